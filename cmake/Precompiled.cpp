@@ -1,0 +1,1 @@
+// CMake needs one source to hang the precompiled header on.

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+
+namespace tile {
+
+/// The compiler's decisions that a user may override. Passes read these and
+/// never the environment, so these and the IR determine the generated code.
+struct Options {
+  std::string target = "sm_90a";
+  /// Forbids every rewrite that changes rounding.
+  bool exact = false;
+
+  /// Merge dependent reduction loops into one pass.
+  bool fuseReductions = true;
+  /// Skip the steps that a mask hides, and the masking of full tiles.
+  bool trimLoops = true;
+
+  /// Warps that compute, beside the producer's; 0 lets the compiler choose.
+  int warps = 0;
+  /// Let a block take one item after another, where that pays.
+  bool persistent = true;
+  /// Visit the items in an order that shares operands in the L2 cache.
+  bool reorderItems = true;
+  /// Hand out uneven items from a queue, longest first.
+  bool workQueue = true;
+
+  /// Give the loads that feed the tensor cores to warps of their own.
+  bool warpSpecialize = true;
+  /// The most slots in a ring; 0 lets the compiler choose.
+  int stages = 0;
+  /// Keep matrix instructions in flight across other work.
+  bool pipeline = true;
+  /// Move tiles with the bulk copy engine.
+  bool bulkCopy = true;
+};
+
+} // namespace tile

@@ -1,0 +1,17 @@
+// The passes from a kernel as written to thread-level code, in order.
+#pragma once
+
+#include "tile/Compiler/Options.h"
+
+#include "mlir/Pass/PassManager.h"
+
+namespace tile {
+
+/// Rewrites `tile` IR into `tile` IR that is cheaper on any target.
+void buildOptimizationPipeline(mlir::OpPassManager &pm, const Options &options);
+
+/// Takes `tile` IR to the thread-level module, which the simulator runs: the
+/// LLVM, NVVM and `ptx` dialects, with the launch plan attached.
+void buildLoweringPipeline(mlir::OpPassManager &pm, const Options &options);
+
+} // namespace tile

@@ -1,0 +1,79 @@
+#ifndef TILE_PTX_OPS_TD
+#define TILE_PTX_OPS_TD
+
+include "mlir/Dialect/LLVMIR/LLVMOpBase.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def PTX_Dialect : Dialect {
+  let name = "ptx";
+  let cppNamespace = "::tile::ptx";
+  let summary = "The PTX instructions that NVVM lacks";
+  let description = [{
+    These become inline assembly at the very end. Until then they are typed
+    operations, which the simulator can run.
+  }];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
+}
+
+class PTX_Op<string mnemonic, list<Trait> traits = []>
+    : Op<PTX_Dialect, mnemonic, traits>;
+
+def PTX_WgmmaOp : PTX_Op<"wgmma", [AttrSizedOperandSegments]> {
+  let summary = "wgmma.mma_async, m64nNk16 into f32";
+  let description = [{
+    N is twice the number of accumulators. `a` is one `i64` descriptor or four
+    `i32` registers, and `element` is `f16` or `bf16`. An operand in shared
+    memory is K-major unless it is marked as transposed. If `accumulate` is
+    false, the old accumulators are ignored, and may be poison.
+  }];
+  let arguments = (ins Variadic<F32>:$accumulators,
+                       Variadic<AnyTypeOf<[I32, I64]>>:$a, I64:$b,
+                       I1:$accumulate, TypeAttr:$element,
+                       UnitAttr:$transposeA, UnitAttr:$transposeB);
+  let results = (outs Variadic<F32>:$updated);
+  let assemblyFormat = [{
+    $element `(` $a `:` type($a) `)` `,` $b `,` $accumulate
+    `[` $accumulators `]` attr-dict `:` type($updated)
+  }];
+}
+
+def PTX_PinOp : PTX_Op<"pin"> {
+  let summary = "ties registers to this point of the program";
+  let description = [{
+    Returns its operands, and emits no instruction. It keeps LLVM from moving
+    the arithmetic on a wgmma's registers across the fence before it or the
+    wait after it.
+  }];
+  let arguments = (ins Variadic<AnyTypeOf<[F32, I32]>>:$values);
+  let results = (outs Variadic<AnyTypeOf<[F32, I32]>>:$pinned);
+  let assemblyFormat =
+      "$values attr-dict `:` functional-type($values, $pinned)";
+}
+
+def PTX_MBarrierWaitOp : PTX_Op<"mbarrier.wait"> {
+  let summary = "spins on mbarrier.try_wait.parity";
+  let description = [{
+    Returns once the phase of that parity is over. NVVM's operation adds a time
+    limit to each try, which makes waking slower.
+  }];
+  let arguments = (ins LLVM_PointerInAddressSpace<3>:$barrier, I32:$parity);
+  let assemblyFormat = "$barrier `,` $parity attr-dict";
+}
+
+def PTX_ApproxOp : PTX_Op<"approx", [Pure]> {
+  let summary = "ex2, lg2, rcp, rsqrt (all .approx.ftz) or tanh.approx";
+  let arguments = (ins StrAttr:$function, F32:$source);
+  let results = (outs F32:$result);
+  let assemblyFormat = "$function $source attr-dict";
+}
+
+def PTX_BeginItemOp : PTX_Op<"begin_item"> {
+  let summary = "tells the simulator which item a thread works on";
+  let description = [{
+    Emits no instruction. Until a thread reaches one, its block is its item.
+  }];
+  let arguments = (ins I32:$item);
+  let assemblyFormat = "$item attr-dict";
+}
+
+#endif // TILE_PTX_OPS_TD

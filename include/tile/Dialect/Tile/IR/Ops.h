@@ -1,0 +1,52 @@
+// The `tile` dialect: its types and operations.
+#pragma once
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "tile/Dialect/Tile/IR/Dialect.h.inc"
+#include "tile/Dialect/Tile/IR/Enums.h.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "tile/Dialect/Tile/IR/Types.h.inc"
+
+namespace tile {
+
+/// How an access indexes one axis of its array.
+struct WindowAxis {
+  mlir::Value origin;
+  /// 0 for a single position.
+  int64_t size = 0;
+  /// Null for a single position.
+  mlir::Value stop;
+  /// The tile's axis that runs along this one, or -1 for a single position.
+  int tileAxis = -1;
+
+  bool isSpan() const { return size != 0; }
+};
+
+llvm::SmallVector<WindowAxis> zipWindow(mlir::ValueRange origins,
+                                        llvm::ArrayRef<int64_t> sizes,
+                                        mlir::ValueRange stops);
+
+/// The `Window` directive: `[%position, span(%origin, 64, %stop)]`.
+mlir::ParseResult parseWindow(
+    mlir::OpAsmParser &parser,
+    llvm::SmallVectorImpl<mlir::OpAsmParser::UnresolvedOperand> &origins,
+    mlir::DenseI64ArrayAttr &sizes,
+    llvm::SmallVectorImpl<mlir::OpAsmParser::UnresolvedOperand> &stops);
+void printWindow(mlir::OpAsmPrinter &printer, mlir::Operation *,
+                 mlir::ValueRange origins, llvm::ArrayRef<int64_t> sizes,
+                 mlir::ValueRange stops);
+
+} // namespace tile
+
+#include "tile/Dialect/Tile/IR/Interfaces.h.inc"
+
+#define GET_OP_CLASSES
+#include "tile/Dialect/Tile/IR/Ops.h.inc"

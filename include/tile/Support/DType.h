@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace tile {
+
+/// The element type of an array or scalar argument. Artifacts store these
+/// numbers, so new types go at the end.
+enum class DType : uint8_t {
+  Bool,
+  Int8,
+  Int16,
+  Int32,
+  Int64,
+  UInt8,
+  UInt16,
+  UInt32,
+  UInt64,
+  Float16,
+  BFloat16,
+  Float32,
+  Float64,
+};
+
+struct DTypeInfo {
+  /// As NumPy spells it.
+  std::string_view name;
+  int bytes;
+};
+
+inline constexpr std::array<DTypeInfo, 13> dtypeTable = {{
+    {"bool", 1},
+    {"int8", 1},
+    {"int16", 2},
+    {"int32", 4},
+    {"int64", 8},
+    {"uint8", 1},
+    {"uint16", 2},
+    {"uint32", 4},
+    {"uint64", 8},
+    {"float16", 2},
+    {"bfloat16", 2},
+    {"float32", 4},
+    {"float64", 8},
+}};
+
+constexpr std::string_view nameOf(DType dtype) {
+  return dtypeTable[static_cast<size_t>(dtype)].name;
+}
+
+constexpr int bytesOf(DType dtype) {
+  return dtypeTable[static_cast<size_t>(dtype)].bytes;
+}
+
+constexpr std::optional<DType> dtypeNamed(std::string_view name) {
+  for (size_t i = 0; i < dtypeTable.size(); ++i)
+    if (dtypeTable[i].name == name)
+      return static_cast<DType>(i);
+  return std::nullopt;
+}
+
+} // namespace tile

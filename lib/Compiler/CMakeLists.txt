@@ -1,0 +1,16 @@
+tile_mlir_library(TileCompilerObjects
+  Optimizer.cpp
+  Registry.cpp)
+
+# MLIR's imported targets would drag in the shared libLLVM, so the archives are
+# named by file. The linker takes from them only what is used.
+file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
+get_property(parts GLOBAL PROPERTY TILE_MLIR_LIBRARIES)
+
+add_library(TileCompiler SHARED)
+target_include_directories(TileCompiler PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(TileCompiler PRIVATE ${parts}
+  TileTarget
+  -Wl,--start-group ${archives} -Wl,--end-group z zstd)
+target_link_options(TileCompiler PRIVATE
+  LINKER:--icf=all LINKER:--exclude-libs,ALL LINKER:--no-undefined)

@@ -1,0 +1,1 @@
+tile_plain_library(TileTarget Target.cpp)

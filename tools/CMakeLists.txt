@@ -1,0 +1,4 @@
+foreach(tool tile-opt)
+  add_executable(${tool} ${tool}.cpp)
+  target_link_libraries(${tool} PRIVATE TileCompiler)
+endforeach()
