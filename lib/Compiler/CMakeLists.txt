@@ -1,5 +1,6 @@
 tile_mlir_library(TileCompilerObjects
   Optimizer.cpp
+  Pipeline.cpp
   Registry.cpp)
 
 # MLIR's imported targets would drag in the shared libLLVM, so the archives are
