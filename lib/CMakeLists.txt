@@ -1,6 +1,8 @@
 add_subdirectory(Target)
 
 add_subdirectory(Dialect/Tile/IR)
+add_subdirectory(Analysis)
+add_subdirectory(Dialect/Tile/Transforms)
 
 add_subdirectory(Dialect/PTX/IR)
 

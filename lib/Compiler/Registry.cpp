@@ -2,6 +2,7 @@
 
 #include "tile/Dialect/PTX/IR/Ops.h"
 #include "tile/Dialect/Tile/IR/Ops.h"
+#include "tile/Dialect/Tile/Transforms/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
@@ -26,4 +27,5 @@ void tile::registerPasses() {
   registerCanonicalizer();
   registerCSE();
   registerLoopInvariantCodeMotion();
+  registerTileTransformsPasses();
 }

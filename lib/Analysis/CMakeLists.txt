@@ -1,0 +1,4 @@
+tile_mlir_library(TileAnalysis
+  Affine.cpp
+  AffineBounds.cpp
+  Alignment.cpp)

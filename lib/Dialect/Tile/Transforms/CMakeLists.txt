@@ -1,0 +1,3 @@
+tile_mlir_library(TileTransforms
+  FoldAccumulators.cpp
+  NarrowIntegers.cpp)
