@@ -1,7 +1,12 @@
 tile_mlir_library(TileDialect
   Combiner.cpp
+  ComputeOps.cpp
   Dialect.cpp
+  Folding.cpp
   GridOps.cpp
+  Kernel.cpp
   MemoryOps.cpp
   RoleOps.cpp
-  Types.cpp)
+  ShapeOps.cpp
+  Types.cpp
+  Verification.cpp)

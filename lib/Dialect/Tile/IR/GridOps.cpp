@@ -1,4 +1,4 @@
-#include "tile/Dialect/Tile/IR/Ops.h"
+#include "Verification.h"
 
 using namespace mlir;
 using namespace tile;
@@ -37,3 +37,44 @@ void GridOp::print(OpAsmPrinter &printer) {
   printer << ' ';
   printer.printRegion(getRegion(), /*printEntryBlockArgs=*/false);
 }
+
+LogicalResult GridOp::verify() {
+  if (getIndices().size() != getCounts().size())
+    return emitOpError() << "expected " << getCounts().size()
+                         << " indices, one for each count, but got "
+                         << getIndices().size();
+  for (Type type : getBody()->getArgumentTypes())
+    if (!type.isSignlessInteger(64))
+      return emitOpError() << "expected indices of type 'i64', but got "
+                           << type;
+  return failure(failed(verifyAtTopLevel(*this)) ||
+                 failed(verifyKnownAtLaunch(*this, "counts", getCounts())));
+}
+
+LogicalResult DimOp::verify() {
+  int64_t rank = getArray().getType().getRank();
+  return failure(failed(verifyAxis(*this, getAxisAttr().getInt(), rank)) ||
+                 failed(verifyArraySource(*this, getArray())));
+}
+
+LogicalResult ScratchOp::verify() {
+  ArrayType type = getArray().getType();
+  if (std::ssize(getExtents()) != type.getRank())
+    return emitOpError() << "expected " << type.getRank()
+                         << " extents, but got " << getExtents().size();
+  std::optional<int64_t> contiguous = type.getContiguousAxis();
+  if (contiguous && *contiguous != type.getRank() - 1)
+    return emitOpError() << "expected the last axis, " << type.getRank() - 1
+                         << ", to be the contiguous one, but got "
+                         << *contiguous;
+  return failure(failed(verifyAtTopLevel(*this)) ||
+                 failed(verifyKnownAtLaunch(*this, "extents", getExtents())));
+}
+
+LogicalResult RequireOp::verify() {
+  return failure(
+      failed(verifyAtTopLevel(*this)) ||
+      failed(verifyKnownAtLaunch(*this, "a condition", getCondition())));
+}
+
+LogicalResult BeginItemOp::verify() { return verifyInGrid(*this); }

@@ -20,6 +20,7 @@ def Tile_MatmulOp : Tile_Op<"matmul", [Pure,
     $lhs `,` $rhs `,` $accumulator attr-dict
     `:` type($lhs) `,` type($rhs) `->` type($result)
   }];
+  let hasVerifier = 1;
 }
 
 def Tile_ReduceOp : Tile_Op<"reduce", [Pure,
@@ -40,6 +41,8 @@ def Tile_ReduceOp : Tile_Op<"reduce", [Pure,
     $combiner $source `along` $axis attr-dict
     `:` type($source) `->` type($result)
   }];
+  let hasVerifier = 1;
+  let hasFolder = 1;
 }
 
 class Tile_DivisionOp<string mnemonic>
@@ -49,6 +52,7 @@ class Tile_DivisionOp<string mnemonic>
   let results = (outs Tile_Integers:$result);
   let assemblyFormat =
       "(`unsigned` $isUnsigned^)? $lhs `,` $rhs attr-dict `:` type($result)";
+  let hasFolder = 1;
 }
 
 def Tile_FloorDivOp : Tile_DivisionOp<"floordiv"> {
@@ -88,6 +92,7 @@ def Tile_ShiftOp : Tile_Op<"shift", [Pure, Elementwise,
                        Tile_Integers:$rhs);
   let results = (outs Tile_Integers:$result);
   let assemblyFormat = "$kind $lhs `,` $rhs attr-dict `:` type($result)";
+  let hasFolder = 1;
 }
 
 def Tile_SaturateOp : Tile_Op<"saturate", [Pure, Elementwise]> {

@@ -26,6 +26,7 @@ def Tile_GridOp : Tile_Op<"grid", [RecursiveMemoryEffects, NoTerminator,
       return getBody()->getArguments();
     }
   }];
+  let hasVerifier = 1;
 }
 
 def Tile_DimOp : Tile_Op<"dim", [Pure]> {
@@ -39,6 +40,7 @@ def Tile_DimOp : Tile_Op<"dim", [Pure]> {
   let results = (outs I64:$result);
   let assemblyFormat =
       "$array `,` $axis attr-dict `:` qualified(type($array))";
+  let hasVerifier = 1;
 }
 
 def Tile_MultiprocessorsOp : Tile_Op<"multiprocessors", [Pure]> {
@@ -74,6 +76,7 @@ def Tile_ScratchOp : Tile_Op<"scratch"> {
     (`zeroed` $zeroed^)? ` ` `(` $extents `)` attr-dict
     `:` qualified(type($array))
   }];
+  let hasVerifier = 1;
 }
 
 def Tile_RequireOp : Tile_Op<"require"> {
@@ -88,6 +91,7 @@ def Tile_RequireOp : Tile_Op<"require"> {
   }];
   let arguments = (ins I1:$condition, StrAttr:$message);
   let assemblyFormat = "$condition `,` $message attr-dict";
+  let hasVerifier = 1;
 }
 
 def Tile_BeginItemOp : Tile_Op<"begin_item"> {
@@ -103,4 +107,5 @@ def Tile_BeginItemOp : Tile_Op<"begin_item"> {
   }];
   let arguments = (ins I32:$item);
   let assemblyFormat = "$item attr-dict";
+  let hasVerifier = 1;
 }

@@ -25,6 +25,7 @@ def Tile_LoadOp : Tile_Op<"load", [AttrSizedOperandSegments,
     (`fill` $fill^ `:` type($fill))? (`where` $mask^ `:` type($mask))?
     attr-dict `:` qualified(type($array)) `->` type($result)
   }];
+  let hasVerifier = 1;
 }
 
 def Tile_StoreOp : Tile_Op<"store", [AttrSizedOperandSegments,
@@ -50,6 +51,7 @@ def Tile_StoreOp : Tile_Op<"store", [AttrSizedOperandSegments,
     custom<Window>($origins, $sizes, $stops) (`where` $mask^ `:` type($mask))?
     attr-dict `:` type($value) `->` qualified(type($array))
   }];
+  let hasVerifier = 1;
 }
 
 def Tile_GatherOp : Tile_Op<"gather", [AttrSizedOperandSegments]> {
@@ -72,6 +74,7 @@ def Tile_GatherOp : Tile_Op<"gather", [AttrSizedOperandSegments]> {
     (`fill` $fill^ `:` type($fill))? (`where` $mask^ `:` type($mask))?
     attr-dict `:` qualified(type($array)) `->` type($result)
   }];
+  let hasVerifier = 1;
 }
 
 def Tile_ScatterOp : Tile_Op<"scatter", [AttrSizedOperandSegments]> {
@@ -95,6 +98,7 @@ def Tile_ScatterOp : Tile_Op<"scatter", [AttrSizedOperandSegments]> {
     (`where` $mask^ `:` type($mask))?
     attr-dict `:` type($value) `->` qualified(type($array))
   }];
+  let hasVerifier = 1;
 }
 
 def Tile_TicketOp : Tile_Op<"ticket"> {
@@ -113,4 +117,5 @@ def Tile_TicketOp : Tile_Op<"ticket"> {
   let results = (outs I32:$result);
   let assemblyFormat =
       "$counter `until` $last attr-dict `:` qualified(type($counter))";
+  let hasVerifier = 1;
 }

@@ -17,6 +17,15 @@
 
 namespace tile {
 
+/// Whether `type` is one of the scalars that tiles are made of.
+bool isElementType(mlir::Type type);
+
+/// Whether `type` is a tensor of rank 1 or more with static, positive sizes.
+bool hasTileShape(mlir::Type type);
+
+/// A tile's shape, which is empty for a scalar.
+llvm::ArrayRef<int64_t> shapeOf(mlir::Type type);
+
 /// How an access indexes one axis of its array.
 struct WindowAxis {
   mlir::Value origin;

@@ -22,6 +22,7 @@ def Tile_RolesOp : Tile_Op<"roles", [RecursiveMemoryEffects, NoTerminator,
   let skipDefaultBuilders = 1;
   let builders = [OpBuilder<(ins), [{ $_state.addRegion()->emplaceBlock(); }]>];
   let assemblyFormat = "attr-dict-with-keyword $region";
+  let hasVerifier = 1;
 }
 
 def Tile_RoleOp : Tile_Op<"role", [RecursiveMemoryEffects, NoTerminator,
@@ -46,6 +47,8 @@ def Tile_RoleOp : Tile_Op<"role", [RecursiveMemoryEffects, NoTerminator,
     $_state.addRegion()->emplaceBlock();
   }]>];
   let assemblyFormat = "$name `warps` $warps attr-dict-with-keyword $region";
+  let hasVerifier = 1;
+  let hasRegionVerifier = 1;
 }
 
 def Tile_ArefCreateOp : Tile_Op<"aref.create", [HasParent<"GridOp">]> {
@@ -69,6 +72,7 @@ def Tile_ArefCreateOp : Tile_Op<"aref.create", [HasParent<"GridOp">]> {
     `depth` $depth (`at_least` $leastDepth^)? attr-dict
     `:` qualified(type($aref))
   }];
+  let hasVerifier = 1;
 }
 
 class Tile_IsPayload<string values> : RangedTypesMatchWith<
@@ -87,6 +91,7 @@ def Tile_ArefPutOp : Tile_Op<"aref.put", [Tile_IsPayload<"values">]> {
                        Variadic<Tile_Value>:$values);
   let assemblyFormat =
       "$aref `,` $values attr-dict `:` qualified(type($aref))";
+  let hasVerifier = 1;
 }
 
 def Tile_ArefGetOp : Tile_Op<"aref.get"> {
@@ -107,6 +112,7 @@ def Tile_ArefGetOp : Tile_Op<"aref.get"> {
     $aref attr-dict `:` qualified(type($aref))
     `` custom<Payload>(ref(type($aref)), type($values))
   }];
+  let hasVerifier = 1;
 }
 
 def Tile_ArefConsumedOp : Tile_Op<"aref.consumed"> {
@@ -122,4 +128,5 @@ def Tile_ArefConsumedOp : Tile_Op<"aref.consumed"> {
   let arguments = (ins Arg<Tile_ArefType, "", [MemRead, MemWrite]>:$aref,
                        Tile_LoanType:$loan);
   let assemblyFormat = "$aref `,` $loan attr-dict `:` qualified(type($aref))";
+  let hasVerifier = 1;
 }

@@ -12,6 +12,7 @@ def Tile_SplatOp : Tile_Op<"splat", [Pure,
   let arguments = (ins Tile_Element:$source);
   let results = (outs Tile_Tile:$result);
   let assemblyFormat = "$source attr-dict `:` type($result)";
+  let hasFolder = 1;
 }
 
 def Tile_IotaOp : Tile_Op<"iota", [Pure]> {
@@ -24,6 +25,7 @@ def Tile_IotaOp : Tile_Op<"iota", [Pure]> {
   let arguments = (ins I64Attr:$axis);
   let results = (outs Tile_Tile:$result);
   let assemblyFormat = "$axis attr-dict `:` type($result)";
+  let hasVerifier = 1;
 }
 
 class Tile_RearrangeOp<string mnemonic>
@@ -31,6 +33,9 @@ class Tile_RearrangeOp<string mnemonic>
   let arguments = (ins Tile_Tile:$source);
   let results = (outs Tile_Tile:$result);
   let assemblyFormat = "$source attr-dict `:` type($source) `->` type($result)";
+  let hasVerifier = 1;
+  let hasFolder = 1;
+  let hasCanonicalizeMethod = 1;
 }
 
 def Tile_BroadcastOp : Tile_RearrangeOp<"broadcast"> {
@@ -79,4 +84,6 @@ def Tile_ItemOp : Tile_Op<"item", [Pure,
   let arguments = (ins Tile_Tile:$source);
   let results = (outs Tile_Element:$result);
   let assemblyFormat = "$source attr-dict `:` type($source)";
+  let hasVerifier = 1;
+  let hasFolder = 1;
 }

@@ -34,6 +34,7 @@ def Tile_ArrayType : Tile_Type<"Array", "array"> {
     /// The element type of the tiles that are loaded from it.
     ::mlir::Type getTileElementType() const;
   }];
+  let genVerifyDecl = 1;
 }
 
 def Tile_ArefType : Tile_Type<"Aref", "aref"> {
@@ -48,6 +49,7 @@ def Tile_ArefType : Tile_Type<"Aref", "aref"> {
   }];
   let parameters = (ins ArrayRefParameter<"::mlir::Type">:$payload);
   let assemblyFormat = "`<` $payload `>`";
+  let genVerifyDecl = 1;
 }
 
 def Tile_LoanType : Tile_Type<"Loan", "loan"> {
@@ -55,13 +57,15 @@ def Tile_LoanType : Tile_Type<"Loan", "loan"> {
 }
 
 def Tile_Element : AnyTypeOf<[I1, I8, I16, I32, I64, F16, BF16, F32, F64]>;
-def Tile_Tile : Type<
-    And<[StaticShapeTensorOf<[Tile_Element]>.predicate,
-         Non0RankedTensorOf<[Tile_Element]>.predicate]>,
-    "a tile", "::mlir::RankedTensorType">;
 
-class Tile_TileOrScalarOf<list<Type> elements, string summary> : AnyTypeOf<
-    !listconcat(elements, [StaticShapeTensorOf<elements>]), summary>;
+class Tile_TileOf<list<Type> elements> : Type<
+    And<[CPred<"::tile::hasTileShape($_self)">,
+         RankedTensorOf<elements>.predicate]>,
+    "a tile", "::mlir::RankedTensorType">;
+class Tile_TileOrScalarOf<list<Type> elements, string summary>
+    : AnyTypeOf<!listconcat(elements, [Tile_TileOf<elements>]), summary>;
+
+def Tile_Tile : Tile_TileOf<[Tile_Element]>;
 def Tile_Value : AnyTypeOf<[Tile_Element, Tile_Tile], "a tile or a scalar">;
 def Tile_Bools : Tile_TileOrScalarOf<[I1], "a tile or scalar of i1">;
 def Tile_Positions : Tile_TileOrScalarOf<[I64], "a tile or scalar of i64">;
