@@ -1,0 +1,1 @@
+"""Kernels, and programs that run them."""
