@@ -1,0 +1,1 @@
+"""Checks kernels on a GPU, then times them in turn with their peers: utils/run -m benchmarks --help"""
