@@ -97,3 +97,8 @@ prepare() {
   need_torch_for_gpu
   need_build
 }
+
+# The fuzzer has a process on each core, so NumPy should start no threads.
+run_fuzzer_module() {
+  PYTHONPATH=$root/test/python:$PYTHONPATH OPENBLAS_NUM_THREADS=1 exec python3 -m "$@"
+}

@@ -1,0 +1,1 @@
+"""Generates kernels and checks the interpreter, the simulator and a GPU against NumPy: utils/fuzz --help"""

@@ -1,0 +1,51 @@
+"""A kernel with its arguments and options, and the stand-alone script that reproduces it."""
+
+import inspect
+from dataclasses import dataclass, field, replace
+
+from fuzz import launch
+from fuzz.launch import Array
+
+
+@dataclass(frozen=True)
+class Case:
+    body: str  # The grid loop.
+    arguments: dict[str, Array | int | float]
+    options: dict[str, bool | int] = field(default_factory=dict)
+    tolerance: float = 0.0
+
+    @property
+    def source(self):
+        body = "".join(f"    {line}\n" for line in self.body.splitlines())
+        return f"@tw.kernel\ndef kernel({', '.join(self.arguments)}):\n{body}"
+
+    def with_forward_strides(self):
+        """PyTorch has no negative strides."""
+        forward = {
+            name: replace(array, strides=tuple(map(abs, array.strides)))
+            for name, array in self.arguments.items()
+            if isinstance(array, Array)
+        }
+        return replace(self, arguments=self.arguments | forward)
+
+    def script(self, stage, witness=None):
+        """Repeats one stage. `witness` is an array's name, a place in its memory, and the right value there."""
+        lines = [
+            inspect.getsource(launch).replace("import numpy as np\n", "import numpy as np\nimport tilewright as tw\n"),
+            "",
+            self.source,
+            "",
+            f"kernel = kernel.options(**{self.options})",
+            "arguments = {",
+            *(f"    {name!r}: {value!r}," for name, value in self.arguments.items()),
+            "}",
+        ]
+        if stage == "compiler":
+            lines.append("print(kernel.compile(*allocate(arguments)[1], target='sm_90a').asm)")
+        else:
+            lines.append(f"memories = launch(kernel, arguments, {stage!r})")
+        if witness:
+            name, place, value = witness
+            tolerances = f"rtol={self.tolerance}, atol={self.tolerance}"
+            lines.append(f"np.testing.assert_allclose(memories[{name!r}][{place}], float('{value}'), {tolerances})")
+        return "\n".join(lines) + "\n"

@@ -1,0 +1,61 @@
+"""From a seed to a case."""
+
+import ast
+
+from fuzz.case import Case
+from fuzz.draft import Dice, Draft
+from fuzz.oracle import UnfairCaseError, evaluate
+from fuzz.profiles import GENERAL, TENSOR_CORES
+from fuzz.softmax import SoftmaxKernel
+from fuzz.statements import kernel_body
+
+FAMILIES = {"matmul": 55, "softmax": 20, "general": 25}
+
+# How often each decision is overridden. Most cases keep the specialized, pipelined schedule.
+SWITCHED_OFF = {
+    "fuse_reductions": 0.08,
+    "trim_loops": 0.1,
+    "persistent": 0.15,
+    "reorder_items": 0.15,
+    "work_queue": 0.2,
+    "warp_specialize": 0.08,
+    "pipeline": 0.06,
+    "bulk_copy": 0.04,
+}
+
+
+def family_of(seed):
+    return Dice(f"family {seed}").weighted(FAMILIES)
+
+
+def _options(dice, family):
+    options = {name: False for name, probability in SWITCHED_OFF.items() if dice.chance(probability)}
+    if dice.chance(0.08):
+        options["exact"] = True
+    if dice.chance(0.4):
+        options["stages"] = dice.weighted({1: 1, 2: 4, 3: 3, 4: 1, 5: 1})
+    if dice.chance(0.3 if family == "general" else 0.1):
+        options["warps"] = dice.among(1, 2, 4, 8) if family == "general" else dice.among(4, 8)
+    return options
+
+
+def _attempt(dice, family):
+    draft = Draft(dice)
+    if family == "softmax":
+        kernel = SoftmaxKernel(draft)
+        lines, tolerance = kernel.body(), kernel.tolerance
+    else:
+        lines, tolerance = kernel_body(draft, TENSOR_CORES if family == "matmul" else GENERAL), 0.0
+    return Case(ast.unparse(ast.parse("\n".join(lines))), draft.arguments, _options(dice, family), tolerance)
+
+
+def generate(seed):
+    """Draws again whenever the values outgrow what their dtypes hold exactly."""
+    dice, family = Dice(seed), family_of(seed)
+    while True:
+        case = _attempt(dice, family)
+        try:
+            evaluate(case)
+        except UnfairCaseError:
+            continue
+        return case

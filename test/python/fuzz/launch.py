@@ -1,0 +1,70 @@
+from dataclasses import dataclass
+
+import ml_dtypes
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Array:
+    """A recipe for a view of random integers, in the middle of memory that no kernel may touch."""
+
+    dtype: str
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]  # In elements, like the margin.
+    margin: int
+    values: tuple[int, int]
+    seed: int
+    written: bool
+
+    @property
+    def reaches(self):
+        return [max(extent - 1, 0) * stride for extent, stride in zip(self.shape, self.strides, strict=True)]
+
+    @property
+    def offset(self):
+        return self.margin - sum(reach for reach in self.reaches if reach < 0)
+
+    def view(self, memory):
+        strides = [stride * memory.itemsize for stride in self.strides]
+        return np.lib.stride_tricks.as_strided(memory[self.offset :], self.shape, strides)
+
+    def allocate(self):
+        padding = np.nan if "float" in self.dtype and not self.written else 99
+        size = self.margin + sum(map(abs, self.reaches)) + 16
+        memory = np.full(size, padding, getattr(ml_dtypes, self.dtype, self.dtype))
+        self.view(memory)[...] = np.random.default_rng(self.seed).integers(*self.values, self.shape, endpoint=True)
+        return memory
+
+
+def allocate(arguments):
+    """Each array's memory by name, and the values to pass."""
+    memories = {name: array.allocate() for name, array in arguments.items() if isinstance(array, Array)}
+    return memories, [value.view(memories[name]) if name in memories else value for name, value in arguments.items()]
+
+
+def launch_on_gpu(kernel, arguments, memories):
+    import torch
+
+    copies = {name: torch.from_numpy(memory.view(np.uint8)).cuda() for name, memory in memories.items()}
+
+    def view(name, array):
+        return copies[name].view(getattr(torch, array.dtype)).as_strided(array.shape, array.strides, array.offset)
+
+    kernel(*(view(name, value) if name in copies else value for name, value in arguments.items()))
+    for name, copy in copies.items():
+        memories[name].view(np.uint8)[:] = copy.cpu().numpy()
+
+
+def launch(kernel, arguments, device):
+    """Returns the memory of each written array, margins included."""
+    import tilewright as tw
+
+    memories, values = allocate(arguments)
+    if device == "gpu":
+        launch_on_gpu(kernel, arguments, memories)
+    elif device == "simulator":
+        with tw.simulate("sm_90a"):
+            kernel(*values)
+    else:
+        kernel(*values)
+    return {name: memory.astype(np.float64) for name, memory in memories.items() if arguments[name].written}
