@@ -55,6 +55,14 @@ constexpr int bytesOf(DType dtype) {
   return dtypeTable[static_cast<size_t>(dtype)].bytes;
 }
 
+constexpr bool isFloat(DType dtype) {
+  return nameOf(dtype).find("float") != std::string_view::npos;
+}
+
+constexpr bool isUnsigned(DType dtype) {
+  return nameOf(dtype).starts_with("uint");
+}
+
 constexpr std::optional<DType> dtypeNamed(std::string_view name) {
   for (size_t i = 0; i < dtypeTable.size(); ++i)
     if (dtypeTable[i].name == name)
