@@ -29,22 +29,22 @@ Result<std::string> targetOf(int device);
 /// Waits for the work in `stream`, and reports a kernel that failed.
 Status synchronize(int device, Stream stream);
 
-/// An artifact, loaded onto each device at its first launch there.
+/// An artifact, loaded onto each device at its first launch there. It stays
+/// loaded, since a queued launch or a captured graph may outlive this object.
 class Executable {
 public:
   /// The artifact's plan must be valid.
-  explicit Executable(std::shared_ptr<const Artifact> artifact);
-  ~Executable();
+  explicit Executable(std::shared_ptr<const Artifact> artifact)
+      : source(std::move(artifact)) {}
 
-  const Artifact &artifact() const;
+  const Artifact &artifact() const { return *source; }
 
   /// Checks the arguments against the signature, and queues the kernels.
   Status launch(std::span<const Argument> arguments, int device,
                 Stream stream) const;
 
 private:
-  struct State;
-  std::unique_ptr<State> state;
+  std::shared_ptr<const Artifact> source;
 };
 
 } // namespace tile::cuda

@@ -15,6 +15,8 @@ namespace tile {
 
 bool isEmpty(const ArrayView &array);
 
+bool strideMatters(const ArrayView &array, int axis);
+
 /// The strongest facts. The contiguous axis is the last that steps by one
 /// element or, failing that, the array's last axis if its stride is ignored.
 ArrayFacts factsOf(const ArrayView &array);

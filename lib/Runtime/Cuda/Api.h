@@ -1,0 +1,104 @@
+// The part of the CUDA driver's interface that Tilewright uses, declared here
+// so that building needs no toolkit. A test holds it against cuda.h.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace tile::cuda::api {
+
+using Code = int;
+using Address = unsigned long long;
+/// A context, stream, module, function, graph or user object.
+using Handle = void *;
+
+constexpr Code success = 0;
+
+enum class DeviceAttribute : int {
+  Multiprocessors = 16,
+  CapabilityMajor = 75,
+  CapabilityMinor = 76,
+};
+enum class PointerAttribute : int { DeviceOrdinal = 9 };
+enum class FunctionAttribute : int { MaxDynamicSharedBytes = 8 };
+enum class JitOption : int { ErrorLog = 5, ErrorLogBytes = 6 };
+enum class CaptureStatus : int { None = 0 };
+enum class CaptureMode : int { Relaxed = 2 };
+
+constexpr unsigned userObjectNoDestructorSync = 1;
+constexpr unsigned graphUserObjectMove = 1;
+
+struct alignas(128) EncodedTensorMap {
+  std::array<uint64_t, 16> words;
+};
+enum class MapElement : int {
+  UInt8 = 0,
+  UInt16 = 1,
+  UInt32 = 2,
+  Int32 = 3,
+  UInt64 = 4,
+  Float16 = 6,
+  Float32 = 7,
+  Float64 = 8,
+  BFloat16 = 9,
+};
+enum class MapInterleave : int { None = 0 };
+enum class MapSwizzle : int { None = 0, Bytes32, Bytes64, Bytes128 };
+enum class MapPromotion : int { Bytes128 = 2 };
+enum class MapFill : int { Zero = 0 };
+
+/// A launch attribute, as the one that sets the cluster's shape.
+struct ClusterAttribute {
+  int id = 4;
+  alignas(8) std::array<unsigned, 16> shape{};
+};
+
+struct LaunchConfig {
+  std::array<unsigned, 3> grid, block;
+  unsigned sharedBytes;
+  Handle stream;
+  ClusterAttribute *attributes;
+  unsigned attributeCount;
+};
+
+/// `X(symbol, parameters...)` for each function. All return a `Code`, and all
+/// are in CUDA 12.0.
+#define TILE_CUDA_FUNCTIONS(X)                                                 \
+  X(cuInit, unsigned)                                                          \
+  X(cuDriverGetVersion, int *)                                                 \
+  X(cuGetErrorName, api::Code, const char **)                                  \
+  X(cuGetErrorString, api::Code, const char **)                                \
+  X(cuDeviceGetCount, int *)                                                   \
+  X(cuDeviceGet, int *, int)                                                   \
+  X(cuDeviceGetName, char *, int, int)                                         \
+  X(cuDeviceGetAttribute, int *, api::DeviceAttribute, int)                    \
+  X(cuDevicePrimaryCtxRetain, api::Handle *, int)                              \
+  X(cuCtxGetCurrent, api::Handle *)                                            \
+  X(cuCtxGetDevice, int *)                                                     \
+  X(cuCtxPushCurrent_v2, api::Handle)                                          \
+  X(cuCtxPopCurrent_v2, api::Handle *)                                         \
+  X(cuPointerGetAttribute, void *, api::PointerAttribute, api::Address)        \
+  X(cuModuleLoadDataEx, api::Handle *, const void *, unsigned,                 \
+    api::JitOption *, void **)                                                 \
+  X(cuModuleGetFunction, api::Handle *, api::Handle, const char *)             \
+  X(cuFuncSetAttribute, api::Handle, api::FunctionAttribute, int)              \
+  X(cuTensorMapEncodeTiled, api::EncodedTensorMap *, api::MapElement,          \
+    uint32_t, void *, const uint64_t *, const uint64_t *, const uint32_t *,    \
+    const uint32_t *, api::MapInterleave, api::MapSwizzle, api::MapPromotion,  \
+    api::MapFill)                                                              \
+  X(cuLaunchKernelEx, const api::LaunchConfig *, api::Handle, void **,         \
+    void **)                                                                   \
+  X(cuMemAlloc_v2, api::Address *, size_t)                                     \
+  X(cuMemFree_v2, api::Address)                                                \
+  X(cuMemsetD8Async, api::Address, unsigned char, size_t, api::Handle)         \
+  X(cuStreamSynchronize, api::Handle)                                          \
+  X(cuStreamGetId, api::Handle, unsigned long long *)                          \
+  X(cuStreamGetCaptureInfo_v2, api::Handle, api::CaptureStatus *, uint64_t *,  \
+    api::Handle *, const api::Handle **, size_t *)                             \
+  X(cuThreadExchangeStreamCaptureMode, api::CaptureMode *)                     \
+  X(cuUserObjectCreate, api::Handle *, void *, void (*)(void *), unsigned,     \
+    unsigned)                                                                  \
+  X(cuGraphRetainUserObject, api::Handle, api::Handle, unsigned, unsigned)
+
+} // namespace tile::cuda::api

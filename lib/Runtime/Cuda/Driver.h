@@ -1,0 +1,41 @@
+// libcuda, opened on demand.
+#pragma once
+
+#include "Api.h"
+#include "tile/Support/Result.h"
+
+#include <string_view>
+
+namespace tile::cuda {
+
+struct Driver {
+  /// Opens and starts the driver at the first call.
+  static const Result<Driver> &get();
+
+  /// "cannot `action`: " and the driver's reason.
+  Error explain(api::Code code, std::string_view action) const;
+
+  /// 1000 * major + 10 * minor.
+  int version = 0;
+
+#define TILE_DECLARE(symbol, ...) api::Code (*symbol)(__VA_ARGS__) = nullptr;
+  TILE_CUDA_FUNCTIONS(TILE_DECLARE)
+#undef TILE_DECLARE
+};
+
+/// While it lives, this thread may load code and allocate memory without
+/// spoiling the capture of a graph.
+class RelaxedCapture {
+public:
+  explicit RelaxedCapture(const Driver &driver) : driver(driver) { exchange(); }
+  RelaxedCapture(const RelaxedCapture &) = delete;
+  ~RelaxedCapture() { exchange(); }
+
+private:
+  void exchange() { driver.cuThreadExchangeStreamCaptureMode(&mode); }
+
+  const Driver &driver;
+  api::CaptureMode mode = api::CaptureMode::Relaxed;
+};
+
+} // namespace tile::cuda
