@@ -1,10 +1,14 @@
 add_subdirectory(Target)
+add_subdirectory(Artifact)
+add_subdirectory(Runtime)
 
 add_subdirectory(Dialect/Tile/IR)
 add_subdirectory(Analysis)
 add_subdirectory(Dialect/Tile/Transforms)
 
 add_subdirectory(Dialect/PTX/IR)
+add_subdirectory(Conversion/Plan)
+add_subdirectory(Conversion/PTXToLLVM)
 
 # Last: it links everything above into one library.
 add_subdirectory(Compiler)

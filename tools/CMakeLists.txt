@@ -1,4 +1,4 @@
-foreach(tool tile-opt)
+foreach(tool tile-opt tile-translate)
   add_executable(${tool} ${tool}.cpp)
   target_link_libraries(${tool} PRIVATE TileCompiler)
 endforeach()

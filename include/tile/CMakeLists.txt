@@ -7,3 +7,4 @@ tile_tablegen(Dialect/Tile/Transforms/Passes.td Dialect/Tile/Transforms/Passes.h
 
 tile_tablegen_pair(Dialect/PTX/IR/Ops.td Dialect/PTX/IR/Dialect dialect -dialect=ptx)
 tile_tablegen_pair(Dialect/PTX/IR/Ops.td Dialect/PTX/IR/Ops op)
+tile_tablegen(Conversion/PTXToLLVM/Passes.td Conversion/PTXToLLVM/Passes.h.inc -gen-pass-decls -name PTXToLLVM)

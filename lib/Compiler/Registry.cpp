@@ -1,5 +1,8 @@
 #include "tile/Compiler/Registry.h"
 
+#include "tile/Compiler/OptionTable.h"
+#include "tile/Compiler/Pipeline.h"
+#include "tile/Conversion/PTXToLLVM/Passes.h"
 #include "tile/Dialect/PTX/IR/Ops.h"
 #include "tile/Dialect/Tile/IR/Ops.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
@@ -12,6 +15,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/Pass/PassRegistry.h"
 #include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
@@ -23,9 +27,35 @@ void tile::registerDialects(DialectRegistry &registry) {
                   NVVM::NVVMDialect, scf::SCFDialect, ub::UBDialect>();
 }
 
+/// `--flag="stages=3 exact"` takes what the option table lists.
+static void registerPipeline(StringRef flag, StringRef summary,
+                             void (*build)(OpPassManager &,
+                                           const tile::Options &)) {
+  registerPassPipeline(
+      flag, summary,
+      [build](OpPassManager &pm, StringRef text,
+              function_ref<LogicalResult(const Twine &)> refuse) {
+        tile::Result<tile::Options> options = tile::parseOptions(text);
+        if (!options)
+          return refuse(options.error().message);
+        build(pm, *options);
+        return success();
+      },
+      [](function_ref<void(const detail::PassOptions &)>) {});
+}
+
 void tile::registerPasses() {
+  registerPipeline("tile-optimize", "Make tile IR cheaper on any target",
+                   buildOptimizationPipeline);
+  registerPipeline("tile-compile", "Optimize, then lower to thread-level code",
+                   [](OpPassManager &pm, const Options &options) {
+                     buildOptimizationPipeline(pm, options);
+                     buildLoweringPipeline(pm, options);
+                   });
+
   registerCanonicalizer();
   registerCSE();
   registerLoopInvariantCodeMotion();
   registerTileTransformsPasses();
+  registerPTXToLLVMPasses();
 }

@@ -27,7 +27,8 @@ compileCached(std::string_view ir, const Options &options,
 /// The optimized LLVM IR from which `compile` would generate code.
 TILE_EXPORT Result<std::string>
 compileToLLVM(std::string_view ir, const Options &options,
-              std::string_view name = "<kernel>");
+              std::string_view name = "<kernel>",
+              std::vector<std::string> *remarks = nullptr);
 
 /// Differs between any two builds that differ, wherever they are installed.
 TILE_EXPORT const std::string &compilerIdentity();

@@ -51,6 +51,10 @@ public:
   Result<Module> lower(std::string_view ir, const Options &options,
                        std::string_view name = "<kernel>");
 
+  /// Runs `work`. If that crashes, the error is the bare cause, and the context
+  /// is never destroyed.
+  Status guard(llvm::function_ref<void()> work);
+
   /// The errors that were emitted since the last one was taken, as one.
   Error takeError(Error::Kind kind = Error::Kind::Input);
 

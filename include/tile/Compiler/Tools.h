@@ -7,5 +7,6 @@
 namespace tile {
 
 TILE_EXPORT int optMain(int argc, char **argv);
+TILE_EXPORT int translateMain(int argc, char **argv);
 
 } // namespace tile

@@ -12,5 +12,43 @@ void PTXDialect::initialize() {
       >();
 }
 
+LogicalResult WgmmaOp::verify() {
+  size_t count = getAccumulators().size();
+  if (count < 4 || count > 128 || count % 4 != 0)
+    return emitOpError("needs a multiple of 4 accumulators, from 4 to 128, "
+                       "but has ")
+           << count;
+  if (getUpdated().size() != count)
+    return emitOpError("has ") << count << " accumulators, but "
+                               << getUpdated().size() << " results";
+  if (!getElement().isF16() && !getElement().isBF16())
+    return emitOpError("multiplies f16 or bf16, not ") << getElement();
+
+  auto aIs = [&](size_t size, unsigned width) {
+    return getA().size() == size &&
+           llvm::all_of(getA().getTypes(),
+                        [&](Type type) { return type.isInteger(width); });
+  };
+  if (!aIs(1, 64) && !aIs(4, 32))
+    return emitOpError("takes A as one i64 descriptor or four i32 registers");
+  if (getTransposeA() && getA().size() != 1)
+    return emitOpError("cannot transpose an A that is in registers");
+  return success();
+}
+
+LogicalResult PinOp::verify() {
+  if (!llvm::equal(getOperandTypes(), getResultTypes()))
+    return emitOpError("must return the types of its operands");
+  return success();
+}
+
+LogicalResult ApproxOp::verify() {
+  if (!llvm::is_contained({"ex2", "lg2", "rcp", "rsqrt", "tanh"},
+                          getFunction()))
+    return emitOpError("computes ex2, lg2, rcp, rsqrt or tanh, not ")
+           << getFunctionAttr();
+  return success();
+}
+
 #define GET_OP_CLASSES
 #include "tile/Dialect/PTX/IR/Ops.cpp.inc"

@@ -35,6 +35,7 @@ def PTX_WgmmaOp : PTX_Op<"wgmma", [AttrSizedOperandSegments]> {
     $element `(` $a `:` type($a) `)` `,` $b `,` $accumulate
     `[` $accumulators `]` attr-dict `:` type($updated)
   }];
+  let hasVerifier = 1;
 }
 
 def PTX_PinOp : PTX_Op<"pin"> {
@@ -48,6 +49,7 @@ def PTX_PinOp : PTX_Op<"pin"> {
   let results = (outs Variadic<AnyTypeOf<[F32, I32]>>:$pinned);
   let assemblyFormat =
       "$values attr-dict `:` functional-type($values, $pinned)";
+  let hasVerifier = 1;
 }
 
 def PTX_MBarrierWaitOp : PTX_Op<"mbarrier.wait"> {
@@ -65,6 +67,7 @@ def PTX_ApproxOp : PTX_Op<"approx", [Pure]> {
   let arguments = (ins StrAttr:$function, F32:$source);
   let results = (outs F32:$result);
   let assemblyFormat = "$function $source attr-dict";
+  let hasVerifier = 1;
 }
 
 def PTX_BeginItemOp : PTX_Op<"begin_item"> {

@@ -1,0 +1,183 @@
+#include "tile/Compiler/Compiler.h"
+
+#include "Assembler.h"
+#include "Emitter.h"
+#include "tile/Compiler/OptionTable.h"
+#include "tile/Compiler/Session.h"
+#include "tile/Conversion/PlanAttribute.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
+
+using namespace mlir;
+using namespace tile;
+
+static bool takes(LLVM::LLVMFuncOp function, unsigned index,
+                  KernelArgument::Kind kind) {
+  Type type = function.getArgumentTypes()[index];
+  auto pointer = dyn_cast<LLVM::LLVMPointerType>(type);
+  if (function.getArgAttr(index, LLVM::LLVMDialect::getByValAttrName()))
+    return kind == KernelArgument::Kind::TensorMap;
+  if (type.isInteger(64) || (pointer && pointer.getAddressSpace() <= 1))
+    return kind == KernelArgument::Kind::Bits64;
+  return (type.isInteger(32) || type.isF32()) &&
+         kind == KernelArgument::Kind::Bits32;
+}
+
+/// The driver copies arguments blindly, so the plan must match the code.
+static LogicalResult verifyKernels(ModuleOp module, const LaunchPlan &plan) {
+  for (const KernelPlan &kernel : plan.kernels) {
+    auto function = module.lookupSymbol<LLVM::LLVMFuncOp>(kernel.symbol);
+    if (!function || function.isExternal() ||
+        !function->hasAttr(NVVM::NVVMDialect::getKernelFuncAttrName()))
+      return module.emitError("the launch plan runs '")
+             << kernel.symbol << "', which is not a kernel of this module";
+    if (function.getNumArguments() != kernel.arguments.size())
+      return function.emitError("the kernel takes ")
+             << function.getNumArguments()
+             << " arguments, but the launch plan passes "
+             << kernel.arguments.size();
+    for (auto [index, argument] : llvm::enumerate(kernel.arguments))
+      if (!takes(function, index, argument.kind))
+        return function.emitError("the launch plan passes another kind of "
+                                  "value as argument ")
+               << index;
+  }
+  return success();
+}
+
+namespace {
+
+/// One trip from text to an artifact.
+class Compilation {
+public:
+  explicit Compilation(const Options &options) : options(options) {}
+
+  /// Fills in all of the artifact but its binary.
+  Status generate(std::string_view ir, std::string_view name, CodeForm form) {
+    Result<Session::Module> parsed = session.parse(ir, name);
+    if (!parsed)
+      return parsed.error();
+    ModuleOp module = **parsed;
+    isUsersCode = hasPlan(module);
+    kernelLocation = module.getLoc();
+    if (auto kernels = module.getOps<FunctionOpInterface>(); !kernels.empty()) {
+      artifact.name = (*kernels.begin()).getName();
+      kernelLocation = (*kernels.begin()).getLoc();
+    }
+    artifact.target = options.target;
+
+    Status status = session.lower(module, options);
+    if (status)
+      status = emit(module, form);
+    // What a bug has left may not be safe to destroy.
+    if (!status && status.error().kind == Error::Kind::Bug)
+      parsed->release();
+    return status;
+  }
+
+  Status assemble(const Assembler &assembler) {
+    Result<Assembler::Output> output =
+        assembler.assemble(artifact.assembly, options.target);
+    if (output) {
+      artifact.binary = std::move(output->cubin);
+      for (const std::string &complaint : output->complaints)
+        emitRemark(kernelLocation, complaint);
+      return Success{};
+    }
+    const Error &error = output.error();
+    if (error.kind == Error::Kind::System) {
+      emitRemark(kernelLocation,
+                 "the driver will assemble the kernel: " + error.message);
+      return Success{};
+    }
+    emitError(kernelLocation, error.message);
+    return error.kind == Error::Kind::Input ? session.takeError() : blame();
+  }
+
+  Artifact finish() {
+    artifact.remarks = session.remarks();
+    return std::move(artifact);
+  }
+
+private:
+  Status emit(ModuleOp module, CodeForm form) {
+    artifact.plan = *readPlan(module);
+    if (failed(verifyKernels(module, artifact.plan)))
+      return blame();
+    if (Status status = session.run(module, buildEmissionPipeline); !status)
+      return status;
+
+    FailureOr<std::string> code;
+    Status survived = session.guard(
+        [&] { code = emitCode(module, artifact.plan, options, form); });
+    if (!survived)
+      emitError(kernelLocation, "LLVM stopped: " + survived.error().message);
+    if (failed(code))
+      return blame();
+    artifact.assembly = std::move(*code);
+    return Success{};
+  }
+
+  /// Whoever wrote the thread-level module is at fault for the errors in it.
+  Error blame() {
+    return isUsersCode ? session.takeError()
+                       : session.reportBug("it generated invalid code");
+  }
+
+  const Options &options;
+  Session session;
+  Artifact artifact;
+  LocationAttr kernelLocation;
+  bool isUsersCode = false;
+};
+
+} // namespace
+
+static Result<Artifact> compileWith(const std::optional<Assembler> &assembler,
+                                    std::string_view ir, const Options &options,
+                                    std::string_view name) {
+  Compilation compilation(options);
+  Status status = compilation.generate(ir, name, CodeForm::PTX);
+  if (status && assembler)
+    status = compilation.assemble(*assembler);
+  if (!status)
+    return status.error();
+  return compilation.finish();
+}
+
+Result<Artifact> tile::compile(std::string_view ir, const Options &options,
+                               std::string_view name) {
+  return compileWith(Assembler::find(), ir, options, name);
+}
+
+Result<SharedArtifact> tile::compileCached(std::string_view ir,
+                                           const Options &options,
+                                           const WarningHandler &warn) {
+  // Never destroyed, since a thread may still be compiling at exit.
+  static Cache &cache = *new Cache;
+  WarningHandler print = [](const std::string &message) {
+    llvm::errs() << "tilewright: warning: " << message << "\n";
+  };
+  std::optional<Assembler> assembler = Assembler::find();
+  return cache.get(
+      cacheDirectory(),
+      {compilerIdentity(), assembler ? assembler->version : "",
+       printOptions(options), ir},
+      [&] { return compileWith(assembler, ir, options, "<kernel>"); },
+      warn ? warn : print);
+}
+
+Result<std::string> tile::compileToLLVM(std::string_view ir,
+                                        const Options &options,
+                                        std::string_view name,
+                                        std::vector<std::string> *remarks) {
+  Compilation compilation(options);
+  if (Status status = compilation.generate(ir, name, CodeForm::LLVM); !status)
+    return status.error();
+  Artifact artifact = compilation.finish();
+  if (remarks)
+    *remarks = std::move(artifact.remarks);
+  return std::move(artifact.assembly);
+}

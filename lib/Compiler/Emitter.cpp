@@ -1,0 +1,191 @@
+#include "Emitter.h"
+
+#include "tile/Conversion/PTXToLLVM/Passes.h"
+
+#include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace tile;
+
+void tile::buildEmissionPipeline(mlir::OpPassManager &pm) {
+  pm.addPass(createConvertPTXToLLVM());
+  pm.addPass(mlir::createConvertNVVMToLLVMPass());
+}
+
+static std::unique_ptr<llvm::TargetMachine>
+createMachine(const Options &options) {
+  static const llvm::Triple triple("nvptx64-nvidia-cuda");
+  static const llvm::Target *target = [] {
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+    // Only a flag makes shared pointers 32 bits wide. This LLVM is ours alone.
+    llvm::cl::getRegisteredOptions()["nvptx-short-ptr"]->addOccurrence(
+        0, "nvptx-short-ptr", "true");
+    std::string error;
+    return llvm::TargetRegistry::lookupTarget(triple, error);
+  }();
+
+  // Without fusion LLVM writes `mul.rn` and `add.rn`, which ptxas and the
+  // driver may not contract either.
+  llvm::TargetOptions flags;
+  flags.AllowFPOpFusion =
+      options.exact ? llvm::FPOpFusion::Strict : llvm::FPOpFusion::Fast;
+  // PTX 8.0 has all of Hopper, and every driver for CUDA 12 reads it.
+  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
+      triple, options.target, "+ptx80", flags, std::nullopt, std::nullopt,
+      llvm::CodeGenOptLevel::Aggressive));
+}
+
+static std::string spellForPTX(llvm::StringRef name) {
+  std::string spelling;
+  for (char character : name)
+    spelling += llvm::isAlnum(character) || character == '_'
+                    ? std::string(1, character)
+                    : "_" + llvm::toHex(llvm::StringRef(&character, 1));
+  bool isReserved =
+      llvm::is_contained({"_", "WARP_SZ", "function_name", "inlined_at"},
+                         llvm::StringRef(spelling));
+  return isReserved || llvm::isDigit(spelling[0]) ? "kernel_" + spelling
+                                                  : spelling;
+}
+
+static void renameKernels(llvm::Module &module, LaunchPlan &plan) {
+  llvm::SmallVector<llvm::Function *> functions;
+  for (const KernelPlan &kernel : plan.kernels)
+    functions.push_back(module.getFunction(kernel.symbol));
+  for (auto [kernel, function] : llvm::zip(plan.kernels, functions)) {
+    function->setName(spellForPTX(kernel.symbol));
+    kernel.symbol = function->getName();
+  }
+}
+
+/// Says what `llvm.inline_asm` has no attributes for: pure assembly may be
+/// merged or dropped, and the rest may be a collective instruction, which must
+/// not be copied into the arms of a branch.
+static void describeAssembly(llvm::Function &function) {
+  function.setConvergent();
+  for (llvm::Instruction &instruction : llvm::instructions(function)) {
+    auto *call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+    if (!call || !call->isInlineAsm())
+      continue;
+    call->setDoesNotThrow();
+    if (llvm::cast<llvm::InlineAsm>(call->getCalledOperand())
+            ->hasSideEffects()) {
+      call->setConvergent();
+    } else {
+      call->setDoesNotAccessMemory();
+      call->addFnAttr(llvm::Attribute::WillReturn);
+    }
+  }
+}
+
+/// The passes before chose each loop's shape and each access's width. Unrolling
+/// would copy registers that a wgmma holds, and vectorizing would pack them.
+static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+  llvm::PipelineTuningOptions tuning;
+  tuning.LoopUnrolling = false;
+  tuning.LoopInterleaving = false;
+  tuning.LoopVectorization = false;
+  tuning.SLPVectorization = false;
+
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&machine, tuning);
+  builder.registerLoopAnalyses(loops);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerModuleAnalyses(modules);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3)
+      .run(module, modules);
+}
+
+/// This reaches ptxas as `.pragma "nounroll"`.
+static void forbidUnrolling(llvm::Function &function) {
+  llvm::DominatorTree dominators(function);
+  llvm::LoopInfo loops(dominators);
+  for (llvm::Loop *loop : loops.getLoopsInPreorder())
+    loop->setLoopAlreadyUnrolled();
+}
+
+/// Without a handler, LLVM exits at an error.
+static void forwardErrors(const llvm::DiagnosticInfo *info, void *errors) {
+  if (info->getSeverity() != llvm::DS_Error)
+    return;
+  llvm::raw_string_ostream stream(*static_cast<std::string *>(errors));
+  llvm::DiagnosticPrinterRawOStream printer(stream);
+  info->print(printer);
+}
+
+static std::unique_ptr<llvm::Module>
+translate(mlir::ModuleOp module, const llvm::TargetMachine &machine,
+          llvm::LLVMContext &context) {
+  mlir::MLIRContext &source = *module.getContext();
+  mlir::registerBuiltinDialectTranslation(source);
+  mlir::registerLLVMDialectTranslation(source);
+  mlir::registerNVVMDialectTranslation(source);
+  // Translation folds constants, so it must know the width of a pointer.
+  module->setAttr(
+      mlir::LLVM::LLVMDialect::getDataLayoutAttrName(),
+      mlir::StringAttr::get(
+          &source, machine.createDataLayout().getStringRepresentation()));
+  module->setAttr(
+      mlir::LLVM::LLVMDialect::getTargetTripleAttrName(),
+      mlir::StringAttr::get(&source, machine.getTargetTriple().str()));
+  return mlir::translateModuleToLLVMIR(module, context, "tilewright");
+}
+
+mlir::FailureOr<std::string> tile::emitCode(mlir::ModuleOp module,
+                                            LaunchPlan &plan,
+                                            const Options &options,
+                                            CodeForm form) {
+  std::unique_ptr<llvm::TargetMachine> machine = createMachine(options);
+  std::string errors;
+  llvm::LLVMContext context;
+  context.setDiagnosticHandlerCallBack(forwardErrors, &errors);
+  std::unique_ptr<llvm::Module> code = translate(module, *machine, context);
+  if (!code)
+    return module.emitError("cannot translate the module to LLVM IR");
+
+  renameKernels(*code, plan);
+  for (llvm::Function &function : code->getFunctionDefs())
+    describeAssembly(function);
+  optimize(*code, *machine);
+  for (llvm::Function &function : code->getFunctionDefs())
+    forbidUnrolling(function);
+
+  llvm::SmallString<0> text;
+  llvm::raw_svector_ostream stream(text);
+  if (form == CodeForm::LLVM) {
+    stream << *code;
+  } else {
+    llvm::legacy::PassManager backEnd;
+    machine->addPassesToEmitFile(backEnd, stream, nullptr,
+                                 llvm::CodeGenFileType::AssemblyFile);
+    backEnd.run(*code);
+  }
+  if (!errors.empty())
+    return module.emitError("LLVM cannot compile the module: ") << errors;
+  return std::string(text);
+}

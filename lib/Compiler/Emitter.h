@@ -1,0 +1,22 @@
+// From a thread-level module to PTX, through LLVM.
+#pragma once
+
+#include "tile/Artifact/Artifact.h"
+#include "tile/Compiler/Options.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Pass/PassManager.h"
+
+namespace tile {
+
+/// Leaves only operations that translate to LLVM IR.
+void buildEmissionPipeline(mlir::OpPassManager &pm);
+
+enum class CodeForm : uint8_t { LLVM, PTX };
+
+/// Translates, optimizes and prints what that pipeline left. A kernel whose
+/// name PTX cannot spell is renamed, in `plan` too. Failure is a diagnostic.
+mlir::FailureOr<std::string> emitCode(mlir::ModuleOp module, LaunchPlan &plan,
+                                      const Options &options, CodeForm form);
+
+} // namespace tile

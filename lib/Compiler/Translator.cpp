@@ -1,0 +1,89 @@
+#include "tile/Artifact/Format.h"
+#include "tile/Compiler/Compiler.h"
+#include "tile/Compiler/OptionFlags.h"
+#include "tile/Compiler/Tools.h"
+
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/raw_ostream.h"
+
+using namespace tile;
+namespace cl = llvm::cl;
+
+namespace {
+enum class Product : uint8_t { LLVM, Assembly, Binary, Artifact };
+} // namespace
+
+static Result<std::string> produce(Product product,
+                                   const llvm::MemoryBuffer &input,
+                                   const Options &options,
+                                   std::vector<std::string> &remarks) {
+  std::string_view ir = input.getBuffer(), name = input.getBufferIdentifier();
+  if (product == Product::LLVM)
+    return compileToLLVM(ir, options, name, &remarks);
+
+  Result<Artifact> artifact = compile(ir, options, name);
+  if (!artifact)
+    return artifact.error();
+  remarks = artifact->remarks;
+  if (product == Product::Assembly)
+    return artifact->assembly;
+  if (product == Product::Artifact)
+    return serialize(*artifact);
+  if (artifact->binary.empty())
+    return Error{"tile-translate: error: --emit=binary needs a ptxas of CUDA "
+                 "12 or later, on PATH or under CUDA_HOME"};
+  return artifact->binary;
+}
+
+static int fail(const llvm::Twine &message) {
+  llvm::errs() << "tile-translate: error: " << message << "\n";
+  return 1;
+}
+
+int tile::translateMain(int argc, char **argv) {
+  llvm::InitLLVM init(argc, argv);
+  OptionFlags flags;
+  cl::OptionCategory files("Input and output");
+  cl::opt<std::string> inputPath(cl::Positional, cl::desc("<input file>"),
+                                 cl::init("-"), cl::cat(files));
+  cl::opt<std::string> outputPath("o", cl::desc("Where to write"),
+                                  cl::value_desc("file"), cl::init("-"),
+                                  cl::cat(files));
+  cl::opt<Product> product(
+      "emit", cl::desc("What to write"), cl::init(Product::Assembly),
+      cl::values(clEnumValN(Product::LLVM, "llvm", "Optimized LLVM IR"),
+                 clEnumValN(Product::Assembly, "asm", "PTX (the default)"),
+                 clEnumValN(Product::Binary, "binary", "A cubin"),
+                 clEnumValN(Product::Artifact, "artifact",
+                            "The code with its launch plan")),
+      cl::cat(files));
+  cl::HideUnrelatedOptions({&files, &flags.category});
+  cl::ParseCommandLineOptions(argc, argv, "Compiles a kernel for a GPU\n");
+
+  Result<Options> options = flags.get();
+  if (!options)
+    return fail(options.error().message);
+  auto input = llvm::MemoryBuffer::getFileOrSTDIN(inputPath);
+  if (!input)
+    return fail("cannot read " + inputPath + ": " + input.getError().message());
+
+  std::vector<std::string> remarks;
+  Result<std::string> output = produce(product, **input, *options, remarks);
+  for (const std::string &remark : remarks)
+    llvm::errs() << "remark: " << remark << "\n";
+  if (!output) {
+    llvm::errs() << output.error().message << "\n";
+    return 1;
+  }
+
+  std::error_code error;
+  llvm::raw_fd_ostream file(outputPath, error);
+  if (!error) {
+    (file << *output).flush();
+    error = file.error();
+    file.clear_error();
+  }
+  return error ? fail("cannot write " + outputPath + ": " + error.message())
+               : 0;
+}

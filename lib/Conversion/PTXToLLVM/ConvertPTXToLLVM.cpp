@@ -1,0 +1,190 @@
+#include "tile/Conversion/PTXToLLVM/Passes.h"
+#include "tile/Dialect/PTX/IR/Ops.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/PatternMatch.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/FormatVariadic.h"
+
+namespace tile {
+#define GEN_PASS_DEF_CONVERTPTXTOLLVM
+#include "tile/Conversion/PTXToLLVM/Passes.h.inc"
+} // namespace tile
+
+using namespace mlir;
+using namespace tile;
+
+static constexpr unsigned generic = 0, blockShared = 3, clusterShared = 7;
+
+namespace {
+
+/// The inline assembly that replaces one operation. Each method adds operands
+/// and returns how the text refers to them.
+class Assembly {
+public:
+  explicit Assembly(Operation *op) : op(op) {
+    for (Type type : op->getResultTypes())
+      constraints.push_back("=" + registerClass(type));
+  }
+
+  std::string outputs() const { return names(0, op->getNumResults()); }
+
+  std::string read(ValueRange values) {
+    size_t first = constraints.size();
+    for (Value value : values) {
+      operands.push_back(value);
+      constraints.push_back(registerClass(value.getType()));
+    }
+    return names(first, constraints.size());
+  }
+
+  /// The outputs start out holding `values`.
+  void update(ValueRange values) {
+    for (auto [index, value] : llvm::enumerate(values)) {
+      operands.push_back(value);
+      constraints.push_back(std::to_string(index));
+    }
+  }
+
+  void replace(RewriterBase &rewriter, const std::string &text) {
+    bool ordered = !isMemoryEffectFree(op);
+    if (ordered)
+      constraints.emplace_back("~{memory}");
+    SmallVector<Type> types(op->getResultTypes());
+    if (types.size() > 1)
+      types = {LLVM::LLVMStructType::getLiteral(op->getContext(), types)};
+    auto call = LLVM::InlineAsmOp::create(
+        rewriter, op->getLoc(), types, operands, text,
+        llvm::join(constraints, ","), ordered, /*is_align_stack=*/false,
+        LLVM::TailCallKind::None, LLVM::AsmDialectAttr(), ArrayAttr());
+    if (op->getNumResults() <= 1)
+      return rewriter.replaceOp(op, call);
+
+    SmallVector<Value> results;
+    for (int64_t index : llvm::seq<int64_t>(op->getNumResults()))
+      results.push_back(LLVM::ExtractValueOp::create(rewriter, op->getLoc(),
+                                                     call.getRes(), index));
+    rewriter.replaceOp(op, results);
+  }
+
+private:
+  static std::string registerClass(Type type) {
+    if (type.isF32())
+      return "f";
+    return type.isInteger(1) ? "b" : type.isInteger(32) ? "r" : "l";
+  }
+
+  static std::string names(size_t first, size_t end) {
+    auto name = [](size_t index) { return "$" + std::to_string(index); };
+    return llvm::join(llvm::map_range(llvm::seq(first, end), name), ", ");
+  }
+
+  Operation *op;
+  SmallVector<Value> operands;
+  SmallVector<std::string> constraints;
+};
+
+} // namespace
+
+static Value sharedAddress(RewriterBase &rewriter, Value pointer) {
+  return LLVM::PtrToIntOp::create(rewriter, pointer.getLoc(),
+                                  rewriter.getI32Type(), pointer);
+}
+
+static void convert(RewriterBase &rewriter, ptx::WgmmaOp op) {
+  Assembly assembly(op);
+  APInt accumulates;
+  bool isConstant =
+      matchPattern(op.getAccumulate(), m_ConstantInt(&accumulates));
+  if (!isConstant || !accumulates.isZero())
+    assembly.update(op.getAccumulators());
+
+  std::string a = assembly.read(op.getA());
+  std::string b = assembly.read(op.getB());
+  std::string scaleD = isConstant ? std::to_string(accumulates.getZExtValue())
+                                  : assembly.read(op.getAccumulate());
+  std::string transposes = op.getTransposeB() ? "1" : "0";
+  if (op.getA().size() == 1)
+    transposes.insert(0, op.getTransposeA() ? "1, " : "0, ");
+  else
+    a = "{" + a + "}";
+  assembly.replace(
+      rewriter,
+      llvm::formatv("wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} "
+                    "{2}, {3}, {4}, {5}, 1, 1, {6};",
+                    2 * op.getNumResults(),
+                    op.getElement().isF16() ? "f16" : "bf16",
+                    "{" + assembly.outputs() + "}", a, b, scaleD, transposes));
+}
+
+static void convert(RewriterBase &rewriter, ptx::PinOp op) {
+  Assembly assembly(op);
+  assembly.update(op.getValues());
+  assembly.replace(rewriter, "");
+}
+
+static void convert(RewriterBase &rewriter, ptx::MBarrierWaitOp op) {
+  Assembly assembly(op);
+  std::string barrier = assembly.read(sharedAddress(rewriter, op.getBarrier()));
+  std::string parity = assembly.read(op.getParity());
+  // The braces keep the label and the predicate apart from other copies'.
+  assembly.replace(rewriter,
+                   "{ .reg .pred done; retry: "
+                   "mbarrier.try_wait.parity.shared::cta.b64 done, [" +
+                       barrier + "], " + parity + "; @!done bra retry; }");
+}
+
+static void convert(RewriterBase &rewriter, ptx::ApproxOp op) {
+  Assembly assembly(op);
+  StringRef flush = op.getFunction() == "tanh" ? "" : ".ftz";
+  assembly.replace(rewriter,
+                   llvm::formatv("{0}.approx{1}.f32 {2}, {3};",
+                                 op.getFunction(), flush, assembly.outputs(),
+                                 assembly.read(op.getSource())));
+}
+
+static void convert(RewriterBase &rewriter, ptx::BeginItemOp op) {
+  rewriter.eraseOp(op);
+}
+
+static bool pointsInto(Value value, unsigned space) {
+  return value.getType() ==
+         LLVM::LLVMPointerType::get(value.getContext(), space);
+}
+
+static void convert(RewriterBase &rewriter, NVVM::PrefetchOp op) {
+  if (!op.getTensormap() || op.getPredicate() ||
+      !pointsInto(op.getAddr(), generic))
+    return;
+  Assembly assembly(op);
+  assembly.replace(rewriter,
+                   "prefetch.tensormap [" + assembly.read(op.getAddr()) + "];");
+}
+
+static void convert(RewriterBase &rewriter, LLVM::AddrSpaceCastOp op) {
+  if (pointsInto(op.getArg(), blockShared) && pointsInto(op, clusterShared))
+    rewriter.replaceOpWithNewOp<LLVM::IntToPtrOp>(
+        op, op.getType(), sharedAddress(rewriter, op.getArg()));
+}
+
+namespace {
+
+struct ConvertPTXToLLVM : tile::impl::ConvertPTXToLLVMBase<ConvertPTXToLLVM> {
+  void runOnOperation() override {
+    IRRewriter rewriter(&getContext());
+    getOperation()->walk([&](Operation *operation) {
+      TypeSwitch<Operation *>(operation)
+          .Case<ptx::WgmmaOp, ptx::PinOp, ptx::MBarrierWaitOp, ptx::ApproxOp,
+                ptx::BeginItemOp, NVVM::PrefetchOp, LLVM::AddrSpaceCastOp>(
+              [&](auto op) {
+                rewriter.setInsertionPoint(op);
+                convert(rewriter, op);
+              });
+    });
+  }
+};
+
+} // namespace
