@@ -53,7 +53,7 @@ need_venv() {
     announce "Making .venv with $python"
     "$python" -m venv "$root/.venv"
   fi
-  mapfile -t requirements < <(grep -E '^(dependencies|dev) = ' "$root/pyproject.toml" | grep -oP '"\K[^", ]+')
+  mapfile -t requirements < <(grep -E '^(dependencies|dev) = ' "$root/pyproject.toml" | grep -o '"[^"]*"' | tr -d '"')
   if [[ ${requirements[*]} != "$(cat "$installed" 2>/dev/null | xargs)" ]]; then
     announce "Installing ${requirements[*]}"
     pip_install "${requirements[@]}"
