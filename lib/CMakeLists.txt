@@ -10,5 +10,7 @@ add_subdirectory(Dialect/PTX/IR)
 add_subdirectory(Conversion/Plan)
 add_subdirectory(Conversion/PTXToLLVM)
 
+add_subdirectory(Frontend)
+
 # Last: it links everything above into one library.
 add_subdirectory(Compiler)

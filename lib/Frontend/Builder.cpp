@@ -1,0 +1,174 @@
+#include "tile/Frontend/Builder.h"
+
+#include "tile/Dialect/Tile/IR/Ops.h"
+
+#include "mlir/AsmParser/AsmParser.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/Iterators.h"
+#include "mlir/IR/Verifier.h"
+#include "llvm/ADT/StringMap.h"
+
+namespace tile {
+
+struct Builder::State {
+  State() {
+    context.loadDialect<TileDialect, mlir::arith::ArithDialect,
+                        mlir::func::FuncDialect, mlir::math::MathDialect,
+                        mlir::scf::SCFDialect>();
+    context.printOpOnDiagnostic(false);
+    context.getDiagEngine().registerHandler([this](mlir::Diagnostic &found) {
+      llvm::raw_string_ostream os(diagnostics);
+      if (auto file =
+              found.getLocation()->findInstanceOf<mlir::FileLineColLoc>())
+        os << file.getFilename().getValue() << ':' << file.getLine() << ':'
+           << file.getColumn() << ": ";
+      os << found << '\n';
+    });
+  }
+
+  ~State() { dropBlocks(); }
+
+  /// Detached blocks use each other's values, so all let go before any dies.
+  void dropBlocks() {
+    for (const std::unique_ptr<mlir::Block> &block : blocks)
+      if (block)
+        block->dropAllReferences();
+    blocks.clear();
+    values.clear();
+  }
+
+  bool isDetached(Block block) const {
+    return block < blocks.size() && blocks[block];
+  }
+
+  mlir::Type parseType(llvm::StringRef text) {
+    mlir::Type &type = types[text];
+    if (!type)
+      type = mlir::parseType(text, &context);
+    return type;
+  }
+
+  Value handleOf(mlir::Value value) {
+    values.push_back(value);
+    return values.size() - 1;
+  }
+
+  Location handleOf(mlir::Location location) {
+    locations.push_back(location);
+    return locations.size() - 1;
+  }
+
+  Error takeDiagnostics(Error::Kind kind) {
+    return {std::exchange(diagnostics, {}), kind};
+  }
+
+  mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
+  std::string diagnostics;
+  llvm::StringMap<mlir::Type> types;
+  std::vector<mlir::Location> locations;
+  std::vector<mlir::Value> values;
+  /// Null once an operation owns the block.
+  std::vector<std::unique_ptr<mlir::Block>> blocks;
+};
+
+static Error staleHandle() {
+  return {"the IR builder was given a stale handle", Error::Kind::Bug};
+}
+
+Builder::Builder() : state(std::make_unique<State>()) {}
+Builder::~Builder() = default;
+
+Builder::Location Builder::locate(const std::string &file, unsigned line,
+                                  unsigned column) {
+  return state->handleOf(
+      mlir::FileLineColLoc::get(&state->context, file, line, column));
+}
+
+Result<Builder::Location> Builder::locateCall(Location callee,
+                                              Location caller) {
+  if (std::max(callee, caller) >= state->locations.size())
+    return staleHandle();
+  return state->handleOf(mlir::CallSiteLoc::get(state->locations[callee],
+                                                state->locations[caller]));
+}
+
+Builder::Block Builder::createBlock() {
+  state->blocks.push_back(std::make_unique<mlir::Block>());
+  return state->blocks.size() - 1;
+}
+
+Result<Builder::Value>
+Builder::addArgument(Block block, const std::string &type, Location location) {
+  if (!state->isDetached(block) || location >= state->locations.size())
+    return staleHandle();
+  mlir::Type parsed = state->parseType(type);
+  if (!parsed)
+    return state->takeDiagnostics(Error::Kind::Bug);
+  return state->handleOf(
+      state->blocks[block]->addArgument(parsed, state->locations[location]));
+}
+
+Result<std::vector<Builder::Value>>
+Builder::append(Block block, const Operation &operation, Location location) {
+  if (!state->isDetached(block) || location >= state->locations.size())
+    return staleHandle();
+  mlir::OperationState parts(state->locations[location], operation.name);
+  if (!parts.name.isRegistered())
+    return Error{"there is no operation " + operation.name, Error::Kind::Bug};
+
+  for (Value operand : operation.operands) {
+    if (operand >= state->values.size())
+      return staleHandle();
+    parts.addOperands(state->values[operand]);
+  }
+  for (const std::string &type : operation.resultTypes)
+    parts.addTypes(state->parseType(type));
+  auto attributes = llvm::cast_if_present<mlir::DictionaryAttr>(
+      mlir::parseAttribute("{" + operation.attributes + "}", &state->context));
+  if (!attributes || llvm::is_contained(parts.types, mlir::Type()))
+    return state->takeDiagnostics(Error::Kind::Bug);
+  parts.addAttributes(attributes.getValue());
+
+  llvm::SmallDenseSet<Block> taken = {block};
+  for (Block region : operation.regions)
+    if (!state->isDetached(region) || !taken.insert(region).second)
+      return staleHandle();
+  for (Block region : operation.regions)
+    parts.addRegion()->push_back(state->blocks[region].release());
+
+  mlir::Operation *op = mlir::Operation::create(parts);
+  state->blocks[block]->push_back(op);
+  std::vector<Value> results;
+  for (mlir::Value result : op->getResults())
+    results.push_back(state->handleOf(result));
+  return results;
+}
+
+Result<std::string> Builder::finish(Block block) {
+  if (!state->isDetached(block))
+    return staleHandle();
+  mlir::OwningOpRef module =
+      mlir::ModuleOp::create(mlir::UnknownLoc::get(&state->context));
+  module->getBody()->getOperations().splice(
+      module->getBody()->end(), state->blocks[block]->getOperations());
+  state->dropBlocks();
+  if (mlir::failed(mlir::verify(*module)))
+    return state->takeDiagnostics(Error::Kind::Input);
+
+  module->getBody()->walk<mlir::WalkOrder::PostOrder, mlir::ReverseIterator>(
+      [](mlir::Operation *op) {
+        if (mlir::isOpTriviallyDead(op))
+          op->erase();
+      });
+
+  std::string text;
+  llvm::raw_string_ostream os(text);
+  module->print(os, mlir::OpPrintingFlags().enableDebugInfo().assumeVerified());
+  return text;
+}
+
+} // namespace tile

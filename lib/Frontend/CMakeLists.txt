@@ -1,0 +1,1 @@
+tile_mlir_library(TileFrontend Builder.cpp)

@@ -1,0 +1,31 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m pybind11 --cmakedir
+  OUTPUT_VARIABLE pybind11_hint OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_package(pybind11 2.13 QUIET CONFIG HINTS ${pybind11_hint})
+if(NOT pybind11_FOUND)
+  message(FATAL_ERROR "The Python package needs pybind11: ${Python_EXECUTABLE} "
+    "-m pip install pybind11. Or set TILE_BUILD_PYTHON to OFF.")
+endif()
+
+# The build tree's package links to the sources, so editing them needs no build.
+set(package ${PROJECT_BINARY_DIR}/python/tilewright)
+file(MAKE_DIRECTORY ${package})
+file(GLOB sources CONFIGURE_DEPENDS tilewright/*)
+list(FILTER sources EXCLUDE REGEX "__pycache__$")
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME)
+  file(RELATIVE_PATH target ${package} ${source})
+  file(CREATE_LINK ${target} ${package}/${name} SYMBOLIC)
+endforeach()
+
+function(tile_python_module name library)
+  pybind11_add_module(${name} NO_EXTRAS ${ARGN})
+  target_link_libraries(${name} PRIVATE ${library})
+  set_target_properties(${name} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH "$ORIGIN/lib")
+  install(TARGETS ${name} LIBRARY DESTINATION tilewright)
+endfunction()
+
+tile_python_module(_runtime TileRuntime native/Call.cpp native/RuntimeModule.cpp)
+tile_python_module(_compiler TileCompiler native/CompilerModule.cpp)
+install(TARGETS TileCompiler LIBRARY DESTINATION tilewright/lib)

@@ -1,0 +1,147 @@
+"""Describes the arguments of a call to the runtime, importing no library that they come from.
+
+An array becomes the tuple (address, dtype, shape, strides in elements, device, stream, read-only),
+perhaps followed by an object that keeps its memory alive. It is a plain tuple, since one is made
+for each array at each call.
+"""
+
+from __future__ import annotations
+
+import math
+import numbers
+import operator
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from . import dlpack
+from ._runtime import DTYPES, HOST, UNKNOWN_GPU
+
+Description = tuple[Any, ...]
+Reader = Callable[[Any], object]
+
+# The driver takes 0 for the legacy default stream; DLPack and the CUDA array interface write 1.
+_LEGACY_STREAM = 1
+_TYPESTR_KINDS = {"b": "bool", "i": "int", "u": "uint", "f": "float"}
+
+
+def _dtype_number(name: str) -> int:
+    if name not in DTYPES:
+        raise TypeError(f"arrays of {name} are not supported; use one of {', '.join(DTYPES)}")
+    return DTYPES.index(name)
+
+
+def _dense_strides(shape: Sequence[int]) -> tuple[int, ...]:
+    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+def _in_elements(strides: Sequence[int], shape: Sequence[int], itemsize: int) -> tuple[int, ...]:
+    if any(stride % itemsize and extent > 1 for stride, extent in zip(strides, shape, strict=True)):
+        raise ValueError(f"its strides {tuple(strides)} are not whole elements of {itemsize} bytes; pass a copy")
+    return tuple(stride // itemsize for stride in strides)
+
+
+def _read_numpy(array: Any) -> Description:
+    dtype = _dtype_number(array.dtype.name)
+    if not array.dtype.isnative:
+        raise TypeError("its bytes are not in this machine's order; convert it with .astype")
+    strides = _in_elements(array.strides, array.shape, array.itemsize)
+    return array.ctypes.data, dtype, array.shape, strides, HOST, None, not array.flags.writeable
+
+
+def _torch_reader(torch: Any) -> Reader:
+    dtypes = {getattr(torch, name): number for number, name in enumerate(DTYPES) if hasattr(torch, name)}
+    # The public call builds a Stream object, which takes microseconds.
+    current_stream = getattr(torch._C, "_cuda_getCurrentRawStream", None) or (
+        lambda device: torch.cuda.current_stream(device).cuda_stream
+    )
+
+    def read(tensor: Any) -> Description:
+        dtype = dtypes.get(tensor.dtype)
+        if dtype is None:
+            dtype = _dtype_number(str(tensor.dtype))
+        if tensor.is_neg():
+            raise ValueError("it is negated lazily; pass tensor.resolve_neg()")
+        if tensor.is_cuda:
+            device = tensor.get_device()
+            return tensor.data_ptr(), dtype, tensor.shape, tensor.stride(), device, current_stream(device), False
+        if not tensor.is_cpu:
+            raise ValueError(f"tensors on the device {tensor.device} are not supported")
+        return tensor.data_ptr(), dtype, tensor.shape, tensor.stride(), HOST, None, False
+
+    return read
+
+
+def _read_cuda_interface(interface: dict[str, Any]) -> Description:
+    typestr, shape = interface["typestr"], tuple(interface["shape"])
+    kind, itemsize = _TYPESTR_KINDS.get(typestr[1]), int(typestr[2:])
+    if kind is None or typestr[0] == ">":
+        raise TypeError(f"arrays of {typestr} are not supported")
+    if interface.get("mask") is not None:
+        raise TypeError("masked arrays are not supported")
+    dtype = _dtype_number(kind if kind == "bool" else f"{kind}{8 * itemsize}")
+    strides = interface.get("strides")
+    strides = _dense_strides(shape) if strides is None else _in_elements(strides, shape, itemsize)
+    address, read_only = interface["data"]
+    stream = interface.get("stream")
+    return address, dtype, shape, strides, UNKNOWN_GPU, 0 if stream == _LEGACY_STREAM else stream, bool(read_only)
+
+
+def _read_dlpack(array: Any) -> Description:
+    kind, number = array.__dlpack_device__()
+    on_gpu = kind in (dlpack.CUDA, dlpack.CUDA_MANAGED)
+    if not on_gpu and kind not in (dlpack.CPU, dlpack.CUDA_HOST):
+        raise ValueError(f"arrays on DLPack's device type {int(kind)} are not supported")
+    tensor, read_only, capsule = dlpack.borrow(array, _LEGACY_STREAM if on_gpu else None)
+    shape = tuple(tensor.shape[: tensor.ndim])
+    strides = tuple(tensor.strides[: tensor.ndim]) if tensor.strides else _dense_strides(shape)
+    device, stream = (number, 0) if on_gpu else (HOST, None)
+    address = tensor.data + tensor.byte_offset
+    return address, _dtype_number(tensor.dtype), shape, strides, device, stream, read_only, capsule
+
+
+def _read_by_protocol(array: Any) -> Description:
+    """Prefers the CUDA array interface, which names a stream, but which cannot spell bfloat16."""
+    if hasattr(array, "__dlpack__"):
+        try:
+            return _read_cuda_interface(array.__cuda_array_interface__)
+        except (AttributeError, TypeError, RuntimeError):
+            return _read_dlpack(array)
+    if hasattr(array, "__cuda_array_interface__"):
+        return _read_cuda_interface(array.__cuda_array_interface__)
+    raise TypeError(
+        f"a {type(array).__name__} is neither an array nor a number; "
+        "annotate the parameter with tw.Const to pass it at compile time"
+    )
+
+
+def _read_integer(value: Any) -> int:
+    integer = operator.index(value)
+    if not -(1 << 63) <= integer < 1 << 63:
+        raise ValueError(f"{integer} does not fit in int64")
+    return integer
+
+
+class _Readers(dict[type, Reader]):
+    def __missing__(self, kind: type) -> Reader:
+        self[kind] = reader = self._choose(kind)
+        return reader
+
+    @staticmethod
+    def _choose(kind: type) -> Reader:
+        numpy, torch = sys.modules.get("numpy"), sys.modules.get("torch")
+        if kind is bool or (numpy and kind is numpy.bool_):
+            return bool
+        if issubclass(kind, numbers.Integral):
+            return _read_integer
+        if issubclass(kind, numbers.Real) or kind.__module__ == "ml_dtypes":
+            return float
+        if numpy and issubclass(kind, numpy.ndarray):
+            return _read_numpy
+        if torch and issubclass(kind, torch.Tensor):
+            return _torch_reader(torch)
+        return _read_by_protocol
+
+
+#: For each type, the function that turns an argument into a number or an array's description.
+READERS = _Readers()

@@ -1,0 +1,118 @@
+"""Element types, and how they promote."""
+
+from __future__ import annotations
+
+import enum
+import math
+from dataclasses import dataclass
+
+from .errors import CompileError
+
+
+class Kind(enum.IntEnum):
+    """A value of a lower kind takes the type of a higher one beside it."""
+
+    BOOL = 0
+    INTEGER = 1
+    FLOAT = 2
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DType:
+    name: str
+    kind: Kind
+    bits: int
+    unsigned: bool = False
+    #: Of a float: the bits of its significand, the hidden one included.
+    precision: int = 0
+
+    def __repr__(self) -> str:
+        return self.name
+
+    @property
+    def itemsize(self) -> int:
+        return max(self.bits // 8, 1)
+
+    @property
+    def ir(self) -> str:
+        """The element type of a tile, whose integers are signless."""
+        if self.kind != Kind.FLOAT:
+            return f"i{self.bits}"
+        return "bf16" if self is bfloat16 else f"f{self.bits}"
+
+    def wrap(self, number: int) -> int:
+        """The integer of this type that has the same low bits."""
+        lowest = 0 if self.unsigned else -(1 << self.bits - 1)
+        return (number - lowest) % (1 << self.bits) + lowest
+
+    def spacing(self, number: float) -> float:
+        """The distance between this type's floats around `number`."""
+        least_exponent = 3 - (1 << self.bits - self.precision - 1)
+        return math.ldexp(1, max(math.frexp(number)[1], least_exponent) - self.precision)
+
+    @property
+    def largest(self) -> float:
+        """Of a float: the largest finite value."""
+        return math.ldexp(1 - 2.0**-self.precision, 1 << self.bits - self.precision - 1)
+
+    def round(self, number: float) -> float:
+        """The nearest float of this type, with ties to even."""
+        if self is float64 or not math.isfinite(number):
+            return float(number)
+        step = self.spacing(number)
+        nearest = round(abs(number) / step) * step
+        return math.copysign(nearest if nearest <= self.largest else math.inf, number)
+
+
+bool_ = DType("bool", Kind.BOOL, 1, unsigned=True)
+int8 = DType("int8", Kind.INTEGER, 8)
+int16 = DType("int16", Kind.INTEGER, 16)
+int32 = DType("int32", Kind.INTEGER, 32)
+int64 = DType("int64", Kind.INTEGER, 64)
+uint8 = DType("uint8", Kind.INTEGER, 8, unsigned=True)
+uint16 = DType("uint16", Kind.INTEGER, 16, unsigned=True)
+uint32 = DType("uint32", Kind.INTEGER, 32, unsigned=True)
+uint64 = DType("uint64", Kind.INTEGER, 64, unsigned=True)
+float16 = DType("float16", Kind.FLOAT, 16, precision=11)
+bfloat16 = DType("bfloat16", Kind.FLOAT, 16, precision=8)
+float32 = DType("float32", Kind.FLOAT, 32, precision=24)
+float64 = DType("float64", Kind.FLOAT, 64, precision=53)
+
+BY_NAME = {dtype.name: dtype for dtype in list(globals().values()) if isinstance(dtype, DType)}
+
+#: The types in which Python's numbers live at run time.
+OF_NUMBER = {Kind.BOOL: bool_, Kind.INTEGER: int64, Kind.FLOAT: float64}
+
+
+def as_dtype(spelling: object) -> DType:
+    """Takes one of ours, NumPy's, PyTorch's, or a name."""
+    if isinstance(spelling, DType):
+        return spelling
+    name = getattr(spelling, "__name__", None) or str(spelling).removeprefix("torch.")
+    if name not in BY_NAME:
+        raise CompileError(f"{spelling!r} is not a supported dtype; use one of {', '.join(BY_NAME)}")
+    return BY_NAME[name]
+
+
+def promote(a: DType, b: DType) -> DType:
+    """The type in which tiles of types `a` and `b` meet."""
+    if a is b or a.kind != b.kind:
+        return max(a, b, key=lambda dtype: dtype.kind)
+    if a.unsigned == b.unsigned:
+        return float32 if a.bits == b.bits else max(a, b, key=lambda dtype: dtype.bits)
+    unsigned, signed = (a, b) if a.unsigned else (b, a)
+    if unsigned is uint64:
+        raise CompileError(f"no type holds both {a} and {b}; convert one with .astype")
+    return BY_NAME[f"int{max(2 * unsigned.bits, signed.bits)}"]
+
+
+def computed_in(dtype: DType) -> DType:
+    """Arithmetic on 16-bit floats is done in float32."""
+    return float32 if dtype.kind == Kind.FLOAT and dtype.bits < 32 else dtype
+
+
+def accumulated_in(dtype: DType) -> DType:
+    """The type of a sum or a matrix product."""
+    if dtype.bits >= 32:
+        return dtype
+    return float32 if dtype.kind == Kind.FLOAT else int32

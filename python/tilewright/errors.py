@@ -1,0 +1,13 @@
+"""What can go wrong, sorted by whose fault it is."""
+
+
+class CompileError(Exception):
+    """Something is wrong with a kernel. The text has the file, the line and the cause."""
+
+
+class SimulationError(Exception):
+    """The simulator caught a race, a deadlock or a stray access."""
+
+
+class InternalError(Exception):
+    """Tilewright itself is at fault."""

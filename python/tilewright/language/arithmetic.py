@@ -1,0 +1,243 @@
+"""Python's operators on tiles, and the functions that choose between operands."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from .. import dtypes
+from ..dtypes import Kind
+from ..errors import CompileError
+from . import casts
+from .casts import Operand
+from .tile import Tile, TileType, compute
+
+_SHIFT_LEFT, _SHIFT_RIGHT, _SHIFT_RIGHT_UNSIGNED = range(3)
+
+
+def unify(*values: Any, at_least: Kind = Kind.BOOL) -> tuple[list[Tile], TileType]:
+    """The operands in the type that they are computed in, and the type of the result."""
+    operands = [casts.as_operand(value) for value in values]
+    result = casts.common_type(*operands, at_least=at_least)
+    working = result.of(dtypes.computed_in(result.dtype))
+    return [casts.convert(operand, working) for operand in operands], result
+
+
+def apply(name: str, operands: list[Tile], result: TileType, attributes: str = "") -> Tile:
+    """Emits an operation on unified operands, and rounds it to `result`."""
+    return casts.convert(compute(name, operands, operands[0].type, attributes), result)
+
+
+def permission(precision: str | None) -> str:
+    """The attribute that lets an operation use the hardware's approximation."""
+    if precision not in (None, "fast"):
+        raise CompileError(f'precision must be None or "fast", not {precision!r}')
+    return "fastmath = #arith.fastmath<afn>" if precision else ""
+
+
+def _are_constants(*values: Any) -> bool:
+    return all(casts.is_number(value) for value in values)
+
+
+def _by_kind(a: Any, b: Any, on_bools: str, on_integers: str, on_floats: str) -> Tile:
+    # Python's bools count as integers; tiles of them stay bools, as in PyTorch.
+    are_numbers = all(casts.type_of(casts.as_operand(each)).is_number for each in (a, b))
+    operands, result = unify(a, b, at_least=Kind.INTEGER if are_numbers else Kind.BOOL)
+    name = (on_bools, on_integers, on_floats)[result.dtype.kind]
+    if not name:
+        raise CompileError("tiles of bools cannot be subtracted; use ^, or .astype(tw.int32)")
+    return apply(name, operands, result)
+
+
+def add(a: Operand, b: Operand) -> Tile:
+    return _by_kind(a, b, "arith.ori", "arith.addi", "arith.addf")
+
+
+def subtract(a: Operand, b: Operand) -> Tile:
+    return _by_kind(a, b, "", "arith.subi", "arith.subf")
+
+
+def multiply(a: Operand, b: Operand) -> Tile:
+    return _by_kind(a, b, "arith.andi", "arith.muli", "arith.mulf")
+
+
+def divide(a: Any, b: Any, precision: str | None = None) -> Any:
+    """`a / b`."""
+    if _are_constants(a, b):
+        return a / b
+    return apply("arith.divf", *unify(a, b, at_least=Kind.FLOAT), permission(precision))
+
+
+def _divide_integers(name: str, operands: list[Tile], result: TileType) -> Tile:
+    return apply(name, operands, result, "isUnsigned" if result.dtype.unsigned else "")
+
+
+def _unify_division(a: Any, b: Any) -> tuple[list[Tile], TileType]:
+    operands, result = unify(a, b, at_least=Kind.INTEGER)
+    if result.dtype.kind == Kind.INTEGER and casts.is_number(b) and b == 0:
+        raise CompileError("integer division by zero")
+    return operands, result
+
+
+def remainder(a: Operand, b: Operand) -> Tile:
+    operands, result = _unify_division(a, b)
+    if result.dtype.kind == Kind.INTEGER:
+        return _divide_integers("tile.mod", operands, result)
+    divisor = operands[1]
+    rest = compute("arith.remf", operands, divisor.type)
+    has_wrong_sign = (rest != 0) & ((rest < 0) ^ (divisor < 0))
+    return casts.convert(where(has_wrong_sign, rest + divisor, rest), result)
+
+
+def floor_divide(a: Operand, b: Operand) -> Tile:
+    operands, result = _unify_division(a, b)
+    if result.dtype.kind == Kind.INTEGER:
+        return _divide_integers("tile.floordiv", operands, result)
+    # floor(x / y) is one too many where the quotient rounds up to an integer.
+    x, y = operands
+    quotient = compute("math.roundeven", [(x - x % y) / y], x.type)
+    return casts.convert(where(y == 0, x / y, quotient), result)
+
+
+def divide_with_remainder(a: Operand, b: Operand) -> tuple[Tile, Tile]:
+    return floor_divide(a, b), remainder(a, b)
+
+
+def cdiv(a: Any, b: Any) -> Any:
+    """The quotient of two integers, rounded up."""
+    type = casts.common_type(casts.as_operand(a), casts.as_operand(b))
+    if type.dtype.kind == Kind.FLOAT:
+        raise CompileError(f"tw.cdiv takes integers, not {type}")
+    if type.is_number and casts.is_number(b) and b > 0:
+        return (a + (b - 1)) // b
+    return a // b + (a % b != 0)
+
+
+def _repeated_product(base: Tile, exponent: int) -> Tile:
+    if exponent <= 1:
+        return base if exponent else casts.constant(1, base.type)
+    root = _repeated_product(base, exponent // 2)
+    return root * root * base if exponent % 2 else root * root
+
+
+def power(a: Operand, b: Operand) -> Tile:
+    exponent = casts.as_operand(b)
+    is_fixed = not isinstance(exponent, Tile)
+    inverts = is_fixed and exponent < 0 and casts.type_of(casts.as_operand(a)).is_number
+    (x, y), result = unify(a, b, at_least=Kind.FLOAT if inverts else Kind.INTEGER)
+    if result.dtype.kind == Kind.INTEGER:
+        if is_fixed and exponent >= 0:
+            return _repeated_product(x, int(exponent))
+        if casts.is_number(a) and a == 2:
+            return left_shift(casts.constant(1, result), y)
+        raise CompileError(
+            "an integer's exponent must be a compile-time number, 0 or more; convert the base with .astype(tw.float32)"
+        )
+    if is_fixed and exponent in range(-4, 5):
+        product = _repeated_product(x, abs(int(exponent)))
+        return casts.convert(1 / product if exponent < 0 else product, result)
+    if is_fixed and exponent in (0.5, -0.5):
+        return apply("math.sqrt" if exponent > 0 else "math.rsqrt", [x], result)
+    if casts.is_number(a) and a == 2:
+        return apply("math.exp2", [y], result)
+    return apply("math.powf", [x, y], result)
+
+
+def _unify_bits(symbol: str, *values: Any, at_least: Kind = Kind.BOOL) -> tuple[list[Tile], TileType]:
+    operands, result = unify(*values, at_least=at_least)
+    if result.dtype.kind == Kind.FLOAT:
+        raise CompileError(
+            f"`{symbol}` takes integers and bools, not {result.dtype}; "
+            "put comparisons in parentheses, or take a float's bits with .view"
+        )
+    return operands, result
+
+
+def bitwise_and(a: Operand, b: Operand) -> Tile:
+    return apply("arith.andi", *_unify_bits("&", a, b))
+
+
+def bitwise_or(a: Operand, b: Operand) -> Tile:
+    return apply("arith.ori", *_unify_bits("|", a, b))
+
+
+def bitwise_xor(a: Operand, b: Operand) -> Tile:
+    return apply("arith.xori", *_unify_bits("^", a, b))
+
+
+def invert(tile: Tile) -> Tile:
+    return apply("arith.xori", *_unify_bits("~", tile, tile.dtype.kind == Kind.BOOL or -1))
+
+
+def _shift(symbol: str, a: Operand, b: Operand) -> Tile:
+    # An amount of 256 must not wrap to 0 beside a tile of bytes.
+    amount = casts.as_operand(b)
+    if casts.type_of(amount).is_number and not casts.type_of(casts.as_operand(a)).is_number:
+        amount = where((amount < 0) | (amount > 64), 64, amount)
+    operands, result = _unify_bits(symbol, a, amount, at_least=Kind.INTEGER)
+    right = _SHIFT_RIGHT_UNSIGNED if result.dtype.unsigned else _SHIFT_RIGHT
+    kind = _SHIFT_LEFT if symbol == "<<" else right
+    return apply("tile.shift", operands, result, f"kind = {kind} : i32")
+
+
+def left_shift(a: Operand, b: Operand) -> Tile:
+    return _shift("<<", a, b)
+
+
+def right_shift(a: Operand, b: Operand) -> Tile:
+    return _shift(">>", a, b)
+
+
+def negative(tile: Tile) -> Tile:
+    if tile.dtype.kind == Kind.FLOAT:
+        return apply("arith.negf", *unify(tile))
+    return subtract(False, tile)
+
+
+def absolute(x: Any) -> Any:
+    """The magnitude of each element."""
+    tile = casts.as_operand(x)
+    if not isinstance(tile, Tile):
+        return abs(tile)
+    if tile.dtype.kind == Kind.FLOAT:
+        return apply("math.absf", *unify(tile))
+    return tile if tile.dtype.unsigned else maximum(tile, -tile)
+
+
+def _extremum(name: str, a: Any, b: Any) -> Any:
+    if _are_constants(a, b):
+        return math.nan if math.isnan(a) or math.isnan(b) else (max if name == "max" else min)(a, b)
+    operands, result = unify(a, b)
+    suffix = "imumf" if result.dtype.kind == Kind.FLOAT else "ui" if result.dtype.unsigned else "si"
+    return apply(f"arith.{name}{suffix}", operands, result)
+
+
+def maximum(a: Any, b: Any) -> Any:
+    """The larger of each pair of elements. NaN is passed on."""
+    return _extremum("max", a, b)
+
+
+def minimum(a: Any, b: Any) -> Any:
+    """The smaller of each pair of elements. NaN is passed on."""
+    return _extremum("min", a, b)
+
+
+def clip(x: Any, low: Any = None, high: Any = None) -> Any:
+    """`x`, brought within the bounds that are given."""
+    x = x if low is None else maximum(x, low)
+    return x if high is None else minimum(x, high)
+
+
+def where(condition: Any, a: Any, b: Any) -> Any:
+    """`a` where the condition holds, and `b` elsewhere."""
+    if _are_constants(condition, a, b):
+        return a if condition else b
+    mask, *arms = (casts.as_operand(each) for each in (condition, a, b))
+    mask_type = casts.type_of(mask)
+    result = casts.common_type(*arms)
+    if not mask_type.is_number:
+        dtype = dtypes.float32 if result.is_number and result.dtype.kind == Kind.FLOAT else result.dtype
+        result = TileType(casts.common_shape(mask_type.shape, result.shape), dtype)
+    operands = [casts.convert(mask, result.of(dtypes.bool_))]
+    operands += [casts.convert(arm, result) for arm in arms]
+    return compute("arith.select", operands, result)

@@ -1,0 +1,183 @@
+"""Brings numbers and tiles to a common dtype and shape."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from typing import Any
+
+from .. import dtypes
+from ..dtypes import DType, Kind
+from ..errors import CompileError
+from ..tracing.trace import current
+from .tile import CONDITION, INDEX, Shape, Tile, TileType, compute
+
+Number = bool | int | float
+Operand = Tile | Number
+
+
+def is_number(value: object) -> bool:
+    """Whether `value` is a compile-time number: Python's, or a scalar of NumPy's."""
+    if isinstance(value, numbers.Real):
+        return True
+    return type(value).__module__ in ("numpy", "ml_dtypes") and getattr(value, "shape", 0) == ()
+
+
+def as_operand(value: Any) -> Operand:
+    if isinstance(value, Tile) or type(value) in (bool, int, float):
+        return value  # type: ignore[no-any-return]
+    if not is_number(value):
+        hint = getattr(value, "_as_tile_hint", "")
+        raise CompileError(f"expected a tile or a number, not {value!r}{hint}")
+    plain = value.item() if hasattr(value, "item") else value
+    if isinstance(plain, bool):
+        return plain
+    return int(plain) if isinstance(plain, numbers.Integral) else float(plain)
+
+
+def type_of(operand: Operand) -> TileType:
+    if isinstance(operand, Tile):
+        return operand.type
+    if isinstance(operand, bool):
+        return CONDITION
+    return INDEX if isinstance(operand, int) else INDEX.of(dtypes.float64)
+
+
+def common_shape(*shapes: Shape) -> Shape:
+    rank = max(map(len, shapes), default=0)
+    columns = list(zip(*((1,) * (rank - len(each)) + each for each in shapes), strict=True))
+    if any(len(set(column) - {1}) > 1 for column in columns):
+        raise CompileError(
+            f"shapes {' and '.join(map(str, shapes))} do not broadcast together; "
+            "add axes with [:, None], or reduce with keepdims=True"
+        )
+    return tuple(map(max, columns))
+
+
+def common_type(*operands: Operand, at_least: Kind = Kind.BOOL) -> TileType:
+    """The type of an elementwise result, which is of the kind `at_least` or a higher one."""
+    types = [type_of(operand) for operand in operands]
+    kind = max(at_least, *(each.dtype.kind for each in types))
+    if all(each.is_number for each in types):
+        return INDEX.of(dtypes.OF_NUMBER[kind])
+    dtype = dtypes.bool_
+    for each in types:
+        if not each.is_number and each.dtype.kind == kind:
+            dtype = dtypes.promote(dtype, each.dtype)
+    if dtype.kind < kind:
+        dtype = dtypes.float32 if kind == Kind.FLOAT else dtypes.int64
+    return TileType(common_shape(*(each.shape for each in types)), dtype)
+
+
+def _literal(number: Number, dtype: DType) -> str:
+    if dtype.kind == Kind.BOOL:
+        return "true" if number else "false"
+    if dtype.kind == Kind.FLOAT:
+        rounded = dtype.round(number)
+        if math.isfinite(rounded):
+            return f"{rounded:.17e}"
+        infinity = (1 << dtype.bits - 1) - (1 << dtype.precision - 1)
+        if math.isnan(rounded):
+            return hex(infinity | 1 << dtype.precision - 2)
+        return hex(infinity | (rounded < 0) << dtype.bits - 1)
+    if isinstance(number, float):
+        lowest = dtype.wrap(0 if dtype.unsigned else 1 << dtype.bits - 1)
+        number = 0 if math.isnan(number) else int(min(max(number, lowest), dtype.wrap(lowest - 1)))
+    if not -(1 << 63) <= number < 1 << 64:
+        raise CompileError(f"the integer {number} does not fit in 64 bits")
+    return str(dtypes.BY_NAME[f"int{dtype.bits}"].wrap(number))
+
+
+def constant(number: Number, type: TileType) -> Tile:
+    text = _literal(number, type.dtype)
+    if type.shape:
+        text = f"dense<{text}>"
+    if type.ir != "i1":
+        text += f" : {type.ir}"
+    return Tile(current().emit_at_launch("arith.constant", [], type.ir, f"value = {text}"), type)
+
+
+def _cast(tile: Tile, dtype: DType) -> Tile:
+    source, result = tile.dtype, TileType(tile.shape, dtype)
+    if source.ir == dtype.ir:
+        return Tile(tile.value, result)
+    if dtype.kind == Kind.BOOL:
+        return tile != 0
+    if source.kind == dtype.kind == Kind.FLOAT:
+        if source.bits == dtype.bits:
+            return _cast(_cast(tile, dtypes.float32), dtype)
+        return compute("arith.extf" if source.bits < dtype.bits else "arith.truncf", [tile], result)
+    if source.kind == Kind.FLOAT:
+        return compute("tile.saturate", [tile], result, "isUnsigned" if dtype.unsigned else "")
+    if dtype.kind == Kind.FLOAT:
+        return compute("arith.uitofp" if source.unsigned else "arith.sitofp", [tile], result)
+    if source.bits > dtype.bits:
+        return compute("arith.trunci", [tile], result)
+    return compute("arith.extui" if source.unsigned else "arith.extsi", [tile], result)
+
+
+def with_shape(tile: Tile, shape: Shape) -> Tile:
+    """The same elements, in row-major order."""
+    if tile.shape == shape:
+        return tile
+    name = "tile.splat" if not tile.shape else "tile.reshape" if shape else "tile.item"
+    return compute(name, [tile], TileType(shape, tile.dtype))
+
+
+def broadcast(tile: Tile, shape: Shape) -> Tile:
+    if not tile.shape:
+        return with_shape(tile, shape)
+    padded = (1,) * (len(shape) - tile.ndim) + tile.shape
+    if len(padded) > len(shape) or any(a not in (1, b) for a, b in zip(padded, shape, strict=True)):
+        raise CompileError(f"a tile of shape {tile.shape} does not broadcast to {shape}")
+    tile = with_shape(tile, padded)
+    return tile if padded == shape else compute("tile.broadcast", [tile], TileType(shape, tile.dtype))
+
+
+def convert(operand: Operand, type: TileType) -> Tile:
+    """Casts and broadcasts."""
+    if not isinstance(operand, Tile):
+        return constant(operand, type)
+    return Tile(broadcast(_cast(operand, type.dtype), type.shape).value, type)
+
+
+def view(tile: Tile, dtype: DType) -> Tile:
+    if tile.dtype.bits != dtype.bits:
+        raise CompileError(
+            f"cannot view {tile.dtype} as {dtype}: views between widths are not supported yet; use shifts and masks"
+        )
+    result = TileType(tile.shape, dtype)
+    if tile.dtype.ir == dtype.ir:
+        return Tile(tile.value, result)
+    return compute("arith.bitcast", [tile], result)
+
+
+def truth(value: Any) -> bool | Tile:
+    """What `if value:` tests."""
+    if not isinstance(value, Tile):
+        return bool(value)
+    if value.size > 1:
+        raise CompileError(
+            f"a tile of shape {value.shape} is neither true nor false; use .any() or .all(), "
+            "or work on each element with tw.where, &, | and ~"
+        )
+    return convert(with_shape(value, ()), CONDITION)
+
+
+def as_index(value: Any, what: str) -> int | Tile:
+    """An integer scalar, of compile time or run time."""
+    operand = as_operand(value)
+    type = type_of(operand)
+    if type.shape or type.dtype.kind != Kind.INTEGER:
+        raise CompileError(f"{what} must be an integer scalar, not {type}")
+    return convert(operand, INDEX) if isinstance(operand, Tile) else int(operand)
+
+
+def as_size(value: Any, what: str) -> int:
+    """A positive compile-time integer."""
+    size = as_index(value, what)
+    if isinstance(size, Tile):
+        raise CompileError(f"{what} must be known at compile time; pass it as an argument annotated tw.Const")
+    if size < 1:
+        raise CompileError(f"{what} must be at least 1, not {size}")
+    return size

@@ -1,0 +1,256 @@
+"""Arrays, and the loads, stores and atomics on them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from .. import dtypes
+from ..dtypes import DType, Kind
+from ..errors import CompileError
+from ..tracing.trace import Block, Value, current, dense_array
+from . import casts
+from .reductions import combiner
+from .spans import Span, span
+from .tile import INDEX, Shape, Tile, TileType
+
+#: The size that marks an axis of a window as one position.
+_POSITION = 0
+
+
+class Array:
+    """The stand-in for an array argument."""
+
+    _as_tile_hint = "; load a tile from it by indexing"
+
+    def __init__(self, name: str, value: Value, dtype: DType, ndim: int) -> None:
+        self._name = name
+        self._value = value
+        self.dtype = dtype
+        self.ndim = ndim
+
+    def __repr__(self) -> str:
+        return f"the array `{self._name}`"
+
+    @property
+    def shape(self) -> tuple[Tile, ...]:
+        return tuple(map(self._extent, range(self.ndim)))
+
+    def _extent(self, axis: int) -> Tile:
+        extent = current().emit_at_launch("tile.dim", [self._value], "i64", f"axis = {axis} : i64")
+        return Tile(extent, INDEX)
+
+    def __getitem__(self, index: Any) -> Tile:
+        return load(self, index)
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        store(self, index, value)
+
+    def __iter__(self) -> NoReturn:
+        raise CompileError(f"{self} cannot be iterated over; loop over its .shape and index it")
+
+
+def _as_entry(entry: Any) -> Span | Tile:
+    if isinstance(entry, Span):
+        return entry
+    if isinstance(entry, slice):
+        start = 0 if entry.start is None else entry.start
+        if entry.stop is None:
+            raise CompileError("a slice of an array needs a size: write `:D`, with D a tw.Const")
+        if isinstance(start, Tile) or isinstance(entry.stop, Tile):
+            raise CompileError(
+                "a slice's bounds must be known at compile time; "
+                "use tw.span(start, size), whose start may be a run-time value"
+            )
+        if entry.step not in (None, 1):
+            raise CompileError("a slice of an array cannot have a step; index with tw.arange(n) * step")
+        return span(start, entry.stop - start)
+    if entry is None or entry is Ellipsis:
+        raise CompileError(f"{entry} cannot index an array; add axes to the tile after loading it")
+    operand = casts.as_operand(entry)
+    type = casts.type_of(operand)
+    if type.dtype.kind != Kind.INTEGER:
+        hint = "; pass a mask as `where=`" if type.dtype.kind == Kind.BOOL else ""
+        raise CompileError(f"an index must be an integer, a span or a tile of integers, not {type}{hint}")
+    return casts.convert(operand, TileType(type.shape, dtypes.int64))
+
+
+def _place_axes(entries: list[Span | Tile], together: bool) -> tuple[Shape, list[int]]:
+    """The shape of an access, and for each entry, how many axes come after its own."""
+    own = [(entry.size,) if isinstance(entry, Span) else entry.shape for entry in entries]
+    groups = [[at] for at, shape in enumerate(own) if shape]
+    tiles = [at for (at,) in groups if isinstance(entries[at], Tile)]
+    if together and tiles:
+        # As in NumPy, tiles with a span between them put their common axes first.
+        others = [group for group in groups if group[0] not in tiles]
+        is_split = any(tiles[0] < at < tiles[-1] for (at,) in others)
+        groups = [tiles, *others] if is_split else sorted([tiles, *others])
+
+    shape: Shape = ()
+    trailing = [0] * len(entries)
+    for group in reversed(groups):
+        for at in group:
+            trailing[at] = len(shape)
+        shape = casts.common_shape(*(own[at] for at in group)) + shape
+    return shape, trailing
+
+
+class _Access:
+    """The elements that an index names: a window, unless a tile of positions is among them."""
+
+    def __init__(self, array: Any, index: Any, where: Any, together: bool) -> None:
+        if not isinstance(array, Array):
+            raise CompileError(f"expected an array argument of the kernel, not {array!r}")
+        entries = [_as_entry(each) for each in (index if isinstance(index, tuple) else (index,))]
+        if len(entries) != array.ndim:
+            raise CompileError(f"{array} has rank {array.ndim} and needs one index for each axis, not {len(entries)}")
+        self.array = array
+        shape, trailing = _place_axes(entries, together)
+        self.type = TileType(shape, array.dtype)
+        self.is_window = not any(isinstance(entry, Tile) and entry.shape for entry in entries)
+        self.mask: Tile | None = None
+        if where is not None and where is not True:
+            self._restrict(casts.as_operand(where))
+        if self.is_window:
+            self._index_window(entries)
+        else:
+            self._index_elements(entries, trailing)
+
+    def _restrict(self, condition: casts.Operand) -> None:
+        if casts.type_of(condition).dtype.kind != Kind.BOOL:
+            raise CompileError(f"`where` must hold bools, not {casts.type_of(condition)}")
+        mask = casts.convert(condition, self.type.of(dtypes.bool_))
+        self.mask = mask if self.mask is None else self.mask & mask
+
+    def _index_window(self, entries: list[Span | Tile]) -> None:
+        origins, stops, sizes = [], [], []
+        for axis, entry in enumerate(entries):
+            if isinstance(entry, Span):
+                origins.append(casts.convert(entry.start, INDEX))
+                stop = self.array._extent(axis) if entry.limit is None else entry.limit
+                stops.append(casts.convert(stop, INDEX))
+                sizes.append(entry.size)
+            else:
+                origins.append(entry)
+                sizes.append(_POSITION)
+        self.indices = [origins, stops]
+        self.attributes = [dense_array("sizes", 64, sizes)]
+
+    def _index_elements(self, entries: list[Span | Tile], trailing: list[int]) -> None:
+        indices = []
+        for entry, after in zip(entries, trailing, strict=True):
+            tile = entry.index if isinstance(entry, Span) else entry
+            if tile.shape:
+                tile = casts.with_shape(tile, tile.shape + (1,) * after)
+                if isinstance(entry, Span) and entry.limit is not None:
+                    self._restrict(tile < entry.limit)
+                tile = casts.broadcast(tile, self.type.shape)
+            indices.append(tile)
+        self.indices = [indices]
+        self.attributes = []
+
+    def _emit(self, name: str, groups: list[list[Any]], types: list[str], *more: str) -> list[Value]:
+        groups.append([] if self.mask is None else [self.mask])
+        operands = [each._value if isinstance(each, Array) else each.value for group in groups for each in group]
+        segments = dense_array("operandSegmentSizes", 32, [len(group) for group in groups])
+        return current().emit(name, operands, types, ", ".join([*self.attributes, segments, *more]))
+
+    def read(self, fill: Any) -> Tile:
+        trace = current()
+        if not trace.has_grid:
+            trace.read_before_grid.add(self.array._name)
+        name = "tile.load" if self.is_window else "tile.gather"
+        groups: list[list[Any]] = [[self.array], *self.indices, self._as_fill(casts.as_operand(fill))]
+        return Tile(self._emit(name, groups, [self.type.ir])[0], self.type)
+
+    def _as_fill(self, fill: casts.Operand) -> list[Tile]:
+        type, dtype = casts.type_of(fill), self.array.dtype
+        if type.shape:
+            raise CompileError(f"`fill` must be a scalar, not {type}; use tw.where after the load")
+        if not isinstance(fill, Tile) and fill == 0 and math.copysign(1, fill) > 0:
+            return []
+        if dtype.kind != Kind.FLOAT:
+            if isinstance(fill, Tile):
+                fits = type.dtype.kind != Kind.FLOAT
+            else:
+                fits = math.isfinite(fill) and dtype.wrap(int(fill)) == fill
+            if not fits:
+                raise CompileError(f"{self.array} holds {dtype}, which cannot be the fill {fill}")
+        return [casts.convert(fill, TileType((), dtype))]
+
+    def write(self, value: Any, *attributes: str) -> None:
+        trace, array = current(), self.array
+        if not trace.in_grid:
+            raise CompileError("arrays can be written only inside the grid loop; `for _ in tw.grid(1):` runs once")
+        if array._name in trace.read_before_grid:
+            raise CompileError(
+                f"{array} is written here and loaded before the grid loop, which each item repeats; "
+                "move the load inside the loop"
+            )
+        operand = casts.as_operand(value)
+        source = casts.type_of(operand)
+        if source.dtype.kind == Kind.FLOAT and array.dtype.kind == Kind.INTEGER:
+            raise CompileError(
+                f"{array} holds {array.dtype}, and storing {source} would truncate it; "
+                f"say so with .astype(tw.{array.dtype})"
+            )
+        excess = len(source.shape) - len(self.type.shape)
+        if isinstance(operand, Tile) and excess > 0 and set(source.shape[:excess]) == {1}:
+            operand = casts.with_shape(operand, source.shape[excess:])
+        trace.written.add(array._name)
+        groups: list[list[Any]] = [[casts.convert(operand, self.type)], [array], *self.indices]
+        self._emit("tile.store" if self.is_window else "tile.scatter", groups, [], *attributes)
+
+
+def load(array: Array, index: Any, fill: Any = 0, where: Any = None) -> Tile:
+    """`array[index]`, with `fill` where that is out of range or `where` is false."""
+    return _Access(array, index, where, together=False).read(fill)
+
+
+def store(array: Array, index: Any, value: Any, where: Any = None) -> None:
+    """`array[index] = value`, except where `where` is false."""
+    _Access(array, index, where, together=False).write(value)
+
+
+def gather(array: Array, index: Any, fill: Any = 0, where: Any = None) -> Tile:
+    """Like `load`, but the integer tiles in `index` broadcast together, as in NumPy."""
+    return _Access(array, index, where, together=True).read(fill)
+
+
+def scatter(array: Array, index: Any, value: Any, where: Any = None) -> None:
+    """Like `store`, but the integer tiles in `index` broadcast together, as in NumPy."""
+    _Access(array, index, where, together=True).write(value)
+
+
+_NO_OLD_VALUE = Value(0, Block(0, refusal="the old value of an atomic cannot be used yet; call it as a statement"))
+
+
+def _atomic(name: str) -> Callable[..., Tile]:
+    def atomic(
+        array: Array,
+        index: Any,
+        value: Any,
+        where: Any = None,
+        order: str = "relaxed",
+        scope: str = "device",
+    ) -> Tile:
+        if (order, scope) != ("relaxed", "device"):
+            raise CompileError('atomics support only order="relaxed" and scope="device" so far')
+        access = _Access(array, index, where, together=False)
+        if name in ("and", "or", "xor") and array.dtype.kind == Kind.FLOAT:
+            raise CompileError(f"tw.atomic_{name} takes integers, but {array} holds {array.dtype}")
+        access.write(value, combiner(name, array.dtype))
+        return Tile(_NO_OLD_VALUE, access.type)
+
+    atomic.__name__ = atomic.__qualname__ = f"atomic_{name}"
+    atomic.__doc__ = f"Combines `value` into `array[index]` by `{name}`, atomically for each element."
+    return atomic
+
+
+atomic_add = _atomic("add")
+atomic_max = _atomic("max")
+atomic_min = _atomic("min")
+atomic_and = _atomic("and")
+atomic_or = _atomic("or")
+atomic_xor = _atomic("xor")

@@ -1,0 +1,92 @@
+"""Reductions and the matrix product."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from .. import dtypes
+from ..dtypes import DType, Kind
+from ..errors import CompileError
+from . import casts, shapes
+from .arithmetic import where
+from .tile import Axes, Tile, TileType, compute
+
+_COMBINERS = ("add", "mul", "max", "min", "maxu", "minu", "and", "or", "xor")
+
+
+def combiner(name: str, dtype: DType) -> str:
+    """The attribute that combines elements of `dtype`."""
+    if dtype.kind == Kind.BOOL:
+        name = {"add": "or", "max": "or", "min": "and"}.get(name, name)
+    elif dtype.unsigned and name in ("max", "min"):
+        name += "u"
+    return f"combiner = {_COMBINERS.index(name)} : i32"
+
+
+def _as_axes(axes: Axes, tile: Tile) -> list[int]:
+    if axes is None:
+        return list(range(tile.ndim))
+    listed = [shapes.as_axis(each, tile) for each in (axes if isinstance(axes, Sequence) else [axes])]
+    if len(set(listed)) != len(listed):
+        raise CompileError(f"{axes} names an axis twice")
+    return listed
+
+
+def _reduce(name: str, tile: Tile, axes: Axes, keepdims: bool) -> Tile:
+    reduced = _as_axes(axes, tile)
+    kept = tuple(size for axis, size in enumerate(tile.shape) if axis not in reduced)
+    for axis in sorted(reduced, reverse=True):
+        result = TileType((*tile.shape[:axis], 1, *tile.shape[axis + 1 :]), tile.dtype)
+        attributes = f"{combiner(name, tile.dtype)}, axis = {axis} : i64"
+        tile = compute("tile.reduce", [tile], result, attributes)
+    return tile if keepdims else casts.with_shape(tile, kept)
+
+
+def accumulate(name: str, tile: Tile, axes: Axes, keepdims: bool) -> Tile:
+    return _reduce(name, tile.astype(dtypes.accumulated_in(tile.dtype)), axes, keepdims)
+
+
+def extremum(name: str, tile: Tile, axes: Axes, keepdims: bool) -> Tile:
+    widened = tile.astype(dtypes.computed_in(tile.dtype))
+    return _reduce(name, widened, axes, keepdims).astype(tile.dtype)
+
+
+def position_of_extremum(name: str, tile: Tile, axis: int | None, keepdims: bool) -> Tile:
+    """The least position that holds the extremum, which is NaN if any element is."""
+    if axis is None:
+        position = position_of_extremum(name, tile.reshape(-1), 0, keepdims=False)
+        return position.reshape((1,) * tile.ndim) if keepdims else position
+    axis = shapes.as_axis(axis, tile)
+    tile = tile.astype(dtypes.computed_in(tile.dtype))
+    is_extreme = tile == extremum(name, tile, axis, keepdims=True)
+    if tile.dtype.kind == Kind.FLOAT:
+        is_extreme |= tile != tile  # Only NaN differs from itself.
+    candidates = where(is_extreme, shapes.positions(tile.shape, axis, dtypes.int32), tile.shape[axis])
+    return _reduce("min", candidates, axis, keepdims).astype(dtypes.int64)
+
+
+def matmul(a: Any, b: Any, precision: str | None = None) -> Tile:
+    """`a @ b`. A `precision` permits a less accurate product; today's are all at full accuracy."""
+    if precision not in (None, "tf32", "fast"):
+        raise CompileError(f'precision must be None, "tf32" or "fast", not {precision!r}')
+    a, b = casts.as_operand(a), casts.as_operand(b)
+    if not all(isinstance(each, Tile) and each.ndim in (1, 2) for each in (a, b)):
+        raise CompileError(
+            f"`@` takes tiles of rank 1 or 2, not {casts.type_of(a)} and {casts.type_of(b)}; "
+            "loop over a batch, or make it an axis of the grid"
+        )
+    if a.shape[-1] != b.shape[0]:
+        raise CompileError(
+            f"cannot multiply shapes {a.shape} and {b.shape}: "
+            f"the inner sizes, {a.shape[-1]} and {b.shape[0]}, must be equal"
+        )
+    dtype = dtypes.promote(a.dtype, b.dtype)
+    total = dtypes.accumulated_in(dtype)
+    if dtype.kind != Kind.FLOAT:
+        dtype = total
+    lhs = a.astype(dtype).reshape(-1, b.shape[0])
+    rhs = b.astype(dtype).reshape(b.shape[0], -1)
+    zero = shapes.zeros((lhs.shape[0], rhs.shape[1]), total)
+    product = compute("tile.matmul", [lhs, rhs, zero], zero.type)
+    return casts.with_shape(product, a.shape[:-1] + b.shape[1:])

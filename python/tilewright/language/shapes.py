@@ -1,0 +1,120 @@
+"""Making tiles, and rearranging their elements."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from .. import dtypes
+from ..errors import CompileError
+from ..tracing.trace import dense_array
+from . import casts
+from .tile import Shape, Tile, TileType, compute
+
+
+def _as_tuple(entries: Any) -> tuple[Any, ...]:
+    return tuple(entries) if isinstance(entries, tuple | list) else (entries,)
+
+
+def _as_shape(shape: Any) -> Shape:
+    return tuple(casts.as_size(size, "a tile's size") for size in _as_tuple(shape))
+
+
+def as_axis(axis: Any, tile: Tile) -> int:
+    number = casts.as_index(axis, "an axis")
+    if isinstance(number, Tile) or not -tile.ndim <= number < tile.ndim:
+        raise CompileError(f"a tile of shape {tile.shape} has no axis {number}")
+    return number % tile.ndim
+
+
+def full(shape: Any, value: Any, dtype: object = dtypes.float32) -> Tile:
+    """A tile with `value` in every element."""
+    type = TileType(_as_shape(shape), dtypes.as_dtype(dtype))
+    return casts.convert(casts.as_operand(value), type)
+
+
+def zeros(shape: Any, dtype: object = dtypes.float32) -> Tile:
+    """A tile of zeros."""
+    return full(shape, 0, dtype)
+
+
+def positions(shape: Shape, axis: int, dtype: dtypes.DType = dtypes.int64) -> Tile:
+    """Each element's position along `axis`, in a tile that broadcasts to `shape`."""
+    thin = tuple(size if each == axis else 1 for each, size in enumerate(shape))
+    return compute("tile.iota", [], TileType(thin, dtype), f"axis = {axis} : i64")
+
+
+def arange(size: int) -> Tile:
+    """The int64 tile 0, 1, ..., size - 1."""
+    return positions((casts.as_size(size, "the size of tw.arange"),), 0)
+
+
+def broadcast_to(x: Any, shape: Any) -> Tile:
+    """Repeats `x` to fill `shape`."""
+    operand = casts.as_operand(x)
+    type = casts.type_of(operand)
+    is_float = type.is_number and type.dtype.kind == dtypes.Kind.FLOAT
+    return full(shape, operand, dtypes.float32 if is_float else type.dtype)
+
+
+def reshape(tile: Tile, *shape: Any) -> Tile:
+    asked = _as_tuple(shape[0]) if len(shape) == 1 else shape
+    is_free = [casts.is_number(size) and size == -1 for size in asked]
+    sizes = list(_as_shape([1 if free else size for size, free in zip(asked, is_free, strict=True)]))
+    if is_free.count(True) == 1:
+        sizes[is_free.index(True)] = tile.size // math.prod(sizes)
+    if math.prod(sizes) != tile.size or is_free.count(True) > 1:
+        raise CompileError(f"a tile of shape {tile.shape} cannot be reshaped to {asked}")
+    return casts.with_shape(tile, tuple(sizes))
+
+
+def transpose(tile: Tile, *axes: Any) -> Tile:
+    asked = _as_tuple(axes[0]) if len(axes) == 1 else axes
+    order = [as_axis(axis, tile) for axis in asked or reversed(range(tile.ndim))]
+    if sorted(order) != list(range(tile.ndim)):
+        raise CompileError(f"{asked} must name each axis of a tile of shape {tile.shape} once")
+    if order == sorted(order):
+        return tile
+    result = TileType(tuple(tile.shape[axis] for axis in order), tile.dtype)
+    return compute("tile.transpose", [tile], result, dense_array("permutation", 64, order))
+
+
+def _pick(tile: Tile, axis: int, index: Any) -> Tile:
+    """The elements at one position of an axis, which stays with size 1; zeros if out of range."""
+    size = tile.shape[axis]
+    position = casts.as_index(index, "an index into a tile")
+    if isinstance(position, int):
+        if not -size <= position < size:
+            raise CompileError(f"index {position} is outside an axis of size {size}")
+        if size == 1:
+            return tile
+    position = position + (position < 0) * size
+    # A sum of bits keeps NaN and -0.0 as they are.
+    bits = tile if tile.dtype.bits == 1 else tile.view(f"int{tile.dtype.bits}")
+    chosen = bits * (positions(tile.shape, axis) == position)
+    return chosen.sum(axis, keepdims=True).astype(bits.dtype).view(tile.dtype)
+
+
+def subscript(tile: Tile, index: Any) -> Tile:
+    entries = list(index) if isinstance(index, tuple) else [index]
+    ellipses = [at for at, entry in enumerate(entries) if entry is Ellipsis]
+    untouched = tile.ndim - sum(entry is not None and entry is not Ellipsis for entry in entries)
+    if untouched < 0 or len(ellipses) > 1:
+        raise CompileError(f"too many indices for a tile of shape {tile.shape}")
+    at = ellipses[0] if ellipses else len(entries)
+    entries[at : at + 1] = [slice(None)] * untouched
+
+    shape, axis = [], 0
+    for entry in entries:
+        if entry is None:
+            shape.append(1)
+            continue
+        size = tile.shape[axis]
+        if not isinstance(entry, slice):
+            tile = _pick(tile, axis, entry)
+        elif entry.indices(size) == (0, size, 1):
+            shape.append(size)
+        else:
+            raise CompileError("tiles cannot be sliced yet; load each part from the array")
+        axis += 1
+    return casts.with_shape(tile, tuple(shape))

@@ -1,0 +1,147 @@
+"""Spans, and the things that a run-time loop goes over."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from .. import dtypes, limits
+from ..errors import CompileError
+from . import casts, shapes
+from .arithmetic import cdiv
+from .tile import Tile
+
+Index = int | Tile
+
+
+def _is(index: Index, number: int) -> bool:
+    return isinstance(index, int) and index == number
+
+
+def _offset(start: Index, distance: Index) -> Index:
+    return distance if _is(start, 0) else start + distance
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Span:
+    """`size` consecutive positions from `start`, of which those before `stop` are valid."""
+
+    start: Index
+    size: int
+    #: The stop, if one was given.
+    limit: Index | None
+
+    _as_tile_hint = "; a span's positions are its .index"
+
+    def __repr__(self) -> str:
+        return f"a span of {self.size}" + ("" if self.limit is not None else " without a stop")
+
+    @property
+    def stop(self) -> Index:
+        return self.start + self.size if self.limit is None else self.limit
+
+    @property
+    def index(self) -> Tile:
+        steps = shapes.arange(self.size)
+        return steps if _is(self.start, 0) else self.start + steps
+
+    @property
+    def valid(self) -> Tile:
+        if self.limit is None:
+            return shapes.full(self.size, True, dtypes.bool_)
+        return self.index < self.limit
+
+    def __add__(self, distance: Any) -> Span:
+        by = casts.as_index(distance, "the distance that a span moves")
+        return Span(self.start + by, self.size, None if self.limit is None else self.limit + by)
+
+    __radd__ = __add__
+
+    def __sub__(self, distance: Any) -> Span:
+        return self + -casts.as_index(distance, "the distance that a span moves")
+
+
+class _RunTimeIterable:
+    def __iter__(self) -> NoReturn:
+        raise CompileError(
+            "this is a run-time loop, which only a `for` statement can go over directly; "
+            "comprehensions, enumerate and zip need a tuple, a list or tw.unrolled"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Steps(_RunTimeIterable):
+    """A `range`, or with a `size`, the spans that begin at its positions."""
+
+    start: Index
+    stop: Index
+    step: Index
+    size: int | None = None
+    #: The stop of each span.
+    limit: Index | None = None
+
+    def _item(self, position: Index) -> Index | Span:
+        return position if self.size is None else Span(position, self.size, self.limit)
+
+    def _counts_up(self) -> bool:
+        return isinstance(self.step, int) and self.step > 0
+
+    def count(self) -> Index:
+        """How many steps there are; below 1 if none."""
+        length = self.stop if _is(self.start, 0) else self.stop - self.start
+        return length if _is(self.step, 1) else cdiv(length, self.step)
+
+    def at_index(self, index: Index) -> Index | Span:
+        return self._item(_offset(self.start, index if _is(self.step, 1) else index * self.step))
+
+    def counter_bounds(self) -> tuple[Index, Index, Index]:
+        """The start, stop and positive step of a counter that goes through the steps."""
+        return (self.start, self.stop, self.step) if self._counts_up() else (0, self.count(), 1)
+
+    def at_counter(self, counter: Tile) -> Index | Span:
+        return self._item(counter) if self._counts_up() else self.at_index(counter)
+
+    def __reversed__(self) -> Steps:
+        last = _offset(self.start, (self.count() - 1) * self.step)
+        return Steps(last, self.start - self.step, -self.step, self.size, self.limit)
+
+
+@dataclass(frozen=True, eq=False)
+class Grid(_RunTimeIterable):
+    axes: tuple[Steps, ...]
+
+
+def span(start: Any, size: int, stop: Any = None) -> Span:
+    """`size` consecutive positions. Those at or past `stop` read as the fill and are not written."""
+    limit = None if stop is None else casts.as_index(stop, "a span's stop")
+    return Span(casts.as_index(start, "a span's start"), casts.as_size(size, "a span's size"), limit)
+
+
+def tiles(*bounds: Any) -> Steps:
+    """`tiles(stop, size)` or `tiles(start, stop, size)`: the spans that cover a range."""
+    if len(bounds) not in (2, 3):
+        raise CompileError("tw.tiles takes (stop, size) or (start, stop, size)")
+    start, stop = (casts.as_index(each, "a bound of tw.tiles") for each in (0, *bounds)[-3:-1])
+    size = casts.as_size(bounds[-1], "the size of tw.tiles")
+    return Steps(start, stop, size, size, stop)
+
+
+def _as_axis(axis: Any) -> Steps:
+    if isinstance(axis, range):
+        return Steps(axis.start, axis.stop, axis.step)
+    return axis if isinstance(axis, Steps) else Steps(0, casts.as_index(axis, "a grid's axis"), 1)
+
+
+def grid(*axes: Any) -> Grid:
+    """Independent work items: the product of its axes, each a count or a `tiles`."""
+    if not axes:
+        raise CompileError("a grid needs an axis; tw.grid(1) has a single item")
+    return Grid(tuple(map(_as_axis, axes)))
+
+
+def unrolled(*bounds: int) -> tuple[int, ...]:
+    """Like `range`, but the loop is unrolled, and its variable is a compile-time value."""
+    steps = range(*bounds)
+    if len(steps) > limits.UNROLLED_STEPS:
+        raise CompileError(f"cannot unroll {len(steps)} steps, as the limit is {limits.UNROLLED_STEPS}; use `range`")
+    return tuple(steps)

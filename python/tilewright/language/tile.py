@@ -1,0 +1,219 @@
+"""The stand-in for a run-time value."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from .. import dtypes, limits
+from ..dtypes import DType, Kind
+from ..errors import CompileError
+from ..tracing.trace import Value, current
+
+Shape = tuple[int, ...]
+Axes = int | Sequence[int] | None
+
+
+@dataclass(frozen=True)
+class TileType:
+    shape: Shape
+    dtype: DType
+    #: A Python number, such as an extent or an index, which takes the dtype of a tile beside it.
+    is_number: bool = False
+
+    def __post_init__(self) -> None:
+        if len(self.shape) > limits.TILE_RANK:
+            raise CompileError(f"a tile has at most {limits.TILE_RANK} axes, not {self.shape}")
+        if math.prod(self.shape) > limits.TILE_ELEMENTS:
+            raise CompileError(
+                f"a tile of shape {self.shape} has more than {limits.TILE_ELEMENTS} elements; "
+                "loop over smaller ones with tw.tiles"
+            )
+
+    def __str__(self) -> str:
+        if self.is_number:
+            return "a Python " + ("bool", "int", "float")[self.dtype.kind]
+        return f"{self.dtype}{list(self.shape)}" if self.shape else f"a scalar of {self.dtype}"
+
+    @property
+    def ir(self) -> str:
+        if not self.shape:
+            return self.dtype.ir
+        return f"tensor<{'x'.join(map(str, self.shape))}x{self.dtype.ir}>"
+
+    def of(self, dtype: DType) -> TileType:
+        return TileType(self.shape, dtype, self.is_number)
+
+
+INDEX = TileType((), dtypes.int64, is_number=True)
+CONDITION = TileType((), dtypes.bool_, is_number=True)
+
+
+def _operator(name: str, reflected: bool = False) -> Callable[[Tile, Any], Tile]:
+    def method(self: Tile, other: Any) -> Any:
+        if not isinstance(other, Tile) and not casts.is_number(other):
+            return NotImplemented
+        return getattr(arithmetic, name)(*((other, self) if reflected else (self, other)))
+
+    return method
+
+
+def _operators(name: str) -> tuple[Callable[[Tile, Any], Tile], Callable[[Tile, Any], Tile]]:
+    return _operator(name), _operator(name, reflected=True)
+
+
+def _comparison(predicate: str) -> Callable[[Tile, Any], Tile]:
+    def method(self: Tile, other: Any) -> Any:
+        if not isinstance(other, Tile) and not casts.is_number(other):
+            return NotImplemented
+        return comparisons.compare(predicate, self, casts.as_operand(other))
+
+    return method
+
+
+class Tile:
+    """An immutable run-time value of static shape. One of rank 0 is a scalar."""
+
+    __slots__ = ("type", "value")
+    # Makes NumPy's scalars defer to the reflected operators.
+    __array_ufunc__ = None
+
+    def __init__(self, value: Value, type: TileType) -> None:
+        self.value = value
+        self.type = type
+
+    def __repr__(self) -> str:
+        return f"<{self.type}, known at run time>"
+
+    @property
+    def shape(self) -> Shape:
+        return self.type.shape
+
+    @property
+    def dtype(self) -> DType:
+        return self.type.dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    __add__, __radd__ = _operators("add")
+    __sub__, __rsub__ = _operators("subtract")
+    __mul__, __rmul__ = _operators("multiply")
+    __truediv__, __rtruediv__ = _operators("divide")
+    __floordiv__, __rfloordiv__ = _operators("floor_divide")
+    __mod__, __rmod__ = _operators("remainder")
+    __divmod__, __rdivmod__ = _operators("divide_with_remainder")
+    __pow__, __rpow__ = _operators("power")
+    __and__, __rand__ = _operators("bitwise_and")
+    __or__, __ror__ = _operators("bitwise_or")
+    __xor__, __rxor__ = _operators("bitwise_xor")
+    __lshift__, __rlshift__ = _operators("left_shift")
+    __rshift__, __rrshift__ = _operators("right_shift")
+
+    __eq__ = _comparison("eq")  # type: ignore[assignment]
+    __ne__ = _comparison("ne")  # type: ignore[assignment]
+    __lt__ = _comparison("lt")
+    __le__ = _comparison("le")
+    __gt__ = _comparison("gt")
+    __ge__ = _comparison("ge")
+
+    def __matmul__(self, other: Tile) -> Tile:
+        return reductions.matmul(self, other)
+
+    def __neg__(self) -> Tile:
+        return arithmetic.negative(self)
+
+    def __pos__(self) -> Tile:
+        return self
+
+    def __abs__(self) -> Tile:
+        return arithmetic.absolute(self)  # type: ignore[no-any-return]
+
+    def __invert__(self) -> Tile:
+        return arithmetic.invert(self)
+
+    def astype(self, dtype: object) -> Tile:
+        """Rounds to nearest even. Floats become integers by truncating and saturating."""
+        return casts.convert(self, TileType(self.shape, dtypes.as_dtype(dtype)))
+
+    def view(self, dtype: object) -> Tile:
+        """The same bits as another dtype of the same width."""
+        return casts.view(self, dtypes.as_dtype(dtype))
+
+    @property
+    def T(self) -> Tile:  # noqa: N802
+        return shapes.transpose(self)
+
+    def transpose(self, *axes: Any) -> Tile:
+        return shapes.transpose(self, *axes)
+
+    def reshape(self, *shape: Any) -> Tile:
+        return shapes.reshape(self, *shape)
+
+    def __getitem__(self, index: Any) -> Tile:
+        return shapes.subscript(self, index)
+
+    def __setitem__(self, index: Any, value: Any) -> NoReturn:
+        raise CompileError("tiles are immutable; build a new one with tw.where")
+
+    def sum(self, axis: Axes = None, keepdims: bool = False) -> Tile:
+        return reductions.accumulate("add", self, axis, keepdims)
+
+    def prod(self, axis: Axes = None, keepdims: bool = False) -> Tile:
+        return reductions.accumulate("mul", self, axis, keepdims)
+
+    def max(self, axis: Axes = None, keepdims: bool = False) -> Tile:
+        return reductions.extremum("max", self, axis, keepdims)
+
+    def min(self, axis: Axes = None, keepdims: bool = False) -> Tile:
+        return reductions.extremum("min", self, axis, keepdims)
+
+    def argmax(self, axis: int | None = None, keepdims: bool = False) -> Tile:
+        return reductions.position_of_extremum("max", self, axis, keepdims)
+
+    def argmin(self, axis: int | None = None, keepdims: bool = False) -> Tile:
+        return reductions.position_of_extremum("min", self, axis, keepdims)
+
+    def any(self, axis: Axes = None, keepdims: bool = False) -> Tile:
+        return self.astype(dtypes.bool_).max(axis, keepdims)
+
+    def all(self, axis: Axes = None, keepdims: bool = False) -> Tile:
+        return self.astype(dtypes.bool_).min(axis, keepdims)
+
+    def __bool__(self) -> NoReturn:
+        raise CompileError(
+            "Python needs this condition at compile time, but it is a run-time value; "
+            "use an `if` statement in the kernel, or tw.where"
+        )
+
+    def __index__(self) -> NoReturn:
+        raise CompileError(
+            f"a compile-time number is needed here, but this is {self.type} known only at run "
+            "time; pass it as a tw.Const, or use tw's functions in place of Python's"
+        )
+
+    __float__ = __index__
+
+    def __iter__(self) -> NoReturn:
+        raise CompileError("a tile cannot be iterated over or unpacked; reduce it or index it")
+
+
+def compute(name: str, operands: Sequence[Tile], type: TileType, attributes: str = "") -> Tile:
+    """Emits an operation that has one result and no effects."""
+    trace = current()
+    values = [operand.value for operand in operands]
+    types = [type, *(operand.type for operand in operands)]
+    is_integer_arithmetic = not any(each.shape or each.dtype.kind == Kind.FLOAT for each in types)
+    if is_integer_arithmetic and all(value.block is trace.launch for value in values):
+        return Tile(trace.emit_at_launch(name, values, type.ir, attributes), type)
+    return Tile(trace.emit(name, values, [type.ir], attributes)[0], type)
+
+
+from . import arithmetic, casts, comparisons, reductions, shapes  # noqa: E402

@@ -1,0 +1,108 @@
+"""One piece of IR, and the three ways to run it."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import sys
+from collections.abc import Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from . import _compiler, _runtime
+from ._runtime import HOST, Call, Executable
+
+_SIMULATED: ContextVar[str | None] = ContextVar("simulated target", default=None)
+
+
+@contextlib.contextmanager
+def simulate(target: str) -> Iterator[None]:
+    """Within it, calls on host arrays run the code generated for `target` in the simulator."""
+    _compiler.with_option("", "target", target)
+    token = _SIMULATED.set(target)
+    try:
+        yield
+    finally:
+        _SIMULATED.reset(token)
+
+
+@dataclass(frozen=True)
+class CompiledKernel:
+    #: The `tile` dialect text that was compiled, as `tile-opt` reads it.
+    ir: str = field(repr=False)
+    _executable: Executable = field(repr=False)
+
+    @property
+    def target(self) -> str:
+        return self._executable.target
+
+    @property
+    def asm(self) -> str:
+        """PTX."""
+        return self._executable.assembly
+
+    @property
+    def binary(self) -> bytes:
+        """A cubin; empty if `ptxas` was not found."""
+        return self._executable.binary
+
+    @property
+    def remarks(self) -> list[str]:
+        """The compiler's decisions that cost speed."""
+        return self._executable.remarks
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the artifact: the code, and the plan for launching it."""
+        Path(path).write_bytes(self._executable.serialize())
+
+
+@functools.cache
+def _offer_packaged_assemblers() -> None:
+    """PyPI's nvidia-cuda-nvcc puts `ptxas` in nvidia/cu13/bin, or nvidia/cuda_nvcc/bin before that."""
+    for root in sys.path:
+        for assembler in sorted(Path(root, "nvidia").glob("cu*/bin/ptxas")):
+            _compiler.add_assembler_directory(str(assembler.parent))
+
+
+class Program:
+    """Options are passed as their text."""
+
+    def __init__(self, ir: str) -> None:
+        self.ir = ir
+        self._simulators: dict[str, _compiler.Simulator] = {}
+        self._by_device: dict[tuple[str, int], Executable] = {}
+
+    @functools.cached_property
+    def interpreter(self) -> _compiler.Interpreter:
+        return _compiler.Interpreter(self.ir)
+
+    def _compile(self, options: str) -> Executable:
+        _offer_packaged_assemblers()
+        return Executable(_compiler.compile(self.ir, options))
+
+    def compile(self, options: str) -> CompiledKernel:
+        return CompiledKernel(self.ir, self._compile(options))
+
+    def run(self, call: Call, options: str) -> None:
+        device = call.device
+        if device != HOST:
+            executable = self._by_device.get((options, device))
+            if executable is None:
+                targeted = _compiler.with_option(options, "target", _runtime.target_of(device))
+                executable = self._by_device[options, device] = self._compile(targeted)
+            call.launch(executable)
+        elif (target := _SIMULATED.get()) is not None:
+            options = _compiler.with_option(options, "target", target)
+            if options not in self._simulators:
+                self._simulators[options] = _compiler.Simulator(self.ir, options)
+            self._simulators[options].run(call)
+        else:
+            self.interpreter.run(call)
+
+
+@functools.lru_cache(maxsize=256)
+def program_of(ir: str) -> Program:
+    """Tracing again often gives the same IR, whose compiled forms are then reused."""
+    return Program(ir)

@@ -1,0 +1,112 @@
+"""What a call in a kernel really calls."""
+
+from __future__ import annotations
+
+import builtins
+import functools
+from collections.abc import Callable
+from types import CellType, CodeType, FunctionType, MethodType
+from typing import Any
+
+from ..dtypes import bool_, float64, int64
+from ..errors import CompileError
+from ..language import arithmetic, casts, spans
+from ..language.tile import Tile, TileType
+from . import rewriter, source
+from .locations import is_library
+from .trace import current
+
+
+@functools.lru_cache(maxsize=1024)
+def _rewritten_code(code: CodeType, file: str, text: str) -> CodeType | None:
+    # `file` is part of the key, since equal code objects may come from different files.
+    definition = source.find_definition(code, text)
+    return rewriter.rewrite(definition, code) if definition else None
+
+
+def rewritten(function: FunctionType) -> FunctionType | None:
+    """`function` with its control flow rewritten, on the same cells; None without its source."""
+    from . import statements  # It imports this module.
+
+    original, sources = function.__code__, current().sources
+    file = original.co_filename
+    if file not in sources:
+        sources[file] = source.text_of_file(function)
+    code = _rewritten_code(original, file, sources[file])
+    if code is None:
+        return None
+    cells = dict(zip(original.co_freevars, function.__closure__ or (), strict=True))
+    cells[rewriter.STATEMENTS] = CellType(statements)
+    closure = tuple(cells[name] for name in code.co_freevars)
+    result = FunctionType(code, function.__globals__, None, function.__defaults__, closure)
+    result.__kwdefaults__ = function.__kwdefaults__
+    return result
+
+
+def _extremum(builtin: Callable[..., Any], pairwise: Callable[[Any, Any], Any]) -> Any:
+    def extremum(*arguments: Any, **keywords: Any) -> Any:
+        values = list(arguments[0] if len(arguments) == 1 else arguments)
+        if keywords or not any(isinstance(each, Tile) for each in values):
+            return builtin(values, **keywords)
+        if any(isinstance(each, Tile) and each.shape for each in values):
+            name = builtin.__name__
+            raise CompileError(f"`{name}` takes scalars; on tiles use tw.{name}imum or .{name}()")
+        return functools.reduce(pairwise, values)
+
+    return extremum
+
+
+def _conversion(builtin: type, type_: TileType) -> Any:
+    def conversion(*arguments: Any, **keywords: Any) -> Any:
+        if len(arguments) != 1 or not isinstance(arguments[0], Tile):
+            return builtin(*arguments, **keywords)
+        if arguments[0].shape:
+            raise CompileError(f"`{builtin.__name__}` takes a scalar; on a tile use .astype")
+        return casts.convert(arguments[0], type_)
+
+    return conversion
+
+
+def _range(*bounds: Any) -> range | spans.Steps:
+    if not any(isinstance(each, Tile) for each in bounds):
+        return range(*bounds)
+    start, stop, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
+    if len(bounds) > 3 or (isinstance(step, int) and step == 0):
+        raise CompileError("`range` takes a start, a stop and a step that is not zero")
+    start, stop, step = (casts.as_index(each, "a bound of `range`") for each in (start, stop, step))
+    return spans.Steps(start, stop, step)
+
+
+def _print(*values: Any, **keywords: Any) -> None:
+    if any(isinstance(each, Tile) for each in values):
+        raise CompileError(
+            "run-time values cannot be printed yet; store this one to an array, or print its .shape or .dtype"
+        )
+    print(*values, **keywords)
+
+
+_BUILTINS = {
+    id(builtins.min): _extremum(min, arithmetic.minimum),
+    id(builtins.max): _extremum(max, arithmetic.maximum),
+    id(builtins.bool): _conversion(bool, TileType((), bool_, is_number=True)),
+    id(builtins.int): _conversion(int, TileType((), int64, is_number=True)),
+    id(builtins.float): _conversion(float, TileType((), float64, is_number=True)),
+    id(builtins.range): _range,
+    id(builtins.print): _print,
+}
+
+
+def callee(function: Any) -> Any:
+    if isinstance(function, FunctionType):
+        if is_library(function.__code__.co_filename):
+            return function
+        return rewritten(function) or function
+    if isinstance(function, MethodType):
+        return MethodType(callee(function.__func__), function.__self__)
+    if isinstance(function, functools.partial):
+        return functools.partial(callee(function.func), *function.args, **function.keywords)
+    if type(function).__module__ == "tilewright.kernels" and hasattr(function, "__wrapped__"):
+        return callee(function.__wrapped__)
+    if callable(function) and isinstance(type(function).__call__, FunctionType):
+        return MethodType(callee(type(function).__call__), function)
+    return _BUILTINS.get(id(function), function)

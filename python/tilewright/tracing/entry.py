@@ -1,0 +1,119 @@
+"""Traces a kernel from its first line to its IR."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from types import FunctionType
+from typing import Any
+
+from .. import dtypes
+from .._runtime import Call, Parameter
+from ..errors import CompileError, InternalError
+from ..language.memory import Array
+from ..language.tile import INDEX, Tile
+from . import locations
+from .callees import rewritten
+from .locations import Position
+from .rewriter import RefusedSyntaxError
+from .trace import ACTIVE, Trace, quote
+
+
+@dataclass(frozen=True)
+class RunTime:
+    """Stands for the call's run-time argument of this index."""
+
+    index: int
+
+
+def _type_of(parameter: Parameter) -> str:
+    dtype = dtypes.BY_NAME[parameter.dtype]
+    if not parameter.is_array:
+        return dtype.ir
+    element = "u" + dtype.ir if dtype.unsigned and dtype.bits > 1 else dtype.ir
+    axis, aligned, whole = parameter.facts
+    facts = [f"contiguous = {axis}"] * (axis is not None) + ["aligned"] * aligned + ["whole"] * whole
+    return f"!tile.array<{', '.join(['?x' * parameter.rank + element, *facts])}>"
+
+
+def _stand_in(trace: Trace, name: str, parameter: Parameter) -> Array | Tile:
+    value = trace.add_argument(trace.launch, _type_of(parameter))
+    dtype = dtypes.BY_NAME[parameter.dtype]
+    return Array(name, value, dtype, parameter.rank) if parameter.is_array else Tile(value, INDEX.of(dtype))
+
+
+def _substitute(value: Any, stand_ins: Sequence[Array | Tile]) -> Any:
+    if isinstance(value, RunTime):
+        return stand_ins[value.index]
+    if isinstance(value, tuple | list):
+        return getattr(value, "_make", type(value))([_substitute(each, stand_ins) for each in value])
+    return value
+
+
+def _explain(error: Exception, trace: Trace) -> str:
+    if isinstance(error, CompileError):
+        return str(error)
+    if isinstance(error, NameError) and (quoted := re.search(r"variable '(\w+)'", str(error))):
+        return trace.unbound.get(quoted[1], f"`{quoted[1]}` is used before it is given a value")
+    if isinstance(error, RecursionError):
+        return "calls and control flow are nested too deeply for Python's stack"
+    return f"{type(error).__name__}: {error}"
+
+
+def _run(function: FunctionType, arguments: inspect.BoundArguments, stand_ins: Sequence[Array | Tile]) -> None:
+    runnable = rewritten(function)
+    if runnable is None:
+        raise CompileError(
+            f"the source of `{function.__name__}` is missing; "
+            "define a kernel in a file or a notebook, not with `exec` or at a bare prompt"
+        )
+    keywords = {name: _substitute(value, stand_ins) for name, value in arguments.kwargs.items()}
+    if runnable(*_substitute(arguments.args, stand_ins), **keywords) is not None:
+        raise CompileError("a kernel returns nothing; write its results to an array")
+
+
+def _finish(trace: Trace, name: str, names: Sequence[str], call: Call, written: Sequence[int]) -> str:
+    described = ", ".join(f"{{tile.name = {quote(each)}}}" for each in names)
+    attributes = [
+        f"sym_name = {quote(name)}",
+        f"function_type = ({', '.join(map(_type_of, call.parameters()))}) -> ()",
+        f"arg_attrs = [{described}]",
+        *["tile.narrow"] * call.is_narrow(),
+        *["tile.disjoint"] * call.is_disjoint(written),
+    ]
+    with trace.inside(trace.launch):
+        trace.emit("func.return")
+    module = trace.new_block()
+    with trace.inside(module):
+        trace.emit("func.func", attributes=", ".join(attributes), regions=[trace.launch])
+    return trace.builder.finish(module.handle)
+
+
+def trace_kernel(
+    function: FunctionType, source: str, arguments: inspect.BoundArguments, names: Sequence[str], call: Call
+) -> tuple[str, list[int]]:
+    """The IR, and which of the call's arguments it writes. `names` has one for each of those."""
+    definition = Position(function.__code__.co_filename, function.__code__.co_firstlineno)
+    trace = Trace(definition)
+    trace.sources[definition.file] = source
+    stand_ins = [_stand_in(trace, *each) for each in zip(names, call.parameters(), strict=True)]
+
+    token = ACTIVE.set(trace)
+    try:
+        _run(function, arguments, stand_ins)
+        if not trace.has_grid:
+            raise CompileError("the kernel has no grid loop; put its work under `for i in tw.grid(...):`")
+    except InternalError:
+        raise
+    except Exception as error:
+        chain = locations.failing_chain(error.__traceback__)
+        if isinstance(error, RefusedSyntaxError):
+            chain = (error.position, *chain)
+        raise CompileError(locations.describe(_explain(error, trace), chain or [definition])) from None
+    finally:
+        ACTIVE.reset(token)
+
+    written = [at for at, name in enumerate(names) if name in trace.written]
+    return _finish(trace, function.__name__, names, call, written), written

@@ -1,0 +1,113 @@
+"""The variables of the functions being traced, which run-time control flow saves and joins."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from types import CellType, FunctionType
+from typing import Any
+
+from ..errors import CompileError
+from .merging import IRRELEVANT
+from .snapshot import Snapshot
+from .trace import current
+
+
+@dataclass(frozen=True)
+class Unbound:
+    """The state of a variable that has no value, perhaps because the tracer took it away."""
+
+    reason: str | None = None
+
+
+class Variable:
+    def __init__(self, name: str, cell: CellType) -> None:
+        self.name = name
+        self.cell = cell
+
+    @property
+    def value(self) -> Any:
+        try:
+            return self.cell.cell_contents
+        except ValueError:
+            return Unbound()
+
+    @value.setter
+    def value(self, value: Any) -> None:
+        if not isinstance(value, Unbound):
+            self.cell.cell_contents = value
+            return
+        del self.cell.cell_contents
+        if value.reason:
+            current().unbound[self.name] = value.reason
+
+
+def hidden_variable(description: str, value: Any) -> Variable:
+    return Variable(description, CellType(value))
+
+
+class Frame:
+    """One call of a rewritten function.
+
+    `break`, `continue` and `return` only set flags, each of which may be a run-time value. Each
+    flag implies the next: `returned`, `leaving` the innermost loop, `skipping` the rest of its step.
+    """
+
+    def __init__(self, body: FunctionType, own_names: Collection[str]) -> None:
+        self.body = body
+        cells = zip(body.__code__.co_freevars, body.__closure__ or (), strict=True)
+        named = [Variable(name, cell) for name, cell in cells]
+        self.own = [variable for variable in named if variable.name in own_names]
+        self.returned = hidden_variable("returned", False)
+        self.leaving = hidden_variable("leaving", False)
+        self.skipping = hidden_variable("skipping", False)
+        self.result = hidden_variable("the result", IRRELEVANT)
+        self.variables = [*named, self.returned, self.leaving, self.skipping, self.result]
+        #: For each loop that is running, the variables that were unbound when its step began.
+        self.loops: list[list[Variable]] = []
+
+    def resume(self) -> None:
+        """Records that, on this path, nothing has exited."""
+        self.returned.value = self.leaving.value = self.skipping.value = False
+        self.result.value = IRRELEVANT
+
+    def unreadable(self) -> list[Variable]:
+        """The variables that no later statement can read on this path."""
+        if self.returned.value is True:
+            return self.own
+        if self.skipping.value is True and self.loops:
+            return [each for each in self.loops[-1] if isinstance(each.value, Unbound)]
+        return []
+
+
+class Environment:
+    """Every variable that the code under one run-time `if` or loop could assign."""
+
+    def __init__(self, *extra: Variable) -> None:
+        frames = current().frames
+        self.frame = frames[-1]
+        by_cell = {id(each.cell): each for frame in reversed(frames) for each in frame.variables}
+        self.variables = [*by_cell.values(), *extra]
+        self.initial = self.read()
+        self._objects = Snapshot(
+            [*self.initial, *(frame.body for frame in frames)],
+            ignored=[variable.cell for variable in self.variables],
+        )
+
+    def read(self) -> list[Any]:
+        return [variable.value for variable in self.variables]
+
+    def write(self, values: Sequence[Any]) -> None:
+        for variable, value in zip(self.variables, values, strict=True):
+            variable.value = value
+
+    def outcome(self) -> list[Any]:
+        """The values at the end of an arm or a loop's body."""
+        changed = self._objects.changed()
+        if changed is not None:
+            what = f"`{changed}`" if isinstance(changed, str) else f"a {type(changed).__name__}"
+            raise CompileError(
+                f"{what} from outside this run-time `if` or loop is changed inside it; "
+                "assign a new value to a plain variable, or unroll the loop with tw.unrolled"
+            )
+        return self.read()

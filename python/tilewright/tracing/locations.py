@@ -1,0 +1,104 @@
+"""Where in the user's source the tracer is, read off Python's own stack."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import linecache
+import os
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from types import CodeType, FrameType, TracebackType
+from typing import NamedTuple
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__))
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_FOREIGN = tuple(f"{os.sep}{name}{os.sep}" for name in ("numpy", "ml_dtypes", "torch"))
+
+#: The name of the nested function that holds a rewritten function's statements.
+BODY = "<body>"
+
+
+class Position(NamedTuple):
+    file: str
+    line: int
+    #: In bytes, from 0.
+    column: int = 0
+    width: int = 1
+
+
+@functools.cache
+def is_library(file: str) -> bool:
+    """Whether code from `file` runs as it is, rather than being part of a kernel."""
+    if file.startswith(_PACKAGE + os.sep):
+        return not file.startswith(os.path.join(_PACKAGE, "ops"))
+    if "-packages" in file:
+        return any("-packages" + name in file for name in _FOREIGN)
+    return file.startswith((_STANDARD_LIBRARY + os.sep, "<frozen "))
+
+
+def _position(code: CodeType, offset: int, line: int) -> Position:
+    if sys.version_info >= (3, 11):
+        _, last_line, start, end = next(itertools.islice(code.co_positions(), offset // 2, None))
+        if start is not None and end is not None:
+            return Position(code.co_filename, line, start, end - start if last_line == line else 1)
+    return Position(code.co_filename, line)
+
+
+def _call_chain(frames: Iterable[tuple[CodeType, int, int]]) -> tuple[Position, ...]:
+    """Keeps the innermost of the several frames that a rewritten function has."""
+    chain = []
+    in_function = at_definition = False
+    for code, offset, line in frames:
+        if is_library(code.co_filename):
+            continue
+        if at_definition:
+            in_function = at_definition = False
+            continue
+        if not in_function:
+            chain.append(_position(code, offset, line))
+        in_function, at_definition = True, code.co_name == BODY
+    return tuple(chain)
+
+
+def current_chain(root: FrameType) -> tuple[Position, ...]:
+    """The running line and the calls that led to it from `root`, innermost first."""
+
+    def frames() -> Iterator[tuple[CodeType, int, int]]:
+        frame: FrameType | None = sys._getframe()
+        while frame is not None and frame is not root:
+            if not is_library(frame.f_code.co_filename):
+                yield frame.f_code, frame.f_lasti, frame.f_lineno
+            frame = frame.f_back
+
+    return _call_chain(frames())
+
+
+def failing_chain(traceback: TracebackType | None) -> tuple[Position, ...]:
+    """Likewise for an exception."""
+    frames = []
+    while traceback is not None:
+        frames.append((traceback.tb_frame.f_code, traceback.tb_lasti, traceback.tb_lineno))
+        traceback = traceback.tb_next
+    return _call_chain(reversed(frames))
+
+
+def _excerpt(position: Position, text: str) -> list[str]:
+    lines = [f"{position.file}:{position.line}:{position.column + 1}: {text}"]
+    source = linecache.getline(position.file, position.line).rstrip().encode()
+    if source:
+        before = source[: position.column].decode(errors="ignore").lstrip()
+        marked = source[position.column :][: position.width].decode(errors="ignore")
+        lines.append("    " + source.decode().lstrip())
+        lines.append("    " + " " * len(before) + "^".ljust(len(marked), "~"))
+    return lines
+
+
+def describe(message: str, chain: Iterable[Position]) -> str:
+    """A diagnostic in the style of a C compiler's. Recursion shows each call once."""
+    innermost, *callers = dict.fromkeys(chain)
+    lines = _excerpt(innermost, f"error: {message}")
+    for caller in callers:
+        lines += _excerpt(caller, "note: called from here")
+    return "\n".join(lines)

@@ -1,0 +1,203 @@
+"""Traces run-time loops and the grid.
+
+What a loop carries is found by trial. The body is traced as if it changed nothing; each variable
+that it does change gets a slot, and the body is traced again, until the slots cover the changes.
+So `total = 0` before the loop takes the type of what is added to it, and a constant that the loop
+leaves alone stays a constant. A variable whose values have no join is unbound instead, which is an
+error only if something reads it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ..errors import CompileError
+from ..language import casts
+from ..language.spans import Grid, Steps
+from ..language.tile import INDEX, Tile
+from . import merging
+from .frames import Environment, Unbound, Variable, hidden_variable
+from .merging import MismatchError
+from .trace import Value, current
+
+
+def _join(variable: Variable, before: Any, after: Any, is_result: bool) -> Any:
+    if isinstance(before, Unbound):
+        return before
+    if isinstance(after, Unbound):
+        return after
+    try:
+        return merging.join(before, after)
+    except MismatchError as mismatch:
+        first, second = mismatch.args
+        problem = (
+            f"enters the loop at line {current().call_chain()[0].line} as {first} and becomes "
+            f"{second}; a value carried by a run-time loop keeps its shape and dtype"
+        )
+        if is_result:
+            raise CompileError(f"{variable.name} {problem}") from None
+        return Unbound(f"`{variable.name}` {problem}")
+
+
+class _Body:
+    """A loop's body, traced into a block whose arguments are the counter, if any, and the slots."""
+
+    def __init__(self, step: Callable[..., None], counted: bool, *extra: Variable) -> None:
+        trace = current()
+        self.environment = environment = Environment(*extra)
+        self.template = environment.initial
+        while True:
+            self.block = trace.new_block()
+            self.types = [each.ir for each in merging.slots(self.template)]
+            self.counter = [Tile(trace.add_argument(self.block, "i64"), INDEX)] if counted else []
+            carried = [trace.add_argument(self.block, each) for each in self.types]
+            environment.write(merging.fill(self.template, iter(carried)))
+            with trace.inside(self.block):
+                environment.frame.resume()
+                step(*self.counter)
+            self.outcome = environment.outcome()
+            if not self._widen():
+                break
+        self.initial = list(merging.extract(self.template, environment.initial))
+
+    def _widen(self) -> bool:
+        """Makes the template cover the outcome, and says whether that took a change."""
+        before, result = self.template, self.environment.frame.result
+        triples = zip(self.environment.variables, before, self.outcome, strict=True)
+        self.template = [_join(each, a, b, each is result) for each, a, b in triples]
+        return any(new is not old for new, old in zip(self.template, before, strict=True))
+
+    def terminate(self, *leading: Value) -> None:
+        """Call this inside the block."""
+        current().emit("scf.yield", [*leading, *merging.extract(self.template, self.outcome)])
+
+    def publish(self, results: list[Value]) -> None:
+        """Gives the variables the values that they have after the loop."""
+        line = current().call_chain()[0].line
+        values = merging.fill(self.template, iter(results))
+        for variable, value, last in zip(self.environment.variables, values, self.outcome, strict=True):
+            if isinstance(value, Unbound) and not value.reason and not isinstance(last, Unbound):
+                variable.value = Unbound(
+                    f"`{variable.name}` is set only inside the run-time loop at line {line}, "
+                    "which may take no steps; give it a value before the loop"
+                )
+            else:
+                variable.value = value
+
+
+def counted_loop(steps: Steps, step: Callable[[Any], None]) -> None:
+    """An `scf.for`, or an `scf.while` if the body may leave it."""
+    trace = current()
+    start, stop, stride = (casts.convert(each, INDEX) for each in steps.counter_bounds())
+    leaving = trace.frames[-1].leaving
+    left_early = False
+
+    def counted_step(counter: Tile) -> None:
+        nonlocal left_early
+        step(steps.at_counter(counter))
+        left_early = leaving.value is not False
+
+    body = _Body(counted_step, True)
+    if not left_early:
+        with trace.inside(body.block):
+            body.terminate()
+        operands = [start.value, stop.value, stride.value, *body.initial]
+        body.publish(trace.emit("scf.for", operands, body.types, regions=[body.block]))
+        return
+
+    with trace.inside(body.block):
+        body.terminate((body.counter[0] + stride).value)
+    results = _emit_while(body, [start.value], lambda counter: (counter < stop) & ~leaving.value)
+    body.publish(results[1:])
+
+
+def conditional_loop(condition: Tile, step: Callable[[], bool | Tile]) -> None:
+    """An `scf.while`. `step` returns whether to go round again."""
+    again = hidden_variable("the condition", condition)
+
+    def conditional_step() -> None:
+        again.value = step()
+
+    body = _Body(conditional_step, False, again)
+    with current().inside(body.block):
+        body.terminate()
+    body.publish(_emit_while(body, [], lambda: again.value))
+
+
+def _emit_while(body: _Body, counter: list[Value], test: Callable[..., Tile]) -> list[Value]:
+    trace = current()
+    header = trace.new_block()
+    types = ["i64"] * len(counter) + body.types
+    arguments = [trace.add_argument(header, each) for each in types]
+    body.environment.write(merging.fill(body.template, iter(arguments[len(counter) :])))
+    with trace.inside(header):
+        condition = test(*(Tile(each, INDEX) for each in arguments[: len(counter)]))
+        trace.emit("scf.condition", [condition.value, *arguments])
+    return trace.emit("scf.while", counter + body.initial, types, regions=[header, body.block])
+
+
+def _check_grid_position() -> None:
+    trace = current()
+    if trace.in_grid:
+        raise CompileError("grids cannot be nested yet; make the inner one an ordinary loop over tw.tiles or range")
+    if trace.has_grid:
+        raise CompileError("a kernel has one grid loop; move this one to a kernel of its own")
+    if trace.block is not trace.item:
+        raise CompileError(
+            "the grid loop cannot be under a run-time `if` or loop, or follow a run-time `return`; "
+            "move the condition inside it"
+        )
+
+
+def grid_loop(grid: Grid, step: Callable[[Any], None]) -> None:
+    _check_grid_position()
+    trace = current()
+    counts = [casts.convert(axis.count(), INDEX).value for axis in grid.axes]
+    if any(count.block is not trace.launch for count in counts):
+        raise CompileError(
+            "a grid's bounds must be integer arithmetic on shapes and scalar arguments; "
+            "use an upper bound, and `continue` past the items that have no work"
+        )
+
+    trace.has_grid = trace.in_grid = True
+    indices = [Tile(trace.add_argument(trace.item, "i64"), INDEX) for _ in counts]
+    items = tuple(axis.at_index(index) for axis, index in zip(grid.axes, indices, strict=True))
+    item = items[0] if len(items) == 1 else items
+
+    # A trial finds the variables that an item assigns. No item may see another's.
+    environment = Environment()
+    with trace.inside(trace.new_block()):
+        step(item)
+    if environment.frame.leaving.value is not False:
+        raise CompileError(
+            "`break` and `return` cannot leave a grid loop, whose items run at once; `continue` ends one item"
+        )
+    shared = [
+        _private_to_items(*each)
+        for each in zip(environment.variables, environment.initial, environment.outcome(), strict=True)
+    ]
+    environment.write(shared)
+    step(item)
+    environment.write(shared)
+
+    trace.in_grid = trace.item.is_open = False
+    trace.item.refusal = "tiles cannot be used after the grid loop; move this inside it"
+    with trace.inside(trace.launch):
+        trace.emit("tile.grid", counts, regions=[trace.item])
+    trace.block = trace.new_block()
+    trace.block.is_open = True
+
+
+def _private_to_items(variable: Variable, before: Any, after: Any) -> Any:
+    try:
+        if isinstance(after, Unbound):
+            return after
+        if not isinstance(before, Unbound) and merging.join(before, after) is before:
+            return before
+    except MismatchError:
+        pass
+    return Unbound(
+        f"`{variable.name}` is assigned in the grid loop, whose items are independent, so it "
+        "carries no value into an item or out of one; use a new name, or an atomic on an array"
+    )

@@ -1,0 +1,148 @@
+"""Notices changes to the Python objects that a function can reach."""
+
+from __future__ import annotations
+
+import functools
+import operator
+import sys
+from collections.abc import Callable, Collection, Iterable, Mapping
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+from .locations import is_library
+
+_MISSING = object()
+
+
+@functools.lru_cache(maxsize=1024)
+def _mentioned_names(code: CodeType) -> frozenset[str]:
+    """The globals and attributes that `code` may look up, by name or with `getattr`."""
+    names = set(code.co_names)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            names |= _mentioned_names(constant)
+        elif isinstance(constant, str) and constant.isidentifier():
+            names.add(constant)
+    return frozenset(names)
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_library_module(name: str) -> bool:
+    file = getattr(sys.modules.get(name), "__file__", None)
+    return is_library(file) if file else name in sys.builtin_module_names
+
+
+def _cell_contents(cell: CellType) -> list[object]:
+    try:
+        return [cell.cell_contents]
+    except ValueError:
+        return []
+
+
+def _dict_contents(mapping: dict[Any, Any]) -> list[object]:
+    return [*mapping, *mapping.values()]
+
+
+def _slot_contents(instance: Any) -> list[object]:
+    return [getattr(instance, name, _MISSING) for name in instance.__slots__]
+
+
+class Snapshot:
+    """The present state of `roots`, and of the globals, cells, attributes and items behind them.
+
+    Of a module or an instance, only the names that some reachable function mentions are watched,
+    so an unrelated counter beside them changes nothing.
+    """
+
+    def __init__(self, roots: Iterable[object], ignored: Collection[CellType] = ()) -> None:
+        self._bindings: list[tuple[Mapping[str, Any], str, object]] = []
+        self._containers: list[tuple[Callable[[Any], list[object]], object, list[object]]] = []
+        self._buffers: list[tuple[Any, bytes]] = []
+
+        self._seen: dict[int, object] = {id(cell): cell for cell in ignored}
+        self._pending = list(roots)
+        self._names = {"__call__", "__init__"}
+        self._namespaces: list[tuple[Mapping[str, Any], set[str]]] = []
+        while self._pending:
+            while self._pending:
+                self._visit(self._pending.pop())
+            for namespace, watched in self._namespaces:
+                self._watch_names(namespace, self._names - watched)
+                watched |= self._names
+
+    def _watch_names(self, namespace: Mapping[str, Any], names: Iterable[str]) -> None:
+        for name in names:
+            if name in namespace:
+                self._bindings.append((namespace, name, namespace[name]))
+                self._pending.append(namespace[name])
+
+    def _watch_contents(self, container: object, read: Callable[[Any], list[object]]) -> None:
+        contents = read(container)
+        self._containers.append((read, container, contents))
+        self._pending += contents
+
+    def _visit(self, value: Any) -> None:
+        if id(value) in self._seen:
+            return
+        self._seen[id(value)] = value
+        if isinstance(value, FunctionType):
+            self._visit_function(value)
+        elif isinstance(value, CellType):
+            self._watch_contents(value, _cell_contents)
+        elif isinstance(value, dict):
+            self._watch_contents(value, _dict_contents)
+        elif isinstance(value, list | set):
+            self._watch_contents(value, list)
+        elif isinstance(value, tuple):
+            self._pending += value
+        elif isinstance(value, MethodType | staticmethod | classmethod):
+            self._pending += [value.__func__, getattr(value, "__self__", None)]
+        elif isinstance(value, property):
+            self._pending.append(value.fget)
+        elif isinstance(value, functools.partial):
+            self._pending += [value.func, value.args, value.keywords]
+        elif isinstance(value, ModuleType):
+            if not _is_library_module(value.__name__):
+                self._namespaces.append((vars(value), set()))
+        elif isinstance(value, type):
+            if not _is_library_module(value.__module__):
+                self._namespaces.append((vars(value), set()))
+                self._pending += value.__bases__
+        else:
+            self._visit_instance(value)
+
+    def _visit_function(self, function: FunctionType) -> None:
+        if is_library(function.__code__.co_filename):
+            return
+        names = _mentioned_names(function.__code__)
+        self._names |= names
+        self._watch_names(function.__globals__, names)
+        self._pending += function.__closure__ or ()
+        self._pending += [*(function.__defaults__ or ()), function.__kwdefaults__]
+
+    def _visit_instance(self, instance: Any) -> None:
+        kind = type(instance)
+        if kind.__module__.startswith("tilewright."):
+            self._pending.append(getattr(instance, "__wrapped__", None))
+        elif kind.__module__ == "numpy" and kind.__name__ == "ndarray":
+            self._buffers.append((instance, instance.tobytes()))
+        elif hasattr(instance, "__dict__"):
+            self._namespaces.append((vars(instance), set()))
+            self._pending.append(kind)
+        elif hasattr(kind, "__slots__"):
+            self._watch_contents(instance, _slot_contents)
+            self._pending.append(kind)
+
+    def changed(self) -> object | None:
+        """A name that was rebound or a container that was modified, if there is one."""
+        for namespace, name, value in self._bindings:
+            if namespace.get(name, _MISSING) is not value:
+                return name
+        for read, container, before in self._containers:
+            now = read(container)
+            if len(now) != len(before) or any(map(operator.is_not, now, before)):
+                return container
+        for array, contents in self._buffers:
+            if array.tobytes() != contents:
+                return array  # type: ignore[no-any-return]
+        return None

@@ -1,0 +1,151 @@
+"""What rewritten code calls in place of Python's control flow."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection
+from types import FunctionType
+from typing import Any
+
+from .. import limits
+from ..errors import CompileError
+from ..language import spans
+from ..language.casts import truth
+from ..language.tile import Tile
+from . import loops
+from .branches import Arm, branch, unless_exited
+from .callees import callee
+from .frames import Frame, Unbound
+from .merging import IRRELEVANT
+from .trace import current, quote
+
+__all__ = ["callee", "truth", "unless_exited"]
+
+if_ = choose = branch
+
+
+def function(body: FunctionType, own_names: Collection[str]) -> Any:
+    frames = current().frames
+    if len(frames) >= limits.CALL_DEPTH:
+        raise CompileError(
+            f"calls are nested more than {limits.CALL_DEPTH} deep; every call is inlined, "
+            "so recursion must end on a compile-time condition"
+        )
+    frame = Frame(body, own_names)
+    frames.append(frame)
+    try:
+        body()
+    finally:
+        frames.pop()
+    return None if frame.result.value is IRRELEVANT else frame.result.value
+
+
+def continue_() -> None:
+    current().frames[-1].skipping.value = True
+
+
+def break_() -> None:
+    frame = current().frames[-1]
+    frame.leaving.value = frame.skipping.value = True
+
+
+def return_(value: Any) -> None:
+    frame = current().frames[-1]
+    frame.returned.value = frame.leaving.value = frame.skipping.value = True
+    frame.result.value = value
+
+
+def _take_step(step: Callable[..., None], *item: Any) -> None:
+    frame = current().frames[-1]
+    frame.loops[-1] = [each for each in frame.own if isinstance(each.value, Unbound)]
+    step(*item)
+    frame.skipping.value = frame.leaving.value
+
+
+def _end_loop(otherwise: Arm | None) -> None:
+    frame = current().frames[-1]
+    frame.loops.pop()
+    left = frame.leaving.value
+    frame.leaving.value = frame.skipping.value = frame.returned.value
+    if otherwise is None:
+        return
+
+    def finish() -> None:
+        frame.resume()
+        otherwise()
+
+    branch(left, lambda: None, finish)
+
+
+def for_(iterable: Any, step: Callable[[Any], None], otherwise: Arm | None = None) -> None:
+    trace = current()
+    frame = trace.frames[-1]
+    frame.loops.append([])
+    if isinstance(iterable, range) and iterable:
+        iterable = spans.Steps(iterable.start, iterable.stop, iterable.step)
+
+    if isinstance(iterable, spans.Grid):
+        loops.grid_loop(iterable, lambda item: _take_step(step, item))
+    elif isinstance(iterable, spans.Steps):
+        loops.counted_loop(iterable, lambda item: _take_step(step, item))
+    else:
+        for item in iterable:
+            trace.count_unrolled_step()
+            unless_exited(lambda item=item: _take_step(step, item))  # type: ignore[misc]
+            if frame.leaving.value is True:
+                break
+    _end_loop(otherwise)
+
+
+def while_(test: Callable[[], bool | Tile], step: Callable[[], None], otherwise: Arm | None = None) -> None:
+    """Unrolls for as long as it is known at compile time whether the loop goes on."""
+    trace = current()
+    frame = trace.frames[-1]
+    frame.loops.append([])
+
+    def step_and_test() -> Any:
+        _take_step(step)
+        return branch(frame.leaving.value, lambda: False, test)
+
+    condition = test()
+    while condition is True:
+        trace.count_unrolled_step()
+        condition = step_and_test()
+    if isinstance(condition, Tile):
+        loops.conditional_loop(condition, step_and_test)
+    _end_loop(otherwise)
+
+
+def and_(left: Any, right: Arm) -> Any:
+    return branch(truth(left), right, lambda: left)
+
+
+def or_(left: Any, right: Arm) -> Any:
+    return branch(truth(left), lambda: left, right)
+
+
+def not_(condition: bool | Tile) -> bool | Tile:
+    return ~condition if isinstance(condition, Tile) else not condition
+
+
+def compare_chain(left: Any, compare: Callable[[Any, Any], Any], operand: Arm, *rest: Any) -> Any:
+    right = operand()
+    holds = compare(left, right)
+    return and_(holds, lambda: compare_chain(right, *rest)) if rest else holds
+
+
+def assert_(condition: bool | Tile, message: Arm) -> None:
+    if condition is True:
+        return
+    if condition is False:
+        raise CompileError(f"assertion failed: {message()}")
+    trace = current()
+    if condition.value.block is not trace.launch or trace.has_grid or trace.block is not trace.item:
+        raise CompileError(
+            "a run-time `assert` must come before the grid loop, outside any run-time `if`, "
+            "and test only shapes and integer arguments"
+        )
+    file, line, *_ = trace.call_chain()[0]
+    text = quote(f"{os.path.basename(file)}:{line}: assertion failed: {message()}")
+    with trace.inside(trace.launch):
+        trace.emit("tile.require", [condition.value], attributes=f"message = {text}")

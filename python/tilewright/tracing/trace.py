@@ -1,0 +1,158 @@
+"""The IR under construction, and the place in it where operations go."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from collections.abc import Iterator, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from .. import _compiler, limits
+from ..errors import CompileError
+from . import locations
+
+if TYPE_CHECKING:
+    from .frames import Frame
+
+_ESCAPED = "this value was computed under a run-time `if` or loop that has ended; carry it out in a plain variable"
+
+
+@dataclass(eq=False)
+class Block:
+    handle: int
+    is_open: bool = False
+    is_empty: bool = True
+    #: Why its values cannot be used while it is closed.
+    refusal: str = _ESCAPED
+
+
+class Value(NamedTuple):
+    handle: int
+    block: Block
+
+
+class Trace:
+    """A kernel being traced.
+
+    Constants and integer arithmetic on arguments go to the `launch` block, wherever they are
+    written, so that grid bounds and stops are known at launch. All else that precedes the grid loop
+    goes to the start of its body, `item`, and is repeated by each work item.
+    """
+
+    def __init__(self, definition: locations.Position) -> None:
+        self.builder = _compiler.Builder()
+        self.launch = Block(self.builder.create_block(), is_open=True)
+        self.item = Block(self.builder.create_block(), is_open=True)
+        self.block = self.item
+        self.has_grid = self.in_grid = False
+        self.frames: list[Frame] = []
+        #: Why each variable that the tracer unbound has no value.
+        self.unbound: dict[str, str] = {}
+        #: The text of each file, as it was when the kernel was defined or first called into it.
+        self.sources: dict[str, str] = {}
+        self.written: set[str] = set()
+        self.read_before_grid: set[str] = set()
+        self._definition = definition
+        self._root = sys._getframe(1)
+        self._locations: dict[tuple[locations.Position, ...], int] = {}
+        self._at_launch: dict[object, Value] = {}
+        self._operations = self._steps = 0
+
+    def call_chain(self) -> tuple[locations.Position, ...]:
+        return locations.current_chain(self._root) or (self._definition,)
+
+    def _locate(self, chain: tuple[locations.Position, ...]) -> int:
+        if chain not in self._locations:
+            file, line, column, _ = chain[0]
+            location = self.builder.locate(file.encode(errors="replace"), line, column + 1)
+            if chain[1:]:
+                location = self.builder.locate_call(location, self._locate(chain[1:]))
+            self._locations[chain] = location
+        return self._locations[chain]
+
+    def new_block(self) -> Block:
+        return Block(self.builder.create_block())
+
+    def add_argument(self, block: Block, type: str) -> Value:
+        location = self._locate(self.call_chain())
+        return Value(self.builder.add_argument(block.handle, type, location), block)
+
+    @contextlib.contextmanager
+    def inside(self, block: Block) -> Iterator[None]:
+        outer, was_open = self.block, block.is_open
+        self.block, block.is_open = block, True
+        try:
+            yield
+        finally:
+            self.block, block.is_open = outer, was_open
+
+    def emit(
+        self,
+        name: str,
+        operands: Sequence[Value] = (),
+        types: Sequence[str] = (),
+        attributes: str = "",
+        regions: Sequence[Block] = (),
+    ) -> list[Value]:
+        for operand in operands:
+            if not operand.block.is_open:
+                raise CompileError(operand.block.refusal)
+        self._operations += 1
+        if self._operations > limits.OPERATIONS:
+            raise CompileError(
+                f"the kernel has grown past {limits.OPERATIONS} operations; unroll less, by looping over `range`"
+            )
+        self.block.is_empty = False
+        handles = self.builder.append(
+            self.block.handle,
+            name,
+            [operand.handle for operand in operands],
+            types,
+            attributes,
+            [region.handle for region in regions],
+            self._locate(self.call_chain()),
+        )
+        return [Value(handle, self.block) for handle in handles]
+
+    def emit_at_launch(self, name: str, operands: Sequence[Value], type: str, attributes: str = "") -> Value:
+        """Emits a pure operation outside the grid, unless it is there already."""
+        key = (name, tuple(operands), type, attributes)
+        if key not in self._at_launch:
+            with self.inside(self.launch):
+                (self._at_launch[key],) = self.emit(name, operands, [type], attributes)
+        return self._at_launch[key]
+
+    def count_unrolled_step(self) -> None:
+        self._steps += 1
+        if self._steps > limits.UNROLLED_STEPS:
+            raise CompileError(
+                f"the kernel unrolls more than {limits.UNROLLED_STEPS} loop steps; "
+                "loop over `range`, which is not unrolled"
+            )
+
+
+ACTIVE: ContextVar[Trace] = ContextVar("trace")
+
+
+def current() -> Trace:
+    trace = ACTIVE.get(None)
+    if trace is None:
+        raise CompileError("tiles exist only inside a function marked @tw.kernel")
+    return trace
+
+
+def quote(text: str) -> str:
+    """`text` as a string attribute."""
+    escaped = (
+        chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:02X}"
+        for byte in text.encode(errors="replace")
+    )
+    return '"' + "".join(escaped) + '"'
+
+
+def dense_array(name: str, bits: int, numbers: Sequence[int]) -> str:
+    """An attribute that lists integers."""
+    entries = ": " + ", ".join(map(str, numbers)) if numbers else ""
+    return f"{name} = array<i{bits}{entries}>"
