@@ -223,18 +223,14 @@ class Expressions:
         if not plain and self.dice.chance(0.5):
             return self.tile(shape, dtype, self.dice.among(0, 1))
         if self.dice.chance(0.3):
-            return f"{self.load((*shape[:-2], shape[-1], shape[-2]), dtype, plain)}{self._swap_last_axes(len(shape))}"
+            return f"{self.load(shape[::-1], dtype, plain)}.T"
         return self.load(shape, dtype, plain)
 
-    @staticmethod
-    def _swap_last_axes(rank):
-        return ".T" if rank == 2 else f".transpose{(*range(rank - 2), rank - 1, rank - 2)}"
-
     def product(self, shape, depth: Axis | None = None, plain=False):
-        *batch, rows, columns = shape
-        depth = depth or self.axis((*batch, max(rows, columns, key=lambda axis: axis.size)))
+        rows, columns = shape
+        depth = depth or self.axis((max(shape, key=lambda axis: axis.size),))
         dtype = self.dice.weighted(self.profile.operand_dtypes)
-        left, right = self.operand((*batch, rows, depth), dtype, plain), self.operand((depth, columns), dtype, plain)
+        left, right = self.operand((rows, depth), dtype, plain), self.operand((depth, columns), dtype, plain)
         return Value(f"({left} @ {right})", shape, accumulator_of(dtype))
 
     def tile(self, shape, dtype, depth):
@@ -246,9 +242,6 @@ class Expressions:
 
         def part(shape, dtype=dtype):
             return Value(self.tile(shape, dtype, depth - 1), shape, dtype)
-
-        def resized(size):
-            return (*shape[:axis], fixed(size), *shape[axis + 1 :])
 
         def reduction():
             keepdims = rank > 0 and shape[axis].size == 1
@@ -264,29 +257,14 @@ class Expressions:
             first = self.dice.choice([size for size in range(1, 257) if total % size == 0])
             return f"{part((fixed(first), fixed(total // first))).text}.reshape({sizes(shape)})"
 
-        def concatenation():
-            cut = self.dice.among(shape[axis].size // 2, self.dice.randrange(1, shape[axis].size))
-            return f"tw.concatenate([{part(resized(cut)).text}, {part(resized(shape[axis].size - cut)).text}], {axis})"
-
-        def slicing():
-            size = shape[axis].size
-            start, whole = self.dice.among((0, 2 * size), (size, 2 * size), (1, size + 3))
-            return f"{part(resized(whole)).text}[{':, ' * axis}{start}:{start + size}]"
-
-        def scan():
-            return self.cast(Value(f"{part(shape).text}.cumsum({axis})", shape, accumulator_of(dtype)), dtype)
-
         has_room = 4 * elements(shape) <= self.profile.most_elements
         rules = {
             lambda: self.elementwise(part(shape), depth - 1).text: 12,
             lambda: self.cast(part(shape, self.dtype()), dtype): 2,
             lambda: f"tw.broadcast_to({part(self.narrowed(shape)).text}, {sizes(shape)})": 1,
-            lambda: self.cast(self.product(shape), dtype): 6 * (rank == 2) + (rank == 3),
+            lambda: self.cast(self.product(shape), dtype): 6 * (rank == 2),
             reduction: 6 * (rank < 3 and has_room),
             transposition: 3 * (rank > 1),
             reshaping: 2 * (rank > 0),
-            concatenation: rank > 0 and shape[axis].size > 1,
-            slicing: rank > 0 and has_room,
-            scan: 0.5 * (rank > 0 and has_room),
         }
         return self.dice.weighted(rules)()

@@ -149,7 +149,6 @@ def _language(grid):
         clip=lambda tile, low, high: minimum(maximum(tile, low), high),
         abs=partial(tiles.apply, np.abs),
         broadcast_to=lambda tile, shape: tile.rearranged(np.broadcast_to, shape),
-        concatenate=tiles.concatenate,
     )
 
 

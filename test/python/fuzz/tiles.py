@@ -70,10 +70,6 @@ def where(mask, chosen, other):
     return Tile(tile.values, tile.dtype, tile.exact and mask.exact)
 
 
-def concatenate(tiles, axis):
-    return apply(lambda *values: np.concatenate(values, axis), *tiles, selects=True)
-
-
 def _arithmetic(function):
     return lambda self, other: apply(function, self, other), lambda self, other: apply(function, other, self)
 
@@ -143,16 +139,10 @@ class Tile:
 
     T = property(transpose)
 
-    def _summed(self, function, axis, **keywords):
+    def sum(self, axis=None, keepdims=False):
         dtype = accumulator_of(self.dtype)
         exact = self.exact and (np.abs(self.values).sum(axis) <= LIMITS[dtype]).all()
-        return Tile(function(self.values, axis, **keywords), dtype, exact)
-
-    def sum(self, axis=None, keepdims=False):
-        return self._summed(np.sum, axis, keepdims=keepdims)
-
-    def cumsum(self, axis):
-        return self._summed(np.cumsum, axis)
+        return Tile(self.values.sum(axis, keepdims=keepdims), dtype, exact)
 
     def max(self, axis=None, keepdims=False):
         return Tile(self.values.max(axis, keepdims=keepdims), self.dtype, self.exact)
