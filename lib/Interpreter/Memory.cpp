@@ -1,0 +1,184 @@
+// The operations of MemoryOps.td.
+
+#include "Semantics.h"
+
+#include <atomic>
+#include <cstring>
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::interpreter;
+
+namespace {
+/// An array's elements, by their offset from element (0, ..., 0).
+class Memory {
+public:
+  Memory(const ArrayView &array, Format format)
+      : base(array.data), format(format) {}
+
+  Element read(int64_t offset) const {
+    return withAddress(offset, [&](auto *address) {
+      std::remove_pointer_t<decltype(address)> bits;
+      std::memcpy(&bits, address, sizeof bits);
+      return decode(bits);
+    });
+  }
+
+  void write(int64_t offset, Element element) const {
+    withAddress(offset, [&]<typename Bits>(Bits *address) {
+      auto bits = static_cast<Bits>(format.encode(element));
+      std::memcpy(address, &bits, sizeof bits);
+    });
+  }
+
+  /// Atomically replaces an element, and returns the old one.
+  Element update(int64_t offset, function_ref<Element(Element)> change) const {
+    return withAddress(offset, [&]<typename Bits>(Bits *address) {
+      std::atomic_ref<Bits> cell(*address);
+      Bits old = cell.load();
+      while (!cell.compare_exchange_weak(
+          old, format.encode(format.narrow(change(decode(old))))))
+        ;
+      return decode(old);
+    });
+  }
+
+private:
+  Element decode(uint64_t bits) const {
+    return format.decode(format.width() == 1 ? bits != 0 : bits);
+  }
+
+  template <typename Function>
+  std::invoke_result_t<Function, uint8_t *>
+  withAddress(int64_t offset, Function function) const {
+    switch (format.bytes()) {
+    case 1:
+      return function(static_cast<uint8_t *>(base) + offset);
+    case 2:
+      return function(static_cast<uint16_t *>(base) + offset);
+    case 4:
+      return function(static_cast<uint32_t *>(base) + offset);
+    default:
+      return function(static_cast<uint64_t *>(base) + offset);
+    }
+  }
+
+  void *base;
+  Format format;
+};
+
+/// The part of a window's axis that is in range.
+struct Stretch {
+  int64_t size, origin, stride;
+  /// Relative to the origin.
+  int64_t first, end;
+};
+} // namespace
+
+/// Takes the index of a tile's element, and the offset of the array's.
+using Visitor = function_ref<void(int64_t index, int64_t offset)>;
+
+static void visitBox(ArrayRef<Stretch> axes, int64_t index, int64_t offset,
+                     Visitor visit) {
+  if (axes.empty())
+    return visit(index, offset);
+  const Stretch &axis = axes.front();
+  for (int64_t i = axis.first; i < axis.end; ++i)
+    visitBox(axes.drop_front(), index * axis.size + i,
+             offset + (axis.origin + i) * axis.stride, visit);
+}
+
+/// Visits the positions of a window that lie in the array and before the stops.
+template <typename Op>
+  requires llvm::is_one_of<Op, LoadOp, StoreOp>::value
+static void visitInRange(Op op, int64_t, Frame &frame, Visitor visit) {
+  const ArrayView &array = frame.array(op.getArray());
+  SmallVector<Stretch> axes;
+  for (auto [axis, extent, stride] :
+       llvm::zip_equal(op.getWindow(), array.shape, array.strides)) {
+    int64_t size = axis.isSpan() ? axis.size : 1;
+    int64_t origin = frame.integer(axis.origin);
+    int64_t limit =
+        axis.isSpan() ? std::min(extent, frame.integer(axis.stop)) : extent;
+    auto relative = [&](__int128 position) {
+      return static_cast<int64_t>(
+          std::clamp<__int128>(position - origin, 0, size));
+    };
+    axes.push_back({size, origin, stride, relative(0), relative(limit)});
+  }
+  visitBox(axes, 0, 0, visit);
+}
+
+/// Visits the `count` computed positions that lie in the array.
+template <typename Op>
+  requires llvm::is_one_of<Op, GatherOp, ScatterOp>::value
+static void visitInRange(Op op, int64_t count, Frame &frame, Visitor visit) {
+  const ArrayView &array = frame.array(op.getArray());
+  SmallVector<const Tile *> indices;
+  for (Value index : op.getIndices())
+    indices.push_back(&frame.tile(index));
+  for (int64_t i = 0; i < count; ++i) {
+    int64_t offset = 0;
+    size_t axis = 0;
+    for (; axis < indices.size(); ++axis) {
+      const Tile &index = *indices[axis];
+      int64_t position = index[index.size() == 1 ? 0 : i].integer;
+      if (position < 0 || position >= array.shape[axis])
+        break;
+      offset += position * array.strides[axis];
+    }
+    if (axis == indices.size())
+      visit(i, offset);
+  }
+}
+
+template <typename Op>
+static void runRead(Op op, Frame &frame) {
+  Memory memory(frame.array(op.getArray()), Format(op.getType()));
+  const Tile *mask = op.getMask() ? &frame.tile(op.getMask()) : nullptr;
+  Tile result(op.getType(),
+              op.getFill() ? frame.tile(op.getFill())[0] : Element{});
+  visitInRange(op, result.size(), frame, [&](int64_t index, int64_t offset) {
+    if (!mask || (*mask)[index].integer)
+      result[index] = memory.read(offset);
+  });
+  frame[op] = std::move(result);
+}
+
+template <typename Op>
+static void runWrite(Op op, Frame &frame) {
+  Format format(op.getValue().getType());
+  Memory memory(frame.array(op.getArray()), format);
+  const Tile *mask = op.getMask() ? &frame.tile(op.getMask()) : nullptr;
+  const Tile &value = frame.tile(op.getValue());
+  std::optional<Combiner> combiner = op.getCombiner();
+  visitInRange(op, value.size(), frame, [&](int64_t index, int64_t offset) {
+    if (mask && !(*mask)[index].integer)
+      return;
+    if (!combiner)
+      return memory.write(offset, value[index]);
+    memory.update(offset, [&](Element old) {
+      return combine(*combiner, format, old, value[index]);
+    });
+  });
+}
+
+static LogicalResult runTicket(TicketOp op, Frame &frame) {
+  const ArrayView &counter = frame.array(op.getCounter());
+  if (llvm::is_contained(counter.shape, 0))
+    return frame.fail(op, "the counter has no elements");
+  uint64_t last = frame.integer(op.getLast());
+  frame[op] = Memory(counter, Format(op.getType())).update(0, [&](Element old) {
+    return Element{.integer =
+                       uint64_t(old.integer) >= last ? 0 : old.integer + 1};
+  });
+  return success();
+}
+
+void interpreter::defineMemory(Semantics &semantics) {
+  semantics.define<LoadOp>(runRead<LoadOp>);
+  semantics.define<GatherOp>(runRead<GatherOp>);
+  semantics.define<StoreOp>(runWrite<StoreOp>);
+  semantics.define<ScatterOp>(runWrite<ScatterOp>);
+  semantics.define<TicketOp>(runTicket);
+}
