@@ -34,7 +34,8 @@ def parse_arguments():
     add("--gpu", action="store_true", help="also run each kernel on the GPU, through PyTorch")
     add("--timeout", type=positive, default=60, help="seconds after which a stage counts as hung (default: 60)")
     add("--time-limit", type=float, default=float("inf"), help="seconds after which no kernel is started")
-    add("--shrink", type=float, default=60, metavar="SECONDS", help="time to shrink each kind of failure (default: 60)")
+    add("--shrink", type=float, default=60, metavar="SECONDS", help="time to shrink one failure (default: 60)")
+    add("--examples", type=positive, default=1, help="failures of each kind to shrink and save (default: 1)")
     add("-o", "--output", type=Path, default=Path("build/fuzz"), help="where reproducers go (default: build/fuzz)")
     add("--show", action="store_true", help="print each kernel's script, and run nothing")
     return parser.parse_args()
@@ -90,7 +91,11 @@ def main():
     if "compiler" in stages:
         print("Of those that agreed:", ", ".join(f"{tally[name]} {name}" for name in [*SCHEDULES, "both"]) + ".")
 
-    shortest = [min(findings, key=lambda finding: len(finding.case.body)) for findings in failures.values()]
+    shortest = [
+        finding
+        for findings in failures.values()
+        for finding in sorted(findings, key=lambda finding: len(finding.case.body))[: arguments.examples]
+    ]
     for finding in campaign.shrink(shortest, arguments.shrink):
         print(f"\n{save(finding, arguments.output)}: {finding.verdict.kind}")
         if arguments.shrink:

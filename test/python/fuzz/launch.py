@@ -1,3 +1,5 @@
+"""Makes a case's arrays and runs its kernel. Each reproducer starts with a copy of this text."""
+
 from dataclasses import dataclass
 
 import ml_dtypes
