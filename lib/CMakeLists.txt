@@ -5,6 +5,7 @@ add_subdirectory(Runtime)
 add_subdirectory(Dialect/Tile/IR)
 add_subdirectory(Analysis)
 add_subdirectory(Dialect/Tile/Transforms)
+add_subdirectory(Dialect/Tile/Expansion)
 add_subdirectory(Interpreter)
 
 add_subdirectory(Dialect/PTX/IR)

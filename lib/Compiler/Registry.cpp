@@ -4,6 +4,7 @@
 #include "tile/Compiler/Pipeline.h"
 #include "tile/Conversion/PTXToLLVM/Passes.h"
 #include "tile/Dialect/PTX/IR/Ops.h"
+#include "tile/Dialect/Tile/Expansion/Passes.h"
 #include "tile/Dialect/Tile/IR/Ops.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
 
@@ -57,5 +58,6 @@ void tile::registerPasses() {
   registerCSE();
   registerLoopInvariantCodeMotion();
   registerTileTransformsPasses();
+  registerTileExpansionPasses();
   registerPTXToLLVMPasses();
 }

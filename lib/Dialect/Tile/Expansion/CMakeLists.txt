@@ -1,0 +1,8 @@
+tile_mlir_library(TileExpansion
+  ExpandIntegers.cpp
+  ExpandMath.cpp
+  Exponentials.cpp
+  Logarithms.cpp
+  Quotients.cpp
+  Term.cpp
+  Trigonometry.cpp)

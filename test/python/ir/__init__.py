@@ -1,0 +1,1 @@
+"""Tests of kernels that are written as `tile` IR, and run by the interpreter."""
