@@ -1,6 +1,8 @@
 #include "tile/Dialect/Tile/IR/Ops.h"
 
 #include "mlir/Analysis/SliceWalk.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 using namespace tile;
@@ -45,6 +47,27 @@ LogicalResult RoleOp::verify() {
   return success();
 }
 
+/// The values that a loop or a branch may pass on as `value`. Upstream's
+/// `getControlFlowPredecessors` crashes on block arguments.
+static SmallVector<Value> sourcesOf(Value value) {
+  if (auto argument = dyn_cast<BlockArgument>(value)) {
+    auto loop = dyn_cast<scf::ForOp>(argument.getOwner()->getParentOp());
+    if (!loop)
+      return {};
+    return {loop.getTiedLoopInit(argument)->get(),
+            loop.getTiedLoopYieldedValue(argument)->get()};
+  }
+  unsigned index = cast<OpResult>(value).getResultNumber();
+  if (auto loop = value.getDefiningOp<scf::ForOp>())
+    return {loop.getRegionIterArg(index)};
+  if (auto branch = value.getDefiningOp<scf::IfOp>())
+    return {branch.thenYield().getOperand(index),
+            branch.elseYield().getOperand(index)};
+  if (auto select = value.getDefiningOp<arith::SelectOp>())
+    return {select.getTrueValue(), select.getFalseValue()};
+  return {};
+}
+
 /// Follows a loan back through control flow to the gets that may have made it.
 static LogicalResult verifyLender(ArefConsumedOp consumed) {
   ArefGetOp stranger;
@@ -52,9 +75,7 @@ static LogicalResult verifyLender(ArefConsumedOp consumed) {
     if (auto get = loan.getDefiningOp<ArefGetOp>();
         get && get.getAref() != consumed.getAref())
       stranger = get;
-    if (auto sources = getControlFlowPredecessors(loan))
-      return WalkContinuation::advanceTo(*sources);
-    return WalkContinuation::skip();
+    return WalkContinuation::advanceTo(sourcesOf(loan));
   });
   if (!stranger)
     return success();
