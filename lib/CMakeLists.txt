@@ -13,6 +13,7 @@ add_subdirectory(Conversion/Plan)
 add_subdirectory(Conversion/PTXToLLVM)
 
 add_subdirectory(Frontend)
+add_subdirectory(Simulator)
 
 # Last: it links everything above into one library.
 add_subdirectory(Compiler)

@@ -20,6 +20,7 @@ get_property(parts GLOBAL PROPERTY TILE_MLIR_LIBRARIES)
 add_library(TileCompiler SHARED)
 target_include_directories(TileCompiler PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(TileCompiler PRIVATE ${parts}
+  TileMachine
   TileRuntime
   TileTarget
   -Wl,--start-group ${archives} -Wl,--end-group z zstd)

@@ -24,7 +24,7 @@ namespace tile {
 /// What ends a run that would not end by itself.
 struct SimulationLimits {
   /// The most loop iterations that one thread may run.
-  uint64_t iterations = uint64_t{1} << 28;
+  uint64_t iterations = uint64_t{1} << 24;
   /// Asked now and then, on the calling thread. If it says so, the run fails.
   std::function<bool()> interrupted;
 };

@@ -1,0 +1,266 @@
+#include "Instrument.h"
+
+#include "HardwareOps.h"
+
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Interfaces/DataLayoutInterfaces.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Analysis/VectorUtils.h"
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::sim;
+
+namespace {
+
+std::optional<Space> spaceOf(Value pointer) {
+  auto type = dyn_cast<LLVM::LLVMPointerType>(pointer.getType());
+  if (!type)
+    return std::nullopt;
+  switch (static_cast<NVVM::NVVMMemorySpace>(type.getAddressSpace())) {
+  case NVVM::NVVMMemorySpace::Global:
+    return Space::Global;
+  case NVVM::NVVMMemorySpace::Shared:
+  case NVVM::NVVMMemorySpace::SharedCluster:
+    return Space::Shared;
+  default:
+    return Space::Generic;
+  }
+}
+
+/// Has the machine check whatever in the LLVM dialect could harm the host.
+class Guards {
+public:
+  explicit Guards(MachineCalls &calls) : calls(calls) {}
+
+  /// Fails, in silence, if `op` has no model.
+  LogicalResult guard(Operation *op);
+
+private:
+  template <typename Op>
+  LogicalResult guardAccess(Op op, Opcode opcode, OpOperand &address, Type type,
+                            bool strong = false);
+  LogicalResult guardDivision(Operation *op, bool isSigned);
+  LogicalResult replace(Operation *op, Value word);
+
+  MachineCalls &calls;
+  DataLayout layout;
+};
+
+template <typename Op>
+LogicalResult Guards::guardAccess(Op op, Opcode opcode, OpOperand &address,
+                                  Type type, bool strong) {
+  Instruction access{opcode, uint32_t(layout.getTypeSize(type))};
+  access.space = *spaceOf(address.get());
+  access.alignment = op.getAlignment().value_or(
+      llvm::PowerOf2Ceil(std::min(access.amount, 16u)));
+  access.strong = strong;
+  address.set(calls.fromWord(calls.execute(access, address.get()),
+                             address.get().getType()));
+  return success();
+}
+
+LogicalResult Guards::guardDivision(Operation *op, bool isSigned) {
+  APInt constant;
+  if (matchPattern(op->getOperand(1), m_ConstantInt(&constant)) &&
+      !constant.isZero() && !constant.isAllOnes())
+    return success();
+  auto type = dyn_cast<IntegerType>(op->getResult(0).getType());
+  if (!type || type.getWidth() > 64)
+    return failure();
+  SmallVector<Value> operands(op->getOperands());
+  if (isSigned && type.getWidth() < 64)
+    for (Value &operand : operands)
+      operand = LLVM::SExtOp::create(calls, calls.getI64Type(), operand);
+  calls.execute({.opcode = Opcode::Divide,
+                 .amount = type.getWidth(),
+                 .isSigned = isSigned},
+                operands);
+  return success();
+}
+
+LogicalResult Guards::replace(Operation *op, Value word) {
+  for (Value result : op->getResults())
+    result.replaceAllUsesWith(calls.fromWord(word, result.getType()));
+  op->erase();
+  return success();
+}
+
+template <typename Op>
+bool isStrong(Op op) {
+  return op.getVolatile_() ||
+         op.getOrdering() != LLVM::AtomicOrdering::not_atomic;
+}
+
+LogicalResult Guards::guard(Operation *op) {
+  using namespace LLVM;
+  return TypeSwitch<Operation *, LogicalResult>(op)
+      .Case([&](LoadOp load) {
+        return guardAccess(load, Opcode::Load, load.getAddrMutable(),
+                           load.getType(), isStrong(load));
+      })
+      .Case([&](StoreOp store) {
+        return guardAccess(store, Opcode::Store, store.getAddrMutable(),
+                           store.getValue().getType(), isStrong(store));
+      })
+      .Case<AtomicRMWOp, AtomicCmpXchgOp>([&](auto atomic) {
+        return guardAccess(atomic, Opcode::Atomic, atomic.getPtrMutable(),
+                           atomic.getVal().getType());
+      })
+      .Case([&](AllocaOp alloca) {
+        uint32_t bytes = layout.getTypeSize(alloca.getElemType());
+        return replace(op, calls.execute({Opcode::Allocate, bytes},
+                                         alloca.getArraySize()));
+      })
+      .Case([&](AddressOfOp address) {
+        if (address.getGlobalName() != "shared_memory")
+          return failure();
+        return replace(op, calls.execute({Opcode::SharedBase}));
+      })
+      .Case([&](AddrSpaceCastOp cast) {
+        auto from = spaceOf(cast.getArg()), to = spaceOf(cast);
+        if (!from || (from == Space::Shared) != (to == Space::Shared))
+          return failure();
+        return replace(op, calls.toWord(cast.getArg()));
+      })
+      .Case<SDivOp, SRemOp>([&](auto) { return guardDivision(op, true); })
+      .Case<UDivOp, URemOp>([&](auto) { return guardDivision(op, false); })
+      .Case([&](AssumeOp assume) {
+        return replace(op, calls.execute({Opcode::Assume}, assume.getCond()));
+      })
+      .Case<Trap, DebugTrap, UBSanTrap>(
+          [&](auto) { return replace(op, calls.execute({Opcode::Trap})); })
+      .Case([&](UnreachableOp) {
+        calls.execute({Opcode::Unreachable});
+        return success();
+      })
+      .Case([&](CallIntrinsicOp call) {
+        // Those are the ones that are plain arithmetic, on any target.
+        return success(llvm::isTriviallyVectorizable(
+            llvm::Intrinsic::lookupIntrinsicID(call.getIntrin())));
+      })
+      // One thread runs at a time, so memory is sequentially consistent.
+      .Case<FenceOp, LifetimeStartOp, LifetimeEndOp>(
+          [&](auto) { return replace(op, nullptr); })
+      .Default([&](Operation *) {
+        return success(op->hasTrait<OpTrait::IsTerminator>() ||
+                       isMemoryEffectFree(op));
+      });
+}
+
+/// Every cycle has a branch to a block that does not come later.
+void countIterations(LLVM::LLVMFuncOp host, MachineCalls &calls) {
+  DenseSet<Block *> seen;
+  for (Block &block : host.getBody()) {
+    seen.insert(&block);
+    if (llvm::any_of(block.getSuccessors(),
+                     [&](Block *next) { return seen.contains(next); })) {
+      calls.moveTo(block.getTerminator());
+      calls.execute({Opcode::Iterate});
+    }
+  }
+}
+
+LogicalResult checkParameters(LLVM::LLVMFuncOp kernel, const KernelPlan &plan) {
+  if (kernel.getNumArguments() != plan.arguments.size())
+    return kernel.emitError("the kernel has ")
+           << kernel.getNumArguments() << " parameters, but its plan passes "
+           << plan.arguments.size();
+  if (kernel.getNumResults() != 0)
+    return kernel.emitError("a kernel cannot return a value");
+  for (auto [index, type] : llvm::enumerate(kernel.getArgumentTypes())) {
+    KernelArgument::Kind kind = plan.arguments[index].kind;
+    bool fits = isa<LLVM::LLVMPointerType>(type)
+                    ? kind != KernelArgument::Kind::Bits32
+                    : type.isIntOrFloat() &&
+                          kind != KernelArgument::Kind::TensorMap &&
+                          type.getIntOrFloatBitWidth() ==
+                              (kind == KernelArgument::Kind::Bits32 ? 32 : 64);
+    if (!fits)
+      return kernel.emitError("parameter ")
+             << index << " has type " << type
+             << ", which is not what the plan passes";
+  }
+  auto required = kernel->getAttrOfType<DenseI32ArrayAttr>("nvvm.reqntid");
+  if (required && !required.empty() && required[0] != plan.threads)
+    return kernel.emitError("the kernel requires ")
+           << required[0] << " threads, but its plan starts " << plan.threads;
+  return success();
+}
+
+void readAttributes(LLVM::LLVMFuncOp kernel, Program &program) {
+  auto integer = [](Attribute attribute) -> int64_t {
+    auto value = dyn_cast_if_present<IntegerAttr>(attribute);
+    return value ? value.getValue().getLimitedValue(INT32_MAX) : 0;
+  };
+  auto forEachNamed = [&](StringRef list, auto visit) {
+    if (auto entries = kernel->getAttrOfType<ArrayAttr>(list))
+      for (Attribute entry : entries)
+        if (auto fields = dyn_cast<DictionaryAttr>(entry))
+          if (auto name = fields.getAs<StringAttr>("name"))
+            visit(name.str(), fields);
+  };
+  forEachNamed("tile.roles", [&](std::string name, DictionaryAttr fields) {
+    program.roles.push_back({name, int(integer(fields.get("warps")))});
+  });
+  forEachNamed("tile.shared_map", [&](std::string name, DictionaryAttr fields) {
+    program.buffers.push_back(
+        {name, integer(fields.get("offset")), integer(fields.get("bytes"))});
+  });
+  program.blocksPerMultiprocessor = integer(kernel->getAttr("nvvm.minctasm"));
+  program.maxRegisters = integer(kernel->getAttr("nvvm.maxnreg"));
+}
+
+/// Takes the kernel's body, after a block that loads its arguments.
+void adoptBody(LLVM::LLVMFuncOp host, LLVM::LLVMFuncOp kernel,
+               MachineCalls &calls) {
+  Block *start = &kernel.front();
+  host.getBlocks().splice(host.getBlocks().end(), kernel.getBlocks());
+  calls.setInsertionPointToEnd(&host.front());
+  Value words = host.getArgument(1);
+  SmallVector<Value> arguments;
+  for (BlockArgument parameter : start->getArguments()) {
+    Value address = LLVM::GEPOp::create(
+        calls, words.getType(), calls.getI64Type(), words,
+        ArrayRef<LLVM::GEPArg>{int32_t(parameter.getArgNumber())});
+    arguments.push_back(
+        calls.fromWord(LLVM::LoadOp::create(calls, calls.getI64Type(), address),
+                       parameter.getType()));
+  }
+  LLVM::BrOp::create(calls, arguments, start);
+}
+
+} // namespace
+
+LogicalResult sim::instrument(LLVM::LLVMFuncOp kernel, const KernelPlan &plan,
+                              ModuleOp module, StringRef name,
+                              Program &program) {
+  if (failed(checkParameters(kernel, plan)))
+    return failure();
+  readAttributes(kernel, program);
+  SmallVector<Operation *> ops;
+  for (Block &block : kernel.getBody())
+    llvm::append_range(ops, llvm::make_pointer_range(block));
+
+  auto builder = OpBuilder::atBlockEnd(module.getBody());
+  Type pointer = builder.getType<LLVM::LLVMPointerType>();
+  auto host = LLVM::LLVMFuncOp::create(
+      builder, kernel.getLoc(), name,
+      LLVM::LLVMFunctionType::get(builder.getType<LLVM::LLVMVoidType>(),
+                                  {pointer, pointer}));
+  host.addEntryBlock(builder);
+  MachineCalls calls(host, program);
+  adoptBody(host, kernel, calls);
+  countIterations(host, calls);
+
+  Guards guards(calls);
+  HardwareOps hardware(host, calls);
+  for (Operation *op : ops) {
+    calls.moveTo(op);
+    if (failed(isa<LLVM::LLVMDialect>(op->getDialect()) ? guards.guard(op)
+                                                        : hardware.replace(op)))
+      return emitError(op->getLoc(), "the simulator has no model of this '")
+             << op->getName() << "'";
+  }
+  return success();
+}

@@ -1,0 +1,169 @@
+// What the host code of a kernel and the simulated machine agree on.
+//
+// The host runs a thread's arithmetic and branches by itself. Whatever touches
+// memory or another thread is an `Instruction` in a table, and the code calls
+// the machine with its index. So `%y = nvvm.shfl.sync bfly %m, %x, %b, %c` is
+//
+//   port->operands[1...3] = {%x, %b, %c};
+//   %y = execute(port, 17, %m);    // instructions[17] is a ShuffleXor
+#pragma once
+
+#include "Footprint.h"
+
+#include "tile/Runtime/Device.h"
+#include "tile/Simulator/Simulator.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace tile::sim {
+
+/// Each is listed with its operands, then its results.
+enum class Opcode : uint8_t {
+  Load,   ///< address of `amount` bytes -> where the host keeps them
+  Store,  ///< Likewise.
+  Atomic, ///< Likewise.
+
+  ThreadIndex,  ///< -> index
+  BlockIndex,   ///< -> index
+  BlockSize,    ///< -> threads
+  GridSize,     ///< -> blocks
+  ClusterRank,  ///< -> the block's place in its cluster
+  ClusterSize,  ///< -> blocks
+  ClusterIndex, ///< -> index
+  ClusterCount, ///< -> clusters
+  SharedBase,   ///< -> address
+  MapToPeer,    ///< address, rank -> address
+  Allocate,     ///< count, of `amount` bytes each -> address
+  BeginItem,    ///< item
+
+  Iterate,     ///< A loop goes round.
+  Divide,      ///< dividend, divisor, of `amount` bits; sign-extended if signed
+  Assume,      ///< condition
+  Trap,        ///<
+  Unreachable, ///<
+
+  Exp2,           ///< x -> y
+  Log2,           ///< Likewise.
+  Reciprocal,     ///< Likewise.
+  ReciprocalRoot, ///< Likewise.
+  Tanh,           ///< Likewise.
+
+  SyncWarp,     ///< mask
+  Elect,        ///< mask -> whether this lane leads
+  ShuffleXor,   ///< mask, value, offset, clamp -> value
+  ShuffleIndex, ///< Likewise.
+  ShuffleUp,    ///< Likewise.
+  ShuffleDown,  ///< Likewise.
+  LoadMatrix,   ///< address -> `amount` registers
+  StoreMatrix,  ///< address, `amount` registers
+
+  BarrierSync,       ///< barrier, threads (`wholeBlock` if not given)
+  BarrierArrive,     ///< barrier, threads
+  ClusterArrive,     ///<
+  ClusterWait,       ///<
+  GrowRegisters,     ///< To `amount`.
+  ReleaseRegisters,  ///< Down to `amount`.
+  FenceProxyShared,  ///<
+  FenceProxyGlobal,  ///<
+  FenceMBarrierInit, ///<
+
+  MBarrierInit,       ///< address, arrivals
+  MBarrierInvalidate, ///< address
+  MBarrierArrive,     ///< address, arrivals, bytes to expect
+  MBarrierWait,       ///< address, parity
+
+  BulkLoad,     ///< map, buffer, `amount` coordinates, mbarrier, multicast mask
+  BulkStore,    ///< map, buffer, `amount` coordinates
+  BulkAdd,      ///< Likewise.
+  BulkCommit,   ///<
+  BulkWait,     ///< Until at most `amount` groups are pending.
+  BulkWaitRead, ///< Likewise, but only for their reads.
+
+  /// accumulate, stamp of the accumulators, stamp of A, descriptor of B, then
+  /// A's descriptor or four registers -> stamp. There are `amount` columns.
+  Wgmma,
+  WgmmaFence,     ///<
+  WgmmaCommit,    ///<
+  WgmmaWait,      ///< Until at most `amount` groups are pending.
+  StampRegisters, ///< -> the stamp of a register that is written now
+  UseAccumulator, ///< stamp
+};
+
+inline constexpr uint64_t wholeBlock = ~uint64_t{0};
+inline constexpr uint64_t noMulticast = ~uint64_t{0};
+
+/// Who last wrote a register. If positive, it is the wgmma group of that
+/// number. Otherwise an ordinary instruction did, after `-stamp` wgmma fences.
+using Stamp = int64_t;
+
+enum class Space : uint8_t { Generic, Global, Shared };
+
+struct Instruction {
+  Opcode opcode = Opcode::Trap;
+  uint32_t amount = 0;
+  /// An index into `Program::locations`.
+  uint32_t location = 0;
+
+  Space space = Space::Generic;
+  uint32_t alignment = 1;
+  /// A load or store that is atomic or volatile, and so may meet an atomic.
+  bool strong = false;
+  bool isSigned = false;
+  /// A cluster arrival that orders no memory.
+  bool relaxed = false;
+  /// Of wgmma's A, or of the matrices that are loaded or stored.
+  bool transposed = false;
+  bool transposedB = false;
+  bool registerA = false;
+  bool brainFloat = false;
+};
+
+/// Where a thread's code leaves operands and finds results.
+struct Port {
+  uint64_t operands[10];
+  float accumulators[128];
+};
+
+/// Runs an instruction, which may suspend the thread. Its first operand and its
+/// first result travel in registers, which keeps the kernel's code short.
+uint64_t execute(Port *port, uint32_t instruction, uint64_t first);
+
+/// Fills the memory that nothing has written: a NaN in every float type.
+inline constexpr std::byte garbage{0xff};
+
+struct Role {
+  std::string name;
+  int warps;
+};
+
+struct SharedBuffer {
+  std::string name;
+  int64_t offset, bytes;
+};
+
+struct Program {
+  /// One thread's code. A tensor map is passed by its address.
+  void (*entry)(Port *port, const uint64_t *arguments) = nullptr;
+  /// A bound on the stack frame of `entry`.
+  size_t frameBytes = 0;
+  std::vector<Instruction> instructions;
+  std::vector<std::string> locations;
+
+  std::vector<Role> roles;
+  std::vector<SharedBuffer> buffers;
+  /// What the kernel's attributes promise the assembler; 0 if nothing.
+  int blocksPerMultiprocessor = 0, maxRegisters = 0;
+};
+
+/// Few, so that persistent loops go round and phases wrap on small problems.
+inline constexpr int multiprocessors = 3;
+
+/// Runs every block of a launch, which may touch `arrays` and nothing else.
+Status runGrid(const Program &program, const Launch &launch,
+               std::span<const Footprint> arrays,
+               const SimulationLimits &limits);
+
+} // namespace tile::sim

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "Machine/Program.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace tile::sim {
+
+/// The symbol by which a kernel's host code calls `execute`.
+inline constexpr llvm::StringLiteral executeSymbol = "tile.execute";
+
+/// Builds the calls from a kernel's host code into the machine, and the table
+/// of instructions that they index.
+class MachineCalls : public mlir::ImplicitLocOpBuilder {
+public:
+  /// `host` takes the port as its first argument.
+  MachineCalls(mlir::LLVM::LLVMFuncOp host, Program &program);
+
+  /// Further code goes before `op`, and counts as its source line.
+  void moveTo(mlir::Operation *op);
+
+  /// Runs `instruction`, and returns its first result as an `i64`. Operands are
+  /// integers, floats or pointers.
+  mlir::Value execute(Instruction instruction, mlir::ValueRange operands = {});
+  /// A further result of the last `execute`.
+  mlir::Value result(unsigned index);
+  mlir::Value accumulatorAddress(unsigned index);
+
+  mlir::Value word(uint64_t value);
+  /// Between a value and the `i64` that holds its bits, zero-extended.
+  mlir::Value toWord(mlir::Value value);
+  mlir::Value fromWord(mlir::Value word, mlir::Type type);
+
+  /// A variable of the host function.
+  mlir::Value allocateWord();
+
+private:
+  mlir::Value portField(size_t offset);
+
+  mlir::LLVM::LLVMFuncOp host, executeFunction;
+  Program &program;
+  llvm::DenseMap<mlir::Location, uint32_t> locations;
+};
+
+} // namespace tile::sim
