@@ -14,6 +14,7 @@ add_subdirectory(Conversion/PTXToLLVM)
 
 add_subdirectory(Frontend)
 add_subdirectory(Simulator)
+add_subdirectory(Runner)
 
 # Last: it links everything above into one library.
 add_subdirectory(Compiler)

@@ -7,6 +7,7 @@
 namespace tile {
 
 TILE_EXPORT int optMain(int argc, char **argv);
+TILE_EXPORT int runMain(int argc, char **argv);
 TILE_EXPORT int translateMain(int argc, char **argv);
 
 } // namespace tile

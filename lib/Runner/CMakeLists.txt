@@ -1,0 +1,4 @@
+tile_mlir_library(TileRunner
+  Npy.cpp
+  Outputs.cpp
+  Runner.cpp)
