@@ -142,12 +142,16 @@ static std::vector<std::string> findComplaints(StringRef log) {
 }
 
 Result<Assembler::Output> Assembler::assemble(const std::string &ptx,
-                                              const std::string &target) const {
+                                              const Options &options) const {
   Workspace workspace;
   workspace.write("kernel.ptx", ptx);
-  Result<int> status = workspace.run({path, "-v", "-arch", target,
-                                      workspace.pathOf("kernel.ptx"), "-o",
-                                      workspace.pathOf("kernel.cubin")});
+  std::string input = workspace.pathOf("kernel.ptx");
+  std::string output = workspace.pathOf("kernel.cubin");
+  SmallVector<StringRef> command = {path,  "-v", "-arch", options.target,
+                                    input, "-o", output};
+  if (options.lineInfo)
+    command.push_back("-lineinfo");
+  Result<int> status = workspace.run(command);
   if (!status)
     return status.error();
 

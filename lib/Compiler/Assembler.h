@@ -1,6 +1,7 @@
 // NVIDIA's ptxas, where the machine has one.
 #pragma once
 
+#include "tile/Compiler/Options.h"
 #include "tile/Support/Result.h"
 
 #include <optional>
@@ -22,8 +23,7 @@ struct Assembler {
 
   /// The error's kind is `Input` if the code needs more than the chip has,
   /// `System` if the assembler could not run, and otherwise `Bug`.
-  Result<Output> assemble(const std::string &ptx,
-                          const std::string &target) const;
+  Result<Output> assemble(const std::string &ptx, const Options &options) const;
 
   std::string path;
   /// All that `--version` prints.

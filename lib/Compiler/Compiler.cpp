@@ -79,7 +79,7 @@ public:
 
   Status assemble(const Assembler &assembler) {
     Result<Assembler::Output> output =
-        assembler.assemble(artifact.assembly, options.target);
+        assembler.assemble(artifact.assembly, options);
     if (output) {
       artifact.binary = std::move(output->cubin);
       for (const std::string &complaint : output->complaints)
@@ -106,8 +106,10 @@ private:
     artifact.plan = *readPlan(module);
     if (failed(verifyKernels(module, artifact.plan)))
       return blame();
-    if (Status status = session.run(module, buildEmissionPipeline); !status)
-      return status;
+    Status converted = session.run(
+        module, [&](OpPassManager &pm) { buildEmissionPipeline(pm, options); });
+    if (!converted)
+      return converted;
 
     FailureOr<std::string> code;
     Status survived = session.guard(

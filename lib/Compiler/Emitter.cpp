@@ -4,6 +4,7 @@
 
 #include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/Transforms/Passes.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
@@ -24,9 +25,13 @@
 
 using namespace tile;
 
-void tile::buildEmissionPipeline(mlir::OpPassManager &pm) {
+void tile::buildEmissionPipeline(mlir::OpPassManager &pm,
+                                 const Options &options) {
   pm.addPass(createConvertPTXToLLVM());
   pm.addPass(mlir::createConvertNVVMToLLVMPass());
+  if (options.lineInfo)
+    pm.addPass(mlir::LLVM::createDIScopeForLLVMFuncOpPass(
+        {mlir::LLVM::DIEmissionKind::DebugDirectivesOnly}));
 }
 
 static std::unique_ptr<llvm::TargetMachine>
@@ -76,6 +81,24 @@ static void renameKernels(llvm::Module &module, LaunchPlan &plan) {
     function->setName(spellForPTX(kernel.symbol));
     kernel.symbol = function->getName();
   }
+}
+
+/// A path reaches PTX in a string, which ptxas ends at any quote, even an
+/// escaped one.
+static void unquotePaths(mlir::ModuleOp module) {
+  mlir::AttrTypeReplacer replacer;
+  replacer.addReplacement([](mlir::LLVM::DIFileAttr file) {
+    auto unquote = [](mlir::StringAttr path) {
+      std::string text = path.str();
+      llvm::replace(text, '"', '_');
+      return text;
+    };
+    return mlir::LLVM::DIFileAttr::get(file.getContext(),
+                                       unquote(file.getName()),
+                                       unquote(file.getDirectory()));
+  });
+  replacer.recursivelyReplaceElementsIn(module, /*replaceAttrs=*/false,
+                                        /*replaceLocs=*/true);
 }
 
 /// Says what `llvm.inline_asm` has no attributes for: pure assembly may be
@@ -161,6 +184,8 @@ mlir::FailureOr<std::string> tile::emitCode(mlir::ModuleOp module,
                                             const Options &options,
                                             CodeForm form) {
   std::unique_ptr<llvm::TargetMachine> machine = createMachine(options);
+  if (options.lineInfo)
+    unquotePaths(module);
   std::string errors;
   llvm::LLVMContext context;
   context.setDiagnosticHandlerCallBack(forwardErrors, &errors);

@@ -10,7 +10,7 @@
 namespace tile {
 
 /// Leaves only operations that translate to LLVM IR.
-void buildEmissionPipeline(mlir::OpPassManager &pm);
+void buildEmissionPipeline(mlir::OpPassManager &pm, const Options &options);
 
 enum class CodeForm : uint8_t { LLVM, PTX };
 

@@ -14,6 +14,7 @@ using namespace tile;
 static constexpr auto table = std::to_array<OptionInfo>({
     {"target", &Options::target, "The chip to compile for"},
     {"exact", &Options::exact, "Forbid every rewrite that changes rounding"},
+    {"line_info", &Options::lineInfo, "Record source lines in the code"},
     {"fuse_reductions", &Options::fuseReductions, "Merge dependent reduction loops"},
     {"trim_loops", &Options::trimLoops, "Skip the steps that a mask hides"},
     {"warps", &Options::warps, "Warps that compute; 0 to choose", 32},

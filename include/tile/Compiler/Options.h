@@ -10,6 +10,8 @@ struct Options {
   std::string target = "sm_90a";
   /// Forbids every rewrite that changes rounding.
   bool exact = false;
+  /// Record source lines, for profilers. The code then names the files' paths.
+  bool lineInfo = false;
 
   /// Merge dependent reduction loops into one pass.
   bool fuseReductions = true;
