@@ -14,3 +14,4 @@ config.environment["PATH"] = os.pathsep.join(
 )
 if shutil.which("ptxas"):
     config.available_features.add("ptxas")
+config.substitutions.append(("%{path}", config.environment["PATH"]))

@@ -11,3 +11,6 @@ function(tile_unit_test name)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
+add_subdirectory(Artifact)
+add_subdirectory(Compiler)
+add_subdirectory(Runtime)

@@ -1,0 +1,1 @@
+tile_unit_test(ArtifactTest ArtifactTest.cpp LINKS TileArtifact)
