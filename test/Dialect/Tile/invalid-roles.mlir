@@ -226,3 +226,26 @@ func.func @double_release(%x: tensor<4xf32>) {
   }
   return
 }
+
+// -----
+
+func.func @carried_from_other_aref(%x: f32, %n: i64) {
+  tile.grid () in () {
+    %ring = tile.aref.create depth 2 : !tile.aref<f32>
+    %other = tile.aref.create depth 2 : !tile.aref<f32>
+    tile.roles {
+      tile.role "a" warps 4 {
+        tile.aref.put %ring, %x : !tile.aref<f32>
+        %none = ub.poison : !tile.loan
+        scf.for %i = %n to %n step %n iter_args(%held = %none) -> !tile.loan : i64 {
+          // expected-error @below {{expected a loan from its own aref, but got one from another}}
+          tile.aref.consumed %other, %held : !tile.aref<f32>
+          // expected-note @below {{the loan is taken here}}
+          %loan, %y = tile.aref.get %ring : !tile.aref<f32>
+          scf.yield %loan : !tile.loan
+        }
+      }
+    }
+  }
+  return
+}

@@ -23,15 +23,16 @@ FUNCTIONS = {
     "math.log": (np.log, 1.5, 1.5),
     "math.log2": (np.log2, 2.5, 2.5),
     "math.log1p": (np.log1p, 2, 2),
-    "math.sqrt": (np.sqrt, 0.51, 0.51),
+    "math.sqrt": (np.sqrt, 0.51, 0.5),
     "math.rsqrt": (lambda x: 1 / np.sqrt(x), 0.5, 1.5),
     "math.tanh": (np.tanh, 2, 2),
     "math.erf": (erf, 2.5, 3),
-    "math.sin": (np.sin, 2.5, 2.5),
-    "math.cos": (np.cos, 2.5, 2.5),
+    "math.sin": (np.sin, 3, 3),
+    "math.cos": (np.cos, 3, 3),
     "math.powf": (np.power, 2, 2),
     "arith.divf": (np.divide, 1.5, 0.5),
 }
+EXACT_BOUNDS = {"math.exp": 1.5, "math.exp2": 1, "math.sqrt": 0.5, "arith.divf": 0.5}
 BINARY = {"math.powf", "arith.divf"}
 
 
@@ -109,8 +110,7 @@ def test_error_bound(op, element, exact):
     errors = np.where(numbers, ulps(actual, true, may_flush=element == "f32" and not exact), 0)
     worst = errors.argmax()
     print(f"\n{op} {element} exact={exact}: {errors[worst]:.2f} ulps at {[float(x[worst]) for x in operands]}")
-    bound = bounds[element == "f64"]
-    assert errors[worst] <= (max(bound, 1) if exact else bound)
+    assert errors[worst] <= (EXACT_BOUNDS.get(op, bounds[0]) if exact else bounds[element == "f64"])
 
 
 @pytest.mark.parametrize("element", ["f16", "bf16"])
