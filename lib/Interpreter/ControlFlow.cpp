@@ -44,7 +44,7 @@ static LogicalResult runFor(scf::ForOp op, Frame &frame) {
 static LogicalResult runWhile(scf::WhileOp op, Frame &frame) {
   scf::ConditionOp test = op.getConditionOp();
   frame.assign(op.getBeforeArguments(), op.getInits());
-  while (!frame.call.hasFailed && succeeded(frame.run(*op.getBeforeBody()))) {
+  while (succeeded(frame.run(*op.getBeforeBody()))) {
     if (!frame.integer(test.getCondition())) {
       frame.assign(op.getResults(), test.getArgs());
       return success();

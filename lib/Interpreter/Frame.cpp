@@ -19,6 +19,9 @@ LogicalResult Frame::run(Block &block) {
 }
 
 LogicalResult Frame::run(ArrayRef<Instruction> instructions) {
+  // Every loop and item comes through here, so a failure stops all threads.
+  if (call.hasFailed)
+    return failure();
   for (const Instruction &instruction : instructions) {
     if (team && failed(checkLoans(instruction.op)))
       return failure();

@@ -46,7 +46,7 @@ static LogicalResult runGrid(GridOp op, Frame &outer) {
       auto rest = static_cast<int64_t>(item);
       for (size_t axis = counts.size(); axis-- > 0; rest /= counts[axis])
         frame[op.getIndices()[axis]] = Element{.integer = rest % counts[axis]};
-      if (frame.call.hasFailed || failed(frame.run(*op.getBody())))
+      if (failed(frame.run(*op.getBody())))
         return;
     }
   };

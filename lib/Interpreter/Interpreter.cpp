@@ -6,6 +6,8 @@
 #include "tile/Dialect/Tile/IR/Kernel.h"
 #include "tile/Runtime/Facts.h"
 
+#include <future>
+
 using namespace mlir;
 using namespace tile;
 using namespace tile::interpreter;
@@ -60,17 +62,30 @@ static LogicalResult checkZerosAreLeft(Frame &frame) {
   return success();
 }
 
-Status Interpreter::run(std::span<const Argument> arguments) const {
+static LogicalResult runKernel(Block &body, Frame &frame) {
+  return failure(failed(frame.run(frame.call.program.requirements())) ||
+                 failed(frame.run(body)) || failed(checkZerosAreLeft(frame)));
+}
+
+Status Interpreter::run(std::span<const Argument> arguments,
+                        const std::function<bool()> &interrupted) const {
   if (Status status = checkArguments(state->signature, arguments); !status)
     return status;
 
+  Block &body = *state->body;
   Call call{state->program};
   Frame frame(call);
   for (auto [parameter, argument] :
-       llvm::zip_equal(state->body->getArguments(), arguments))
+       llvm::zip_equal(body.getArguments(), arguments))
     frame[parameter] = datumOf(argument, parameter.getType());
-  if (failed(frame.run(state->program.requirements())) ||
-      failed(frame.run(*state->body)) || failed(checkZerosAreLeft(frame)))
+
+  auto outcome =
+      std::async(std::launch::async, [&] { return runKernel(body, frame); });
+  constexpr std::chrono::milliseconds patience(50);
+  while (outcome.wait_for(patience) == std::future_status::timeout)
+    if (interrupted && !call.hasFailed && interrupted())
+      (void)frame.fail(body.getParentOp(), "the kernel was interrupted");
+  if (failed(outcome.get()))
     return *call.error;
   return Success();
 }

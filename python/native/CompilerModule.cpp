@@ -74,6 +74,27 @@ static py::capsule compileToCapsule(std::string_view ir,
           [](void *held) { delete static_cast<SharedArtifact *>(held); }};
 }
 
+static bool isInterrupted() {
+  py::gil_scoped_acquire held;
+  return PyErr_Occurred() || PyErr_CheckSignals() != 0;
+}
+
+/// What a signal's handler raised takes the place of the run's own error.
+static void runInterruptibly(const std::function<Status()> &run) {
+  Status status = [&] {
+    py::gil_scoped_release released;
+    return run();
+  }();
+  if (PyErr_Occurred())
+    throw py::error_already_set();
+  unwrap(std::move(status), Input::Arguments);
+}
+
+static void interpret(const Interpreter &interpreter, const Call &call) {
+  runInterruptibly(
+      [&] { return interpreter.run(call.arguments, isInterrupted); });
+}
+
 static void defineInterpreter(py::module_ &module) {
   py::class_<Interpreter>(module, "Interpreter")
       .def(py::init([](std::string_view ir) {
@@ -82,25 +103,15 @@ static void defineInterpreter(py::module_ &module) {
       }))
       .def("parameters",
            [](const Interpreter &self) { return self.signature().parameters; })
-      .def("run", [](const Interpreter &self, const Call &call) {
-        unwrapReleased(Input::Arguments,
-                       [&] { return self.run(call.arguments); });
-      });
+      .def("run", interpret);
 }
 
 static void simulate(const Simulator &simulator, const Call &call) {
-  SimulationLimits limits;
-  limits.interrupted = [] {
-    py::gil_scoped_acquire held;
-    return PyErr_Occurred() || PyErr_CheckSignals() != 0;
-  };
-  Status status = [&] {
-    py::gil_scoped_release released;
+  runInterruptibly([&] {
+    SimulationLimits limits;
+    limits.interrupted = isInterrupted;
     return simulator.run(call.arguments, limits);
-  }();
-  if (PyErr_Occurred())
-    throw py::error_already_set();
-  unwrap(std::move(status), Input::Arguments);
+  });
 }
 
 static void defineSimulator(py::module_ &module) {

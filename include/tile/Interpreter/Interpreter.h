@@ -6,6 +6,7 @@
 #include "tile/Support/Export.h"
 #include "tile/Support/Result.h"
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -24,8 +25,10 @@ public:
   const Signature &signature() const;
 
   /// Checks the arguments against the signature, then runs the grids in turn,
-  /// each with its items spread over all cores.
-  Status run(std::span<const Argument> arguments) const;
+  /// each with its items spread over all cores. Meanwhile the calling thread
+  /// asks `interrupted` now and then whether to stop with an error.
+  Status run(std::span<const Argument> arguments,
+             const std::function<bool()> &interrupted = {}) const;
 
 private:
   struct State;

@@ -1,5 +1,6 @@
 """Whole kernels in the interpreter: memory, control flow, grids and what it refuses."""
 
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -236,3 +237,21 @@ def test_a_count_with_exponentially_many_paths():
     out = np.zeros(3, np.int32)
     run(ir, out, 2)
     assert out.tolist() == [1, 1, 0]
+
+
+def test_a_signal_stops_an_endless_kernel():
+    ir = kernel(
+        "%n: i64",
+        """
+        %true = arith.constant true
+        tile.grid (%i) in (%n) {
+          scf.while : () -> () { scf.condition(%true) } do { scf.yield }
+        }""",
+    )
+    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.1)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            run(ir, 4)
+    finally:
+        signal.signal(signal.SIGVTALRM, previous)
