@@ -155,3 +155,12 @@ def test_a_shared_divisor(divisor):
     for definition in (scalar, f"%d = arith.constant dense<0x{bits:08X}> : !r"):
         actual = evaluate(definition + " %r = arith.divf %a, %d : !r", x, flags=["--tile-expand-math"])
         np.testing.assert_allclose(actual, x / np.float32(divisor), rtol=3e-7, atol=1e-44)
+
+
+@pytest.mark.parametrize("element", ["f32", "f64"])
+def test_the_remainder_is_exact(element):
+    a, b = operands_for("arith.divf", DTYPES[element])
+    # Subnormal divisors have the shortest significands.
+    short = np.arange(1, 5001, dtype=f"u{a.itemsize}").view(a.dtype)
+    a, b = np.concatenate([a, a[: short.size], short[::-1]]), np.concatenate([b, short, short])
+    assert_same_bits(evaluate("%r = arith.remf %a, %b : !r", a, b, flags=["--tile-expand-math"]), np.fmod(a, b))

@@ -4,5 +4,6 @@ tile_mlir_library(TileExpansion
   Exponentials.cpp
   Logarithms.cpp
   Quotients.cpp
+  Remainder.cpp
   Term.cpp
   Trigonometry.cpp)

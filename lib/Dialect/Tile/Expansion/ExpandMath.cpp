@@ -43,6 +43,7 @@ static Formula formulaFor(Operation *op) {
       .Case([](CosOp) { return unary<expansion::cos>; })
       .Case([](PowFOp) { return binary<expansion::pow>; })
       .Case([](arith::DivFOp) { return binary<expansion::divide>; })
+      .Case([](arith::RemFOp) { return binary<expansion::remainder>; })
       .Default(nullptr);
 }
 

@@ -44,6 +44,10 @@ Term divide(Term a, Term b, Accuracy accuracy);
 /// 1 / x, for an `x` that is neither tiny nor huge.
 Term plainReciprocal(Term x);
 
+// Remainder.cpp
+/// With the sign of `a`, as C's `fmod`.
+Term remainder(Term a, Term b, Accuracy accuracy);
+
 inline bool isSingle(Term x) { return x.width() == 32; }
 
 inline bool isFastSingle(Term x, Accuracy accuracy) {

@@ -7,9 +7,9 @@ def ExpandMath : Pass<"tile-expand-math"> {
   let summary = "Writes elementary functions in the hardware's few operations";
   let description = [{
     Replaces `exp`, `exp2`, `log`, `log2`, `log1p`, `sqrt`, `rsqrt`, `tanh`,
-    `erf`, `sin`, `cos`, `powf` and `arith.divf`, on scalars and tiles, with
-    straight-line code over `tile.approx`, `math.fma` and `arith`. 16-bit floats
-    go through `f32`. Division and square roots of `f64` stay.
+    `erf`, `sin`, `cos`, `powf`, `arith.divf` and `arith.remf`, on scalars and
+    tiles, with straight-line code over `tile.approx`, `math.fma` and `arith`.
+    16-bit floats go through `f32`. Division and square roots of `f64` stay.
 
     The `math` operations that are exact, such as `floor` and `copysign`, stay
     too. Any other is an error.
