@@ -8,7 +8,7 @@ import functools
 import inspect
 import operator
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from types import FunctionType
 from typing import Annotated, Any, TypeVar
 
@@ -131,10 +131,9 @@ class _Variant:
 
     names: list[str]
     written: list[int]
-    #: The globals and other Python objects that the trace depends on.
     inputs: Snapshot
     #: By whether the written arrays overlap no argument.
-    programs: dict[bool, Program] = field(default_factory=dict)
+    programs: dict[bool, Program]
 
 
 class TracedKernel(Kernel):
@@ -182,9 +181,9 @@ class TracedKernel(Kernel):
             for (name, is_const), value in zip(self._parameters, values, strict=True)
         }
         arguments = inspect.BoundArguments(self._signature, marked)
-        ir, written = trace_kernel(self._function, self._source, arguments, names, call)
-        inputs = Snapshot([self._function, *marked.values()])
-        variant = _Variant(names, written, inputs, {**programs, call.is_disjoint(written): program_of(ir)})
+        traced = trace_kernel(self._function, self._source, arguments, names, call)
+        programs = {**programs, call.is_disjoint(traced.written): program_of(traced.ir)}
+        variant = _Variant(names, traced.written, traced.inputs, programs)
         if len(self._variants) >= _MAX_VARIANTS:
             self._variants.clear()
         self._variants[key] = variant

@@ -18,6 +18,7 @@ from . import locations
 from .callees import rewritten
 from .locations import Position
 from .rewriter import RefusedSyntaxError
+from .snapshot import Snapshot
 from .trace import ACTIVE, Trace, quote
 
 
@@ -26,6 +27,15 @@ class RunTime:
     """Stands for the call's run-time argument of this index."""
 
     index: int
+
+
+@dataclass(frozen=True)
+class Traced:
+    ir: str
+    #: The indices of the run-time arguments that the kernel writes.
+    written: list[int]
+    #: The globals and other Python objects that the IR depends on.
+    inputs: Snapshot
 
 
 def _type_of(parameter: Parameter) -> str:
@@ -93,8 +103,8 @@ def _finish(trace: Trace, name: str, names: Sequence[str], call: Call, written: 
 
 def trace_kernel(
     function: FunctionType, source: str, arguments: inspect.BoundArguments, names: Sequence[str], call: Call
-) -> tuple[str, list[int]]:
-    """The IR, and which of the call's arguments it writes. `names` has one for each of those."""
+) -> Traced:
+    """`names` has one for each of the call's run-time arguments."""
     definition = Position(function.__code__.co_filename, function.__code__.co_firstlineno)
     trace = Trace(definition)
     trace.sources[definition.file] = source
@@ -116,4 +126,5 @@ def trace_kernel(
         ACTIVE.reset(token)
 
     written = [at for at, name in enumerate(names) if name in trace.written]
-    return _finish(trace, function.__name__, names, call, written), written
+    inputs = Snapshot([function, *arguments.arguments.values()], trace.sources)
+    return Traced(_finish(trace, function.__name__, names, call, written), written, inputs)

@@ -91,6 +91,7 @@ class Environment:
         self.initial = self.read()
         self._objects = Snapshot(
             [*self.initial, *(frame.body for frame in frames)],
+            current().sources,
             ignored=[variable.cell for variable in self.variables],
         )
 

@@ -28,14 +28,23 @@ class Position(NamedTuple):
     width: int = 1
 
 
+def is_installed(file: str) -> bool:
+    return f"-packages{os.sep}" in file
+
+
 @functools.cache
 def is_library(file: str) -> bool:
     """Whether code from `file` runs as it is, rather than being part of a kernel."""
     if file.startswith(_PACKAGE + os.sep):
         return not file.startswith(os.path.join(_PACKAGE, "ops"))
-    if "-packages" in file:
+    if is_installed(file):
         return any("-packages" + name in file for name in _FOREIGN)
     return file.startswith((_STANDARD_LIBRARY + os.sep, "<frozen "))
+
+
+def portable_name(file: str) -> str:
+    """Kernels that ship with the package have the same IR, and cache key, wherever it is installed."""
+    return os.path.relpath(file, os.path.dirname(_PACKAGE)) if file.startswith(_PACKAGE + os.sep) else file
 
 
 def _position(code: CodeType, offset: int, line: int) -> Position:
@@ -51,7 +60,8 @@ def _call_chain(frames: Iterable[tuple[CodeType, int, int]]) -> tuple[Position, 
     chain = []
     in_function = at_definition = False
     for code, offset, line in frames:
-        if is_library(code.co_filename):
+        is_dataclass_constructor = (code.co_filename, code.co_name) == ("<string>", "__init__")
+        if is_library(code.co_filename) or is_dataclass_constructor:
             continue
         if at_definition:
             in_function = at_definition = False

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from .locations import is_library
+from .locations import is_installed, is_library
 
 _MISSING = object()
 
@@ -51,10 +51,14 @@ class Snapshot:
     """The present state of `roots`, and of the globals, cells, attributes and items behind them.
 
     Of a module or an instance, only the names that some reachable function mentions are watched,
-    so an unrelated counter beside them changes nothing.
+    so an unrelated counter beside them changes nothing. Functions of installed packages are followed
+    only in `traced_files`: mentioning a large library must not mean watching all of it.
     """
 
-    def __init__(self, roots: Iterable[object], ignored: Collection[CellType] = ()) -> None:
+    def __init__(
+        self, roots: Iterable[object], traced_files: Collection[str], ignored: Iterable[CellType] = ()
+    ) -> None:
+        self._traced_files = traced_files
         self._bindings: list[tuple[Mapping[str, Any], str, object]] = []
         self._containers: list[tuple[Callable[[Any], list[object]], object, list[object]]] = []
         self._buffers: list[tuple[Any, bytes]] = []
@@ -112,7 +116,8 @@ class Snapshot:
             self._visit_instance(value)
 
     def _visit_function(self, function: FunctionType) -> None:
-        if is_library(function.__code__.co_filename):
+        file = function.__code__.co_filename
+        if is_library(file) or (is_installed(file) and file not in self._traced_files):
             return
         names = _mentioned_names(function.__code__)
         self._names |= names

@@ -66,7 +66,7 @@ class Trace:
     def _locate(self, chain: tuple[locations.Position, ...]) -> int:
         if chain not in self._locations:
             file, line, column, _ = chain[0]
-            location = self.builder.locate(file.encode(errors="replace"), line, column + 1)
+            location = self.builder.locate(locations.portable_name(file).encode(errors="replace"), line, column + 1)
             if chain[1:]:
                 location = self.builder.locate_call(location, self._locate(chain[1:]))
             self._locations[chain] = location

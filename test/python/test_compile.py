@@ -1,0 +1,88 @@
+"""Compiling without a GPU, and what the assembler makes of the result."""
+
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from kernels import attention, matmul, softmax
+from ml_dtypes import bfloat16
+
+import tilewright as tw
+from epilogues import gated_matmul, matmul_bias_gelu
+
+PTXAS = shutil.which("ptxas") or shutil.which("ptxas", path="/usr/local/cuda/bin")
+
+
+def array(*shape):
+    return np.empty(shape, bfloat16)
+
+
+A, W, C = (array(512, 512) for _ in range(3))
+HEADS = [array(1, 2, 512, 128) for _ in range(4)]
+
+#: These must be warp-specialized, and use the tensor cores.
+PIPELINED = {
+    "matmul, K-major B": (matmul, A, W.T, C),
+    "matmul, N-major B": (matmul, A, W, C),
+    "matmul, M-major A": (matmul, A.T, W.T, C),
+    "matmul, 192x104": (matmul, A, W.T, C, 192, 104),
+    "bias and GELU": (matmul_bias_gelu, A, W.T, array(512), C),
+    "two accumulators": (gated_matmul, A, W.T, W.T, C),
+    "attention": (attention, *HEADS, 128),
+    "causal attention": (attention, *HEADS, 128, True),
+}
+KERNELS = {**PIPELINED, "softmax": (softmax, A, C, 4096)}
+
+
+def compiled(name):
+    kernel, *arguments = KERNELS[name]
+    return kernel.compile(*arguments, target="sm_90a")
+
+
+@pytest.mark.parametrize("name", PIPELINED)
+def test_the_schedule_is_hoppers(name):
+    assembly = compiled(name).asm
+    missing = [
+        each for each in ("wgmma.mma_async", "cp.async.bulk.tensor", "mbarrier.try_wait") if each not in assembly
+    ]
+    assert not missing
+
+
+@pytest.mark.skipif(PTXAS is None, reason="ptxas is not installed")
+@pytest.mark.parametrize("name", KERNELS)
+def test_the_assembler_has_no_complaint(name, tmp_path):
+    (tmp_path / "kernel.ptx").write_text(compiled(name).asm)
+    command = [PTXAS, "-v", "-arch=sm_90a", "kernel.ptx"]
+    log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    assert set(re.findall(r"(\d+) bytes spill", log)) == {"0"}, log
+    assert not re.search("serializ|setmaxnreg|Performance Loss", log), log
+
+
+def test_a_compiled_kernel(tmp_path, monkeypatch):
+    monkeypatch.setenv("TILEWRIGHT_CACHE_DIR", str(tmp_path / "cache"))
+    result = softmax.compile(A, C, WIDTH=512)
+    assert result.target == "sm_90a"
+    assert result.ir == softmax.trace(A, C, 512)
+    assert ".target sm_90a" in result.asm
+    assert PTXAS is None or result.binary.startswith(b"\x7fELF")
+
+    result.save(tmp_path / "softmax")
+    (entry,) = (path for path in (tmp_path / "cache").rglob("*") if path.is_file())
+    assert (tmp_path / "softmax").read_bytes() == entry.read_bytes()
+
+
+def test_a_slow_path_leaves_a_located_remark():
+    remarks = matmul.compile(array(256, 203), array(203, 256), array(256, 256)).remarks
+    assert any(re.search(r"kernels\.py:\d+", remark) for remark in remarks)
+
+
+def test_a_race_is_a_simulation_error():
+    @tw.kernel
+    def race(out):
+        for i in tw.grid(2):
+            out[0] = i
+
+    with pytest.raises(tw.SimulationError, match=r"test_compile\.py:\d+"), tw.simulate("sm_90a"):
+        race(np.zeros(1, np.int32))

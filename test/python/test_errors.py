@@ -1,0 +1,143 @@
+"""A mistake in a kernel is a CompileError at the line that has it, which is marked `# here`."""
+
+import re
+import runpy
+import textwrap
+
+import numpy as np
+import pytest
+
+import tilewright as tw
+
+PREAMBLE = """\
+import math
+import tilewright as tw
+LOG = []
+def forever(n):  # recursion
+    return n if n < 0 else forever(n - 1)
+@tw.kernel
+def kernel(x, counts, n):
+"""
+
+IN_AN_ITEM = {
+    "x[i, :] = 0  # here": "needs a size",
+    "x[i] = 0  # here": "has rank 2 and needs one index for each axis, not 1",
+    "x[i, n : n + 4] = 0  # here": "use tw.span",
+    "x[i, 0:8:2] = 0  # here": "cannot have a step",
+    "x[i, 0.5] = 0  # here": "must be an integer",
+    "x[i, tw.arange(4) > 1] = 0  # here": "pass a mask as `where=`",
+    "x[i, :4] = x[i, :8]  # here": r"shape \(8,\) does not broadcast to \(4,\)",
+    "counts[i] = x[i, 0]  # here": r"\.astype\(tw.int32\)",
+    "tw.load(counts, i, fill=-tw.inf)  # here": "holds int32, which cannot be the fill -inf",
+    "tw.load(x, (i, 0), where=1)  # here": "`where` must hold bools",
+    "tw.exp(x)  # here": "not the array `x`; load a tile",
+    "tw.exp(tw.span(0, 4))  # here": "its .index",
+    "old = tw.atomic_add(counts, 0, 1)\ncounts[old] = 1  # here": "old value of an atomic",
+    "tw.atomic_or(x, (0, 0), 1)  # here": "takes integers",
+    "tw.atomic_add(counts, 0, 1, order='acquire')  # here": "only order=.relaxed",
+    "x[:4, :8] + x[:8, :4]  # here": r"\(4, 8\) and \(8, 4\) do not broadcast",
+    "x[:4, :8] @ x[:4, :8]  # here": "inner sizes, 8 and 4",
+    "x[:4, :8][None] @ x[:8, :4]  # here": "rank 1 or 2",
+    "x[i, :8] & 1  # here": "takes integers and bools",
+    "counts[i].astype(tw.uint64) + counts[i]  # here": "no type holds both",
+    "counts[i] // 0  # here": "division by zero",
+    "counts[i] + 2**64  # here": "does not fit in 64 bits",
+    "x[i, :8].sum(1)  # here": "has no axis 1",
+    "x[i, :8].reshape(3, -1)  # here": "cannot be reshaped",
+    "x[i, :8].view(tw.int8)  # here": "between widths",
+    "x[i, :8].astype('float8_e4m3')  # here": "not a supported dtype",
+    "x[i, :8][:4]  # here": "cannot be sliced",
+    "x[i, :8][8]  # here": "outside an axis of size 8",
+    "x[i, :8][0] = 1  # here": "immutable",
+    "tw.zeros((n, 4))  # here": "tw.Const",
+    "tw.zeros((0, 4))  # here": "at least 1, not 0",
+    "x[:8, :32768]  # here": r"shape \(8, 32768\) has more than 131072 elements",
+    "tw.zeros((1,) * 6)  # here": "at most 5 axes",
+    "math.sqrt(n)  # here": "known only at run time",
+    "max(x[i, :8], 0)  # here": "tw.maximum",
+    "print(n)  # here": "cannot be printed",
+    "assert x[i, 0] > 0  # here": "before the grid loop",
+    "assert x.ndim == 3  # here": "assertion failed: x.ndim == 3",
+    "undefined  # here": "NameError: name 'undefined'",
+    "if x[i, :8] > 0:  # here\n    pass": "neither true nor false",
+    "[k for k in range(n)]  # here": "only a `for` statement",
+    "if n:\n    y = 1\nx[i, 0] = y  # here": "only one path through the run-time condition at line 9",
+    "y = x[i, :4]\nif n:\n    y = x[i, :8]\ny + 1  # here": r"`y` is float32\[8\] on one path and float32\[4\]",
+    "y = x[i, :4] if n else None  # here": "and None on the other",
+    "for k in range(n):\n    y = k\ny + 1  # here": "may take no steps",
+    "y = counts[:4]\nfor k in range(n):\n    y = y * 0.5  # here": r"as int32\[4\] and becomes float32\[4\]",
+    "seen = []\nfor k in range(n):  # here\n    seen.append(k)": "a list from outside",
+    "seen = {'k': [0]}\nif n:  # here\n    seen['k'][0] = 1": "a list from outside",
+    "LOG.append(1)  # grid": "a list from outside",
+    "n += 1  # here": "items are independent",
+    "break  # grid": "cannot leave a grid loop",
+    "if n:  # grid\n    return": "cannot leave a grid loop",
+    "for j in tw.grid(4):  # here\n    pass": "cannot be nested",
+    "try:  # here\n    pass\nfinally:\n    pass": "`try` cannot be used",
+    "yield 1  # here": "`yield` cannot be used",
+    "n > 0 and (y := 1)  # here": "`:=`",
+    "forever(n)  # recursion": "more than 32 deep",
+    "while True:  # here\n    pass": "unrolls more than 20000",
+    "tw.unrolled(10**9)  # here": "cannot unroll",
+    "[i + k for k in range(10**9)]  # here": "past 50000 operations",
+}
+
+AT_THE_TOP = {
+    "x[0, 0] = 1  # here": "only inside the grid loop",
+    "for i in tw.grid(counts[0]):  # here\n    pass": "a grid's bounds must be",
+    "if n:\n    for i in tw.grid(4):  # here\n        pass": "cannot be under a run-time",
+    "for i in tw.grid(4):\n    pass\nfor i in tw.grid(4):  # here\n    pass": "one grid loop",
+    "y = counts[0]\nfor i in tw.grid(4):\n    counts[i] = y  # here": "loaded before the grid loop",
+    "pass  # definition": "no grid loop",
+    "return 1  # definition": "returns nothing",
+}
+
+
+def error_of(tmp_path, body):
+    path = tmp_path / "mistake.py"
+    path.write_text(PREAMBLE + textwrap.indent(body, "    ") + "\n")
+    with pytest.raises(tw.CompileError) as caught:
+        runpy.run_path(str(path))["kernel"].trace(np.zeros((8, 8), np.float32), np.zeros(8, np.int32), 3)
+    return path, str(caught.value)
+
+
+def check(tmp_path, body, message):
+    path, text = error_of(tmp_path, body)
+    marker = body.rpartition("# ")[2].split()[0]
+    marker = {"grid": "tw.grid", "definition": "@tw.kernel"}.get(marker, "# " + marker)
+    line = next(at for at, each in enumerate(path.read_text().splitlines(), 1) if marker in each)
+    assert re.match(rf"{re.escape(str(path))}:{line}:\d+: error: .*{message}", text), text
+
+
+@pytest.mark.parametrize("body", IN_AN_ITEM)
+def test_a_mistake_in_an_item(tmp_path, body):
+    check(tmp_path, "for i in tw.grid(4):\n" + textwrap.indent(body, "    "), IN_AN_ITEM[body])
+
+
+@pytest.mark.parametrize("body", AT_THE_TOP)
+def test_a_mistake_at_the_top(tmp_path, body):
+    check(tmp_path, body, AT_THE_TOP[body])
+
+
+@pytest.mark.skipif("sys.version_info < (3, 11)", reason="Python 3.10 keeps no columns")
+def test_the_whole_message(tmp_path):
+    body = """\
+def largest(é):
+    if n > 0:
+        return 1 + é.max(2)
+for i in tw.grid(4):
+    x[i, 0] = largest(x[i, :8])"""
+    path, text = error_of(tmp_path, body)
+    assert text.splitlines() == [
+        f"{path}:10:24: error: a tile of shape (8,) has no axis 2",
+        "    return 1 + é.max(2)",
+        "               ^~~~~~~~",
+        f"{path}:12:19: note: called from here",
+        "    x[i, 0] = largest(x[i, :8])",
+        "              ^~~~~~~~~~~~~~~~~",
+    ]
+
+
+def test_tiles_exist_only_in_kernels():
+    with pytest.raises(tw.CompileError, match=r"@tw\.kernel"):
+        tw.zeros(4)
