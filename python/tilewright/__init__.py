@@ -1,16 +1,6 @@
 """Tilewright: write the textbook algorithm over tiles, and get the expert's GPU schedule."""
 
-# ruff: noqa: E402
-import importlib
-import os
-import sys
 from math import inf, nan
-
-# The interpreter and the simulator are declared, but not yet in libTileCompiler.
-_flags = sys.getdlopenflags()
-sys.setdlopenflags(os.RTLD_LAZY)
-importlib.import_module("tilewright._compiler")
-sys.setdlopenflags(_flags)
 
 from .dtypes import (
     bfloat16,

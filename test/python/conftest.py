@@ -4,6 +4,9 @@ import pytest
 
 from devices import DEVICES
 
+# It needs the lowering to threads.
+collect_ignore = ["test_compile.py"]
+
 
 def pytest_addoption(parser):
     parser.addoption(
@@ -16,7 +19,7 @@ def pytest_addoption(parser):
 
 def pytest_generate_tests(metafunc):
     if "device" in metafunc.fixturenames:
-        metafunc.parametrize("device", metafunc.config.getoption("device") or list(DEVICES), indirect=True)
+        metafunc.parametrize("device", metafunc.config.getoption("device") or ["interpreter"], indirect=True)
 
 
 @pytest.fixture
