@@ -1,5 +1,8 @@
 #include "tile/Target/Target.h"
 
+#include "tile/Support/Rounding.h"
+
+#include <algorithm>
 #include <array>
 
 using namespace tile;
@@ -15,14 +18,19 @@ static constexpr std::array targets = {
         .sharedBytesPerBlock = 232448,
         .vectorBytes = 16,
         .namedBarriers = 16,
-        .l2Bytes = 50 << 20,
-        .matrix = {.rows = 64,
-                   .columnStep = 8,
-                   .maxColumns = 256,
-                   .depthBytes = 32},
+        .typicalMultiprocessors = 132,
+        .matrix =
+            {.rows = 64, .columnStep = 8, .maxColumns = 256, .depthBytes = 32},
         .bulkCopy = {.maxRank = 5, .maxBoxExtent = 256},
     },
 };
+
+int64_t Target::launchRegisters(int64_t warps) const {
+  int64_t threads = roundUp(warps, warpsPerGroup) * lanesPerWarp;
+  return std::min<int64_t>(
+      maxRegistersPerThread,
+      roundDown(registersPerBlock / threads, registerStep));
+}
 
 std::span<const Target> tile::allTargets() { return targets; }
 

@@ -1,6 +1,7 @@
 // Each chip's facts, as data.
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string_view>
 
@@ -21,7 +22,8 @@ struct Target {
   int vectorBytes;
   /// Barriers that a subset of a block's warps can meet at.
   int namedBarriers;
-  int l2Bytes;
+  /// Of the usual chip. It shapes the order of items, never their number.
+  int typicalMultiprocessors;
 
   /// The tensor cores' instruction: rows x columns, contracting `depthBytes`.
   struct Matrix {
@@ -36,6 +38,12 @@ struct Target {
     int maxRank;
     int maxBoxExtent;
   } bulkCopy;
+
+  /// Registers are handed out to threads in multiples of this.
+  static constexpr int registerStep = 8;
+
+  /// What each thread can have when a block of that many warps starts.
+  int64_t launchRegisters(int64_t warps) const;
 };
 
 std::span<const Target> allTargets();
