@@ -1,4 +1,5 @@
 add_subdirectory(Target)
+add_subdirectory(Layout)
 add_subdirectory(Artifact)
 add_subdirectory(Runtime)
 
@@ -8,8 +9,12 @@ add_subdirectory(Dialect/Tile/Transforms)
 add_subdirectory(Dialect/Tile/Expansion)
 add_subdirectory(Interpreter)
 
+add_subdirectory(Dialect/TileGPU/IR)
+add_subdirectory(Dialect/TileGPU/Transforms)
 add_subdirectory(Dialect/PTX/IR)
 add_subdirectory(Conversion/Plan)
+add_subdirectory(Conversion/TileGPUToThreads)
+add_subdirectory(Conversion/TileGPUToNVVM)
 add_subdirectory(Conversion/PTXToLLVM)
 
 add_subdirectory(Frontend)

@@ -17,3 +17,12 @@ add_custom_target(dialect-docs
 tile_tablegen_pair(Dialect/PTX/IR/Ops.td Dialect/PTX/IR/Dialect dialect -dialect=ptx)
 tile_tablegen_pair(Dialect/PTX/IR/Ops.td Dialect/PTX/IR/Ops op)
 tile_tablegen(Conversion/PTXToLLVM/Passes.td Conversion/PTXToLLVM/Passes.h.inc -gen-pass-decls -name PTXToLLVM)
+
+tile_tablegen_pair(Dialect/TileGPU/IR/Dialect.td Dialect/TileGPU/IR/Dialect dialect)
+tile_tablegen_pair(Dialect/TileGPU/IR/Dialect.td Dialect/TileGPU/IR/Encodings attrdef)
+tile_tablegen_pair(Dialect/TileGPU/IR/Dialect.td Dialect/TileGPU/IR/Types typedef)
+tile_tablegen_pair(Dialect/TileGPU/IR/Ops.td Dialect/TileGPU/IR/Ops op)
+tile_tablegen(Dialect/TileGPU/Transforms/Passes.td Dialect/TileGPU/Transforms/Passes.h.inc
+  -gen-pass-decls -name=TileGPU)
+tile_tablegen(Conversion/TileGPUToNVVM/Passes.td Conversion/TileGPUToNVVM/Passes.h.inc
+  -gen-pass-decls -name=TileGPUToNVVM)

@@ -21,6 +21,7 @@ add_library(TileCompiler SHARED)
 target_include_directories(TileCompiler PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(TileCompiler PRIVATE ${parts}
   TileMachine
+  TileLayout
   TileRuntime
   TileTarget
   -Wl,--start-group ${archives} -Wl,--end-group z zstd)

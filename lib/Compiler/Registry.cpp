@@ -3,10 +3,12 @@
 #include "tile/Compiler/OptionTable.h"
 #include "tile/Compiler/Pipeline.h"
 #include "tile/Conversion/PTXToLLVM/Passes.h"
+#include "tile/Conversion/TileGPUToNVVM/Passes.h"
 #include "tile/Dialect/PTX/IR/Ops.h"
 #include "tile/Dialect/Tile/Expansion/Passes.h"
 #include "tile/Dialect/Tile/IR/Ops.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
+#include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
@@ -22,7 +24,7 @@
 using namespace mlir;
 
 void tile::registerDialects(DialectRegistry &registry) {
-  registry.insert<TileDialect, ptx::PTXDialect>();
+  registry.insert<TileDialect, tile::gpu::TileGPUDialect, ptx::PTXDialect>();
   registry.insert<arith::ArithDialect, cf::ControlFlowDialect,
                   func::FuncDialect, LLVM::LLVMDialect, math::MathDialect,
                   NVVM::NVVMDialect, scf::SCFDialect, ub::UBDialect>();
@@ -59,5 +61,7 @@ void tile::registerPasses() {
   registerLoopInvariantCodeMotion();
   registerTileTransformsPasses();
   registerTileExpansionPasses();
+  tile::gpu::registerTileGPUPasses();
+  registerTileGPUToNVVMPasses();
   registerPTXToLLVMPasses();
 }

@@ -1,1 +1,1 @@
-tile_mlir_library(TilePlanAttribute PlanAttribute.cpp)
+tile_mlir_library(TilePlanAttribute PlanAttribute.cpp PlanBuilder.cpp)

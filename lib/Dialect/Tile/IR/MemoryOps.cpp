@@ -109,6 +109,9 @@ static LogicalResult verifyRead(Access op) {
 
 template <typename Access>
 static LogicalResult verifyWrite(Access op) {
+  if (op.getCombiner() == Combiner::Mul)
+    return op.emitOpError("expected a combiner that has an atomic form, but "
+                          "got 'mul'");
   if (std::optional<Combiner> combiner = op.getCombiner())
     if (failed(
             verifyCombiner(op, *combiner, getElementTypeOrSelf(op.getValue()))))

@@ -1,0 +1,50 @@
+// The `tile_gpu` dialect: its operations, and the decisions that it records.
+#pragma once
+
+#include "tile/Dialect/Tile/IR/Ops.h"
+#include "tile/Dialect/TileGPU/IR/Encodings.h"
+#include "tile/Target/Target.h"
+
+#include "tile/Dialect/TileGPU/IR/Dialect.h.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "tile/Dialect/TileGPU/IR/Types.h.inc"
+
+#define GET_OP_CLASSES
+#include "tile/Dialect/TileGPU/IR/Ops.h.inc"
+
+namespace tile::gpu {
+
+inline constexpr int64_t signalBytes = 8;
+
+inline bool isBulk(mlir::Operation *access) {
+  return access->hasAttr(TileGPUDialect::bulkAttr);
+}
+
+inline bool isLockstep(RolesOp roles) {
+  return roles->hasAttr(TileGPUDialect::lockstepAttr);
+}
+
+inline bool isSolo(RoleOp role) {
+  return role->hasAttr(TileGPUDialect::soloAttr);
+}
+
+inline int64_t warpsOf(RoleOp role) { return role.getWarpsAttr().getInt(); }
+
+/// The registers that each thread has when the block starts, and in its role.
+int64_t launchRegistersOf(RolesOp roles, const Target &target);
+int64_t registersOf(RoleOp role, const Target &target);
+
+/// The access's `tile_gpu.vector`, or 1.
+int64_t vectorOf(mlir::Operation *access);
+
+/// The operation's `tile_gpu.offsets`, or none.
+llvm::ArrayRef<int64_t> offsetsOf(mlir::Operation *op);
+
+/// The tile's axis that is contiguous in the array, if there is one.
+std::optional<int> contiguousTileAxis(WindowAccess access);
+
+/// Whether `accumulator` comes from an `mma` that nothing has waited for.
+bool isInFlight(mlir::Value accumulator);
+
+} // namespace tile::gpu

@@ -1,0 +1,135 @@
+// What arefs become: slots at offsets in shared memory, and signals.
+//
+// A signal is 8 bytes of shared memory that count down arrivals, and bytes that
+// the copy engine still owes. When both reach zero its phase ends and the next
+// begins. All offsets are in bytes.
+
+def TileGPU_CursorOp : TileGPU_Op<"cursor"> {
+  let summary = "a role's position in a ring";
+  let description = [{
+    It starts at slot 0, on a lap of that parity.
+
+    ```mlir
+    %cursor = tile_gpu.cursor parity 1 : !tile_gpu.cursor<4>
+    ```
+  }];
+  let arguments = (ins I64Attr:$parity);
+  let results = (outs Res<TileGPU_CursorType, "", [MemAlloc]>:$cursor);
+  let assemblyFormat = "`parity` $parity attr-dict `:` qualified(type($cursor))";
+}
+
+def TileGPU_AdvanceOp : TileGPU_Op<"advance"> {
+  let summary = "returns a cursor's position, and moves it on";
+  let description = [{
+    ```mlir
+    %slot, %parity = tile_gpu.advance %cursor : !tile_gpu.cursor<4>
+    ```
+  }];
+  let arguments = (ins TileGPU_CursorType:$cursor);
+  let results = (outs I32:$slot, I32:$parity);
+  let assemblyFormat = "$cursor attr-dict `:` qualified(type($cursor))";
+}
+
+def TileGPU_InitSignalsOp : TileGPU_Op<"init_signals",
+                                       [HasParent<"::tile::GridOp">]> {
+  let summary = "prepares consecutive signals, before the roles start";
+  let description = [{
+    ```mlir
+    tile_gpu.init_signals 4 at 1024 arrivals 8
+    ```
+  }];
+  let arguments = (ins I64Attr:$count, I64Attr:$offset, I64Attr:$arrivals);
+  let assemblyFormat = "$count `at` $offset `arrivals` $arrivals attr-dict";
+}
+
+def TileGPU_AwaitOp : TileGPU_Op<"await"> {
+  let summary = "waits until a signal's phase of that parity is over";
+  let description = [{
+    On a fresh signal, parity 1 passes at once.
+
+    ```mlir
+    tile_gpu.await %signal parity %parity
+    ```
+  }];
+  let arguments = (ins I32:$signal, I32:$parity);
+  let assemblyFormat = "$signal `parity` $parity attr-dict";
+}
+
+def TileGPU_ArriveOp : TileGPU_Op<"arrive"> {
+  let summary = "each warp of the role arrives once, when all its lanes are here";
+  let description = [{
+    ```mlir
+    tile_gpu.arrive %signal
+    ```
+  }];
+  let arguments = (ins I32:$signal);
+  let assemblyFormat = "$signal attr-dict";
+}
+
+def TileGPU_ExpectOp : TileGPU_Op<"expect"> {
+  let summary = "the role arrives once, and announces bytes to come";
+  let description = [{
+    ```mlir
+    tile_gpu.expect %signal bytes 49152
+    ```
+  }];
+  let arguments = (ins I32:$signal, I64Attr:$bytes);
+  let assemblyFormat = "$signal `bytes` $bytes attr-dict";
+}
+
+def TileGPU_SlotOp : TileGPU_Op<"slot"> {
+  let summary = "what lies at an offset";
+  let description = [{
+    A tile stays where it is; a scalar is read.
+
+    ```mlir
+    %a = tile_gpu.slot %offset : tensor<128x64xf16, #shared>
+    ```
+  }];
+  let arguments = (ins I32:$offset);
+  let results = (outs AnyTypeOf<[TileGPU_Shared, Tile_Element]>:$result);
+  let assemblyFormat = "$offset attr-dict `:` type($result)";
+}
+
+def TileGPU_WriteOp : TileGPU_Op<"write"> {
+  let summary = "writes a tile or a scalar at an offset";
+  let description = [{
+    ```mlir
+    tile_gpu.write %x, %offset : tensor<64x64xf16, #registers> as #shared
+    ```
+  }];
+  let arguments = (ins AnyTypeOf<[TileGPU_Registers, Tile_Element]>:$value,
+                       I32:$offset, OptionalAttr<TileGPU_SharedAttr>:$layout);
+  let assemblyFormat = [{
+    $value `,` $offset attr-dict `:` type($value) (`as` qualified($layout)^)?
+  }];
+  let hasVerifier = 1;
+}
+
+def TileGPU_CopyOp : TileGPU_Op<"copy", [AttrSizedOperandSegments,
+                                         Tile_WindowAccess]> {
+  let summary = "copies a window of an array to an offset";
+  let description = [{
+    What is out of range becomes zero. With a signal, the copy engine does the
+    work and reports its bytes there; without, the role's threads do.
+
+    ```mlir
+    tile_gpu.copy %a[span(%i, 128, %m), span(%k, 64, %depth)], %offset
+        signal %full : !tile.array<?x?xf16> as #shared
+    ```
+  }];
+  let arguments = (ins Arg<Tile_ArrayType, "", [MemRead]>:$array,
+                       Variadic<I64>:$origins, DenseI64ArrayAttr:$sizes,
+                       Variadic<I64>:$stops, Arg<I32, "", [MemWrite]>:$offset,
+                       TileGPU_SharedAttr:$layout, Optional<I32>:$signal);
+  let assemblyFormat = [{
+    $array `` custom<Window>($origins, $sizes, $stops) `,` $offset
+    (`signal` $signal^)? attr-dict
+    `:` qualified(type($array)) `as` qualified($layout)
+  }];
+  let extraClassDeclaration = [{
+    /// The sizes of the spans.
+    ::llvm::SmallVector<int64_t> getShape();
+  }];
+  let hasVerifier = 1;
+}

@@ -1,0 +1,155 @@
+#ifndef TILE_GPU_PASSES_TD
+#define TILE_GPU_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+// In the order of the pipeline.
+
+class TileGPU_Pass<string flag, list<Option> own = []>
+    : Pass<flag, "::mlir::func::FuncOp"> {
+  let options = [Option<"targetName", "target", "std::string", "\"sm_90a\"",
+                        "The chip to compile for">] # own;
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::scf::SCFDialect",
+    "::mlir::ub::UBDialect", "::tile::gpu::TileGPUDialect"];
+}
+
+def IsolateGrids : TileGPU_Pass<"tile-isolate-grids"> {
+  let summary = "Separates the host's work from the device's";
+  let description = [{
+    Afterwards, whatever can be known at launch is computed outside the grids,
+    and everything else but constants inside each grid that needs it. Reading
+    an array outside a grid is an error if the kernel may also write it.
+  }];
+}
+
+def ClassifyAccesses : TileGPU_Pass<"tile-classify-accesses", [
+    Option<"bulkCopy", "bulk-copy", "bool", "true", "Use the copy engine">]> {
+  let summary = "Finds the fastest way that is safe for each load and store";
+  let description = [{
+    Sets `tile_gpu.vector` and `tile_gpu.bulk`. It runs while indices are still
+    plain functions of the grid's. A matmul operand that the copy engine cannot
+    load gets a remark with the reason, and so does an access that must go
+    element by element.
+  }];
+}
+
+def AssignWarps : TileGPU_Pass<"tile-assign-warps", [
+    Option<"warps", "warps", "int64_t", "0", "How many; 0 to choose">]> {
+  let summary = "Makes each grid's body a role, with enough warps for its tiles";
+  let description = [{
+    With a matmul for the tensor cores, these are whole groups that divide its
+    rows. Grids that already have roles are only checked against the chip.
+  }];
+}
+
+def SpecializeWarps : TileGPU_Pass<"tile-specialize-warps", [
+    Option<"stages", "stages", "int64_t", "0",
+           "The most slots in a ring; 0 to choose">]> {
+  let summary = "Gives the loads that feed the tensor cores to a producer";
+  let description = [{
+    Splits a grid's only role in two. A load moves if its array is never
+    written, and if scalar work alone decides where and whether it reads; that
+    work is copied. Loads that are first and last read by the same operations
+    share an aref. The roles are in `tile_gpu.lockstep`. A matmul operand whose
+    load must stay gets a remark.
+  }];
+}
+
+def ScheduleGrid : TileGPU_Pass<"tile-schedule-grid", [
+    Option<"persistent", "persistent", "bool", "true",
+           "Let blocks take one item after another">,
+    Option<"reorder", "reorder-items", "bool", "true",
+           "Order the items for the L2 cache, and longest first">,
+    Option<"workQueue", "work-queue", "bool", "true",
+           "Hand out uneven items from a queue">]> {
+  let summary = "Maps items to blocks";
+  let description = [{
+    Leaves a grid of one axis, which counts blocks. Roles in lockstep become
+    persistent, so that the producer starts on the next item while consumers
+    finish the last. They take items in turn or, if the items are uneven, from
+    a queue. Items that read the same tiles run close together, and long items
+    run first.
+  }];
+}
+
+def AssignLayouts : TileGPU_Pass<"tile-assign-layouts"> {
+  let summary = "Decides where every tile lives";
+  let description = [{
+    Tiles that meet element by element share a layout. Matmuls fix theirs, these
+    spread as far as they are free, and the rest are coalesced for their loads
+    and stores. Tiles made from scalars alone are rebuilt in each layout that
+    wants them. Where layouts still disagree, and where a reduction crosses
+    warps, the tile goes through shared memory. Every matmul for the tensor
+    cores becomes a `tile_gpu.mma` that is waited for at once.
+  }];
+}
+
+def BudgetRegisters : TileGPU_Pass<"tile-budget-registers"> {
+  let summary = "Moves registers from roles that hold no tiles to those that do";
+  let description = [{
+    Sets `tile_gpu.registers`, and `tile_gpu.solo` where one thread can do all
+    of a role's work.
+  }];
+}
+
+def DeferLaneSums : TileGPU_Pass<"tile-defer-lane-sums"> {
+  let summary = "Keeps a carried sum per thread until its loop is over";
+  let description = [{
+    Fires where a loop only scales a carried tile and adds a sum to it. The
+    shuffles of that sum then run once, after the loop. Rounding moves.
+  }];
+}
+
+def PipelineLoops : TileGPU_Pass<"tile-pipeline-loops"> {
+  let summary = "Keeps the tensor cores busy during other work";
+  let description = [{
+    Works on roles in lockstep.
+
+    - In a loop whose matmuls only accumulate, each step stays in flight until
+      the next has started.
+    - Otherwise a last matmul that feeds only a carried accumulator is put off
+      to the next step, after that step's first, if registers allow. The
+      producer puts off its loads alike.
+    - Each wait sinks to the first use, and each release follows the wait that
+      covers the slot's last reader.
+  }];
+}
+
+def StageStores : TileGPU_Pass<"tile-stage-stores"> {
+  let summary = "Sends accumulators out through the copy engine";
+  let description = [{
+    A bulk store of a tile in the tensor cores' layout, whose threads would each
+    write only a few bytes, becomes a `tile_gpu.staged_store`.
+  }];
+}
+
+def AllocateShared : TileGPU_Pass<"tile-allocate-shared"> {
+  let summary = "Places every buffer in shared memory";
+  let description = [{
+    Buffers of one role that are never live together share memory. Rings and
+    staged stores grow into what is left; a store for which there is no room
+    goes back to being direct. Sets `tile_gpu.offsets`, `tile_gpu.shared_map`
+    and the final depth of each aref. If the least does not fit, the error lists
+    what takes the space.
+  }];
+}
+
+def InsertBarriers : TileGPU_Pass<"tile-insert-barriers"> {
+  let summary = "Orders the accesses that a role's threads make to one place";
+  let description = [{
+    Puts a barrier wherever a write and another access to the same shared bytes,
+    or to arrays that may overlap, could otherwise race; and a fence after each
+    write that the tensor cores read.
+  }];
+}
+
+def LowerArefs : TileGPU_Pass<"tile-lower-arefs"> {
+  let summary = "Turns arefs into slots, cursors and signals";
+  let description = [{
+    Each slot has one signal for full and one for empty. A load whose only use
+    is a put becomes a copy straight into the slot.
+  }];
+}
+
+#endif // TILE_GPU_PASSES_TD

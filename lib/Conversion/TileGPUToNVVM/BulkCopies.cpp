@@ -1,0 +1,236 @@
+// The bulk copy engine is TMA. It clips only at a tensor map's extents, so each
+// access gets a map that ends where its spans stop.
+
+#include "NVVMLowerings.h"
+
+#include "tile/Analysis/Integers.h"
+#include "tile/Conversion/TileGPUToThreads/SharedTile.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::gpu;
+using namespace tile::threads;
+
+static constexpr unsigned clusterSharedSpace = 7;
+
+static Value tensorMapParameter(KernelFunction &kernel, const TensorMap &map) {
+  std::vector<TensorMap> &maps = kernel.plan.tensorMaps;
+  auto index = static_cast<uint32_t>(llvm::find(maps, map) - maps.begin());
+  if (index == maps.size())
+    maps.push_back(map);
+
+  Builder builder(kernel.function);
+  BlockArgument pointer =
+      kernel.parameter({KernelArgument::Kind::TensorMap, index},
+                       builder.getType<LLVM::LLVMPointerType>());
+  auto bytes = LLVM::LLVMArrayType::get(builder.getI8Type(), 128);
+  kernel.function.setArgAttrs(
+      pointer.getArgNumber(),
+      {{LLVM::LLVMDialect::getByValAttrName(), TypeAttr::get(bytes)},
+       {LLVM::LLVMDialect::getAlignAttrName(), builder.getI64IntegerAttr(64)},
+       {NVVM::NVVMDialect::getGridConstantAttrName(), builder.getUnitAttr()}});
+  return pointer;
+}
+
+namespace {
+
+/// A window of an array, cut into boxes that one instruction each can move.
+class Boxes {
+public:
+  Boxes(ThreadBuilder &builder, WindowAccess access, const SharedLayout &layout,
+        const Coordinates &box)
+      : builder(builder) {
+    SmallVector<WindowAxis> window = access.getWindow();
+    PlanBuilder &planner = builder.kernel.planner;
+    TensorMap description{.array = planner.indexOf(access.getArray()),
+                          .swizzleBytes = static_cast<int>(layout.swizzleBytes),
+                          .forStore = isa<StagedStoreOp>(access)};
+    auto addAxis = [&](int axis) {
+      const WindowAxis &along = axes.emplace_back(window[axis]);
+      PlanValue extent =
+          planner.step(Step::Kind::Extent, description.array, axis);
+      if (along.isSpan())
+        extent = clip(extent, along, layout.extents[along.tileAxis]);
+      description.axes.push_back(
+          {axis, extent,
+           along.isSpan() ? static_cast<int>(box[along.tileAxis]) : 1});
+      origins.push_back(toCoordinate(along.origin));
+    };
+    for (int tileAxis : llvm::concat<const int>(layout.order, noTileAxis))
+      for (int axis : llvm::reverse(llvm::seq<int>(window.size())))
+        if (window[axis].tileAxis == tileAxis)
+          addAxis(axis);
+    map = tensorMapParameter(builder.kernel, description);
+  }
+
+  /// Of the box that starts at `position + offset` in the tile.
+  Values coordinates(const Position &position,
+                     const Coordinates &offset) const {
+    Values result = origins;
+    for (auto [coordinate, along] : llvm::zip_equal(result, axes))
+      if (along.isSpan())
+        coordinate =
+            builder.add(builder.add(coordinate, position[along.tileAxis]),
+                        offset[along.tileAxis]);
+    return result;
+  }
+
+  Value map;
+
+private:
+  static constexpr std::array noTileAxis = {-1};
+
+  /// Where it can, the map also ends before the tile's padding.
+  PlanValue clip(PlanValue extent, const WindowAxis &along, int64_t padded) {
+    KernelFunction &kernel = builder.kernel;
+    PlanBuilder &planner = kernel.planner;
+    extent = planner.step(Step::Kind::Minimum, extent,
+                          *kernel.launchValueOf(along.stop));
+    std::optional<PlanValue> origin = kernel.launchValueOf(along.origin);
+    if (!origin || padded <= along.size)
+      return extent;
+    return planner.step(
+        Step::Kind::Minimum, extent,
+        planner.step(Step::Kind::Add, *origin, planner.constant(along.size)));
+  }
+
+  /// Extents are below 2^30, so an origin further out may as well be there.
+  Value toCoordinate(Value origin) {
+    constexpr int64_t outside = int64_t{1} << 30;
+    Interval range = knownRange(origin);
+    if (!llvm::isInt<32>(range.min) || !llvm::isInt<32>(range.max))
+      origin =
+          builder.clamp(origin, builder.i64(-outside), builder.i64(outside));
+    return builder.resize(origin, builder.getI32Type());
+  }
+
+  ThreadBuilder &builder;
+  SmallVector<WindowAxis> axes;
+  Values origins;
+};
+
+} // namespace
+
+static bool hasSignal(CopyOp op) { return op.getSignal() != nullptr; }
+
+static void lowerCopy(ThreadBuilder &builder, CopyOp op) {
+  const SharedLayout &layout = op.getLayout().getLayout();
+  int columns = layout.order[0], rows = layout.order[1];
+  Coordinates box = layout.extents;
+  box[columns] = layout.panel;
+  box[rows] =
+      std::min<int64_t>(box[rows], builder.kernel.target.bulkCopy.maxBoxExtent);
+  while (layout.extents[rows] % box[rows] != 0)
+    box[rows] -= SharedLayout::swizzleRows;
+
+  builder.when(builder.leadsRole(), [&] {
+    Boxes boxes(builder, op, layout, box);
+    Value signal = builder.sharedAddress(op.getSignal());
+    int64_t bytes = elementBytes(op.getArray().getType());
+    Coordinates at(2);
+    for (at[columns] = 0; at[columns] < layout.extents[columns];
+         at[columns] += box[columns])
+      for (at[rows] = 0; at[rows] < layout.extents[rows];
+           at[rows] += box[rows]) {
+        Value destination = builder.make<LLVM::AddrSpaceCastOp>(
+            builder.getType<LLVM::LLVMPointerType>(clusterSharedSpace),
+            builder.sharedAddress(
+                builder.add(op.getOffset(), layout.offsetOf(at) * bytes)));
+        builder.make<NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp>(
+            destination, boxes.map, boxes.coordinates(builder.origin(2), at),
+            signal, ValueRange(), Value(), Value(), NVVM::TMALoadMode::TILE,
+            /*isCTAOnly=*/false, nullptr, Value());
+      }
+  });
+}
+
+/// Waits until at most that many of the thread's stores still read their
+/// source.
+static void awaitBulkReads(ImplicitLocOpBuilder &builder, int64_t pending) {
+  NVVM::CpAsyncBulkWaitGroupOp::create(builder, pending, builder.getUnitAttr());
+}
+
+/// The thread's elements, by the box that they lie in.
+static std::map<Coordinates, Fragment> cutIntoBoxes(ThreadBuilder &builder,
+                                                    StagedStoreOp op) {
+  Fragment whole = Fragment::of(builder, op.getValue());
+  const Coordinates &extents = op.getStaging().getLayout().extents;
+  Fragment empty{whole.layout, builder.origin(2)};
+  std::map<Coordinates, Fragment> boxes;
+  for (const auto &[offset, element] : whole.elements) {
+    Coordinates within = {offset[0] % extents[0], offset[1] % extents[1]};
+    Coordinates corner = {offset[0] - within[0], offset[1] - within[1]};
+    boxes.try_emplace(corner, empty).first->second.elements[within] = element;
+  }
+  return boxes;
+}
+
+static void lowerStagedStore(ThreadBuilder &builder, StagedStoreOp op) {
+  const SharedLayout &layout = op.getStaging().getLayout();
+  int64_t buffers = op.getBuffersAttr().getInt(), turn = 0;
+  Boxes boxes(builder, op, layout, layout.extents);
+  Position warp = builder.warpPosition(layoutOf(op.getValue()));
+  Value own = builder.add(
+      builder.multiply(builder.role.warp, buffers * op.getBoxBytes()),
+      offsetsOf(op).front());
+
+  for (const auto &[corner, fragment] : cutIntoBoxes(builder, op)) {
+    Value buffer = builder.sharedAddress(
+        builder.add(own, turn++ % buffers * op.getBoxBytes()));
+    // Lanes that have issued nothing do not wait, and need no branch.
+    awaitBulkReads(builder, buffers - 1);
+    nvvm::syncWarp(builder);
+    SharedTile(builder, buffer, layout, layout.extents,
+               getElementTypeOrSelf(op.getValue()))
+        .write(fragment);
+    nvvm::fenceAsyncProxy(builder);
+    nvvm::syncWarp(builder);
+
+    Values coordinates = boxes.coordinates(warp, corner);
+    builder.when(builder.leadsWarp(), [&] {
+      if (op.getAdds())
+        builder.make<NVVM::CpAsyncBulkTensorReduceOp>(
+            boxes.map, buffer, NVVM::TMAReduxKind::ADD,
+            NVVM::TMAStoreMode::TILE, coordinates, Value());
+      else
+        builder.make<NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp>(
+            boxes.map, buffer, coordinates, Value(), NVVM::TMAStoreMode::TILE,
+            Value());
+      builder.make<NVVM::CpAsyncBulkCommitGroupOp>();
+    });
+  }
+}
+
+void nvvm::drainBulkStores(KernelFunction &kernel) {
+  for (RoleOp role : kernel.roles.getOps<RoleOp>()) {
+    auto builder =
+        ImplicitLocOpBuilder::atBlockEnd(role.getLoc(), role.getBody());
+    if (role.walk([](StagedStoreOp) { return WalkResult::interrupt(); })
+            .wasInterrupted())
+      awaitBulkReads(builder, 0);
+  }
+}
+
+void nvvm::prefetchTensorMaps(KernelFunction &kernel) {
+  if (kernel.plan.tensorMaps.empty())
+    return;
+  ImplicitLocOpBuilder builder(kernel.function.getLoc(),
+                               kernel.warp.getDefiningOp());
+  Value isFirst =
+      arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, kernel.thread,
+                            arith::ConstantIntOp::create(builder, 0, 32));
+  builder.setInsertionPointToStart(
+      scf::IfOp::create(builder, isFirst).thenBlock());
+  for (auto [argument, map] :
+       llvm::zip_equal(kernel.plan.arguments, kernel.function.getArguments()))
+    if (argument.kind == KernelArgument::Kind::TensorMap)
+      NVVM::PrefetchOp::create(builder, nullptr, nullptr, map, Value(),
+                               /*tensormap=*/builder.getUnitAttr());
+}
+
+void nvvm::addBulkCopyLowerings(Lowerings &lowerings) {
+  lowerings.add(lowerCopy, hasSignal);
+  lowerings.add(lowerStagedStore);
+}

@@ -1,0 +1,27 @@
+// NVIDIA's part of the lowering, one file to a hardware feature.
+#pragma once
+
+#include "tile/Conversion/TileGPUToThreads/Lowerings.h"
+#include "tile/Dialect/PTX/IR/Ops.h"
+
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+
+namespace tile::nvvm {
+
+const threads::Instructions &instructions();
+
+void syncWarp(mlir::ImplicitLocOpBuilder &builder);
+void fenceAsyncProxy(mlir::ImplicitLocOpBuilder &builder);
+
+void addSignalLowerings(threads::Lowerings &lowerings);
+void addBulkCopyLowerings(threads::Lowerings &lowerings);
+void addWgmmaLowerings(threads::Lowerings &lowerings);
+
+/// Before the lowerings: makes the signals visible before the roles start.
+void publishSignals(threads::KernelFunction &kernel);
+/// Before the lowerings: keeps a role alive while its stores read its memory.
+void drainBulkStores(threads::KernelFunction &kernel);
+/// After the lowerings, which add the maps.
+void prefetchTensorMaps(threads::KernelFunction &kernel);
+
+} // namespace tile::nvvm

@@ -1,0 +1,70 @@
+// Signals are mbarriers.
+
+#include "NVVMLowerings.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::gpu;
+using namespace tile::threads;
+
+static void lowerInit(ThreadBuilder &builder, InitSignalsOp op) {
+  auto loop = builder.make<scf::ForOp>(builder.role.thread,
+                                       builder.i32(op.getCountAttr().getInt()),
+                                       builder.i32(builder.role.count));
+  builder.setInsertionPointToStart(loop.getBody());
+  Value signal = builder.sharedAddress(
+      builder.add(builder.multiply(loop.getInductionVar(), signalBytes),
+                  op.getOffsetAttr().getInt()));
+  builder.make<NVVM::MBarrierInitOp>(
+      signal, builder.i32(op.getArrivalsAttr().getInt()), Value());
+}
+
+void nvvm::publishSignals(KernelFunction &kernel) {
+  if (kernel.function.getOps<InitSignalsOp>().empty())
+    return;
+  ImplicitLocOpBuilder builder(kernel.roles.getLoc(), kernel.roles);
+  NVVM::FenceMbarrierInitOp::create(builder);
+  NVVM::BarrierOp::create(builder);
+}
+
+static void lowerAwait(ThreadBuilder &builder, AwaitOp op) {
+  builder.make<ptx::MBarrierWaitOp>(builder.sharedAddress(op.getSignal()),
+                                    op.getParity());
+}
+
+static void lowerArrive(ThreadBuilder &builder, ArriveOp op) {
+  if (!builder.role.solo)
+    nvvm::syncWarp(builder);
+  builder.when(builder.leadsWarp(), [&] {
+    builder.make<NVVM::MBarrierArriveOp>(
+        Type(), builder.sharedAddress(op.getSignal()), Value());
+  });
+}
+
+static void lowerExpect(ThreadBuilder &builder, ExpectOp op) {
+  builder.when(builder.leadsRole(), [&] {
+    Value signal = builder.sharedAddress(op.getSignal());
+    builder.make<NVVM::MBarrierArriveExpectTxOp>(
+        Type(), signal, builder.i32(op.getBytesAttr().getInt()),
+        NVVM::MemScopeKind::CTA, /*relaxed=*/false, Value());
+  });
+}
+
+static void lowerFence(ThreadBuilder &builder, AsyncFenceOp) {
+  nvvm::fenceAsyncProxy(builder);
+}
+
+static void lowerBeginItem(ThreadBuilder &builder, BeginItemOp op) {
+  builder.make<ptx::BeginItemOp>(op.getItem());
+}
+
+void nvvm::addSignalLowerings(Lowerings &lowerings) {
+  lowerings.add(lowerInit);
+  lowerings.add(lowerAwait);
+  lowerings.add(lowerArrive);
+  lowerings.add(lowerExpect);
+  lowerings.add(lowerFence);
+  lowerings.add(lowerBeginItem);
+}

@@ -1,0 +1,10 @@
+tile_mlir_library(TileGPUToThreads
+  GlobalLowerings.cpp
+  KernelFunction.cpp
+  Lowerings.cpp
+  ReductionLowerings.cpp
+  ScalarCode.cpp
+  SharedLowerings.cpp
+  SharedTile.cpp
+  ThreadBuilder.cpp
+  ValueLowerings.cpp)

@@ -1,0 +1,294 @@
+// Accesses to arrays by threads. None of them leaves its array.
+
+#include "tile/Conversion/TileGPUToThreads/Lowerings.h"
+#include "tile/Conversion/TileGPUToThreads/SharedTile.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::gpu;
+using namespace tile::threads;
+
+namespace {
+
+/// An element of an array, and whether it is there.
+struct Place {
+  Value address, valid;
+};
+
+/// Moves on from a place along one axis of an array.
+class Stepper {
+public:
+  Stepper(ThreadBuilder &builder, Value array)
+      : builder(builder), array(array), bytes(elementBytes(array.getType())) {}
+
+  Place first() const { return {builder.kernel.base(array), Value()}; }
+
+  Value move(Value address, int64_t axis, Value steps) const {
+    Value elements = builder.createOrFold<arith::MulIOp>(
+        builder.resize(steps, builder.getI64Type()),
+        builder.kernel.stride(array, axis));
+    return builder.offsetBytes(address, builder.multiply(elements, bytes));
+  }
+
+  Place index(Place place, int64_t axis, Value position) const {
+    return {move(place.address, axis, position),
+            builder.both(
+                place.valid,
+                builder.below(position, builder.kernel.extent(array, axis)))};
+  }
+
+protected:
+  ThreadBuilder &builder;
+  Value array;
+  int64_t bytes;
+};
+
+/// The part of each span that is in range is worked out once, so that an
+/// element costs one 32-bit comparison an axis. That covers padding too.
+class Window : Stepper {
+public:
+  Window(ThreadBuilder &builder, WindowAccess access)
+      : Stepper(builder, access.getArray()), corner(first()) {
+    Value zero = builder.i64(0);
+    for (auto [index, along] : llvm::enumerate(access.getWindow())) {
+      auto axis = static_cast<int64_t>(index);
+      if (!along.isSpan()) {
+        corner = Stepper::index(corner, axis, along.origin);
+        continue;
+      }
+      corner.address = move(corner.address, axis, along.origin);
+      Value limit =
+          builder.clamp(along.stop, zero, builder.kernel.extent(array, axis));
+      Value origin =
+          builder.clamp(along.origin, builder.i64(-along.size), limit);
+      auto distanceTo = [&](Value position) {
+        Value distance = builder.createOrFold<arith::SubIOp>(position, origin);
+        return builder.resize(
+            builder.clamp(distance, zero, builder.i64(along.size)),
+            builder.getI32Type());
+      };
+      Value from = distanceTo(zero);
+      spans.push_back(
+          {axis, from,
+           builder.createOrFold<arith::SubIOp>(distanceTo(limit), from)});
+    }
+  }
+
+  Place at(const Position &position, const Coordinates &offset) const {
+    Place place = corner;
+    for (auto [span, index] : llvm::zip_equal(spans, position))
+      place.address = move(place.address, span.axis, index);
+    for (auto [span, index, step] : llvm::zip_equal(spans, position, offset)) {
+      if (step != 0)
+        place.address = move(place.address, span.axis, builder.i64(step));
+      Value within = builder.createOrFold<arith::SubIOp>(index, span.from);
+      place.valid = builder.both(
+          place.valid, builder.below(builder.add(within, step), span.count));
+    }
+    return place;
+  }
+
+private:
+  struct Span {
+    int64_t axis;
+    Value from, count;
+  };
+
+  Place corner;
+  SmallVector<Span> spans;
+};
+
+/// Neighbouring registers that one instruction can move.
+struct Transfer {
+  Place place;
+  SmallVector<int64_t> registers;
+};
+
+} // namespace
+
+static SmallVector<Transfer> transfersOf(ThreadBuilder &builder,
+                                         WindowAccess access, Value value,
+                                         int64_t widest) {
+  Window window(builder, access);
+  if (!isTile(value))
+    return {{window.at({}, {}), {0}}};
+  const Layout &layout = layoutOf(value);
+  int axis = contiguousTileAxis(access).value_or(0);
+  Position position = builder.threadPosition(layout);
+  return llvm::map_to_vector(
+      runsOf(layout, axis, std::gcd(widest, layout.threadRun(axis))),
+      [&](const Run &run) {
+        return Transfer{window.at(position, run.offset), run.registers};
+      });
+}
+
+static SmallVector<Transfer> transfersOf(ThreadBuilder &builder, Value array,
+                                         ValueRange indices, Value tile) {
+  const Layout &layout = layoutOf(tile);
+  Stepper stepper(builder, array);
+  Position position = builder.threadPosition(layout);
+  SmallVector<Transfer> transfers;
+  for (const Coordinates &offset : layout.registerOffsets()) {
+    Place place = stepper.first();
+    place.valid =
+        builder.isInside(position, offset, layout, tileType(tile).getShape());
+    transfers.push_back({place, {std::ssize(transfers)}});
+  }
+  for (auto [axis, index] : llvm::enumerate(indices)) {
+    Values elements = builder.elementsOf(index);
+    for (auto [i, transfer] : llvm::enumerate(transfers))
+      transfer.place = stepper.index(transfer.place, static_cast<int64_t>(axis),
+                                     elements[isTile(index) ? i : 0]);
+  }
+  return transfers;
+}
+
+static Value loadOr(ThreadBuilder &builder, Place place, Value fill,
+                    int64_t count) {
+  return builder.either(
+      place.valid,
+      [&] { return builder.load(place.address, fill.getType(), count); },
+      builder.gather(Values(count, fill)));
+}
+
+static Value zeroOf(ThreadBuilder &builder, Value array) {
+  return builder.make<arith::ConstantOp>(builder.getZeroAttr(
+      cast<ArrayType>(array.getType()).getTileElementType()));
+}
+
+template <typename Op>
+static void read(ThreadBuilder &builder, Op op, ArrayRef<Transfer> transfers) {
+  Value fill = op.getFill() ? op.getFill() : zeroOf(builder, op.getArray());
+  Values mask = op.getMask() ? builder.elementsOf(op.getMask()) : Values();
+  Values elements(transfers.size() * transfers.front().registers.size());
+  for (auto [place, registers] : transfers) {
+    if (!mask.empty()) {
+      Value any = mask[registers.front()];
+      for (int64_t index : llvm::drop_begin(registers))
+        any = builder.make<arith::OrIOp>(any, mask[index]);
+      place.valid = builder.both(place.valid, any);
+    }
+    Value run = loadOr(builder, place, fill, std::ssize(registers));
+    for (auto [index, value] : llvm::zip_equal(registers, builder.scatter(run)))
+      elements[index] = value;
+  }
+  if (transfers.front().registers.size() > 1)
+    for (auto [wanted, element] : llvm::zip(mask, elements))
+      element = builder.make<arith::SelectOp>(wanted, element, fill);
+  builder.define(elements);
+}
+
+static LLVM::AtomicBinOp atomicKind(Combiner combiner, bool isFloat) {
+  using enum LLVM::AtomicBinOp;
+  switch (combiner) {
+  case Combiner::Add:
+    return isFloat ? fadd : add;
+  case Combiner::Max:
+    return isFloat ? fmaximum : max;
+  case Combiner::Min:
+    return isFloat ? fminimum : min;
+  case Combiner::MaxUnsigned:
+    return umax;
+  case Combiner::MinUnsigned:
+    return umin;
+  case Combiner::And:
+    return _and;
+  case Combiner::Or:
+    return _or;
+  case Combiner::Xor:
+    return _xor;
+  case Combiner::Mul:
+    break;
+  }
+  llvm_unreachable("the verifier admits no atomic product");
+}
+
+static Value atomic(ThreadBuilder &builder, LLVM::AtomicBinOp kind,
+                    Value address, Value value) {
+  if (value.getType().isInteger(1))
+    value = builder.make<arith::ExtUIOp>(builder.getI8Type(), value);
+  return builder.make<LLVM::AtomicRMWOp>(kind, address, value,
+                                         LLVM::AtomicOrdering::monotonic,
+                                         builder.instructions.deviceScope());
+}
+
+template <typename Op>
+static void write(ThreadBuilder &builder, Op op, ArrayRef<Transfer> transfers) {
+  Value value = op.getValue();
+  Values elements = builder.elementsOf(value);
+  Values mask =
+      op.getMask() ? builder.elementsOf(op.getMask()) : Values(elements.size());
+  Value owns = isTile(value) ? builder.ownsElements(layoutOf(value))
+                             : builder.leadsRole();
+  for (const Transfer &transfer : transfers) {
+    Value valid = builder.both(builder.both(owns, transfer.place.valid),
+                               mask[transfer.registers.front()]);
+    Value run = builder.gather(llvm::map_to_vector(
+        transfer.registers, [&](int64_t index) { return elements[index]; }));
+    builder.when(valid, [&] {
+      if (std::optional<Combiner> combiner = op.getCombiner())
+        atomic(builder, atomicKind(*combiner, isa<FloatType>(run.getType())),
+               transfer.place.address, run);
+      else
+        builder.store(run, transfer.place.address);
+    });
+  }
+}
+
+static void lowerLoad(ThreadBuilder &builder, LoadOp op) {
+  read(builder, op, transfersOf(builder, op, op, vectorOf(op)));
+}
+
+static void lowerStore(ThreadBuilder &builder, StoreOp op) {
+  int64_t widest = op.getMask() || op.getCombiner() ? 1 : vectorOf(op);
+  write(builder, op, transfersOf(builder, op, op.getValue(), widest));
+}
+
+static void lowerGather(ThreadBuilder &builder, GatherOp op) {
+  read(builder, op, transfersOf(builder, op.getArray(), op.getIndices(), op));
+}
+
+static void lowerScatter(ThreadBuilder &builder, ScatterOp op) {
+  write(builder, op,
+        transfersOf(builder, op.getArray(), op.getIndices(), op.getValue()));
+}
+
+static void lowerCopy(ThreadBuilder &builder, CopyOp op) {
+  constexpr int64_t loadsInFlight = 4;
+  Value zero = zeroOf(builder, op.getArray());
+  Window window(builder, op);
+  SharedTile buffer(builder, builder.sharedAddress(op.getOffset()),
+                    op.getLayout().getLayout(), op.getShape(), zero.getType());
+  int64_t length = std::gcd(vectorOf(op), buffer.layout.panel);
+  buffer.fill(length, loadsInFlight, [&](const Position &position) {
+    return loadOr(builder, window.at(position, Coordinates(position.size())),
+                  zero, length);
+  });
+}
+
+static void lowerTicket(ThreadBuilder &builder, TicketOp op) {
+  auto draw = [&] {
+    return atomic(builder, LLVM::AtomicBinOp::uinc_wrap,
+                  builder.kernel.base(op.getCounter()), op.getLast());
+  };
+  if (builder.role.solo)
+    return builder.define(draw());
+
+  Value word = builder.sharedAddress(builder.i32(offsetsOf(op).front()));
+  builder.when(builder.leadsRole(), [&] { builder.store(draw(), word); });
+  builder.instructions.barrier(builder, builder.role);
+  builder.define(builder.instructions.uniform(
+      builder, builder.load(word, op.getType(), 1)));
+  builder.instructions.barrier(builder, builder.role);
+}
+
+void threads::addGlobalLowerings(Lowerings &lowerings) {
+  lowerings.add(lowerLoad);
+  lowerings.add(lowerStore);
+  lowerings.add(lowerGather);
+  lowerings.add(lowerScatter);
+  lowerings.add(lowerCopy);
+  lowerings.add(lowerTicket);
+}

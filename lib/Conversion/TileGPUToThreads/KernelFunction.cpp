@@ -1,0 +1,205 @@
+#include "tile/Conversion/TileGPUToThreads/KernelFunction.h"
+
+#include "tile/Analysis/Integers.h"
+#include "tile/Dialect/TileGPU/IR/Ops.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::gpu;
+using namespace tile::threads;
+
+static int64_t sharedBytesOf(ArrayAttr map) {
+  int64_t total = 0;
+  for (auto buffer : map.getAsRange<DictionaryAttr>())
+    total = std::max(total, buffer.getAs<IntegerAttr>("offset").getInt() +
+                                buffer.getAs<IntegerAttr>("bytes").getInt());
+  return total;
+}
+
+KernelFunction::KernelFunction(GridOp grid, StringRef symbol,
+                               PlanBuilder &planner,
+                               LLVM::GlobalOp sharedMemory,
+                               const Target &target,
+                               const Instructions &instructions)
+    : roles(cast<RolesOp>(grid.getBody()->back())), planner(planner),
+      sharedMemory(sharedMemory), target(target), instructions(instructions),
+      narrow(planner.plan.signature.narrow),
+      entry(grid.getLoc(), grid->getParentOp()) {
+  auto map = grid->getAttrOfType<ArrayAttr>(TileGPUDialect::sharedMapAttr);
+  plan.symbol = symbol;
+  plan.blocks = planner.valueOf(grid.getCounts().front());
+  plan.sharedBytes = static_cast<int>(sharedBytesOf(map));
+
+  SetVector<Value> captures;
+  getUsedValuesDefinedAbove(grid.getRegion(), captures);
+  function = LLVM::LLVMFuncOp::create(
+      entry, symbol,
+      LLVM::LLVMFunctionType::get(entry.getType<LLVM::LLVMVoidType>(), {}));
+  function->setAttr("tile.shared_map", map);
+  Block *body = entry.createBlock(&function.getBody());
+  thread = instructions.threadIndex(entry);
+  Value block = arith::ExtUIOp::create(entry, entry.getI64Type(),
+                                       instructions.blockIndex(entry));
+  grid.getIndices().front().replaceAllUsesWith(block);
+  warp = instructions.uniform(
+      entry, arith::DivUIOp::create(
+                 entry, thread,
+                 arith::ConstantIntOp::create(entry, target.lanesPerWarp, 32)));
+  body->getOperations().splice(body->end(), grid.getBody()->getOperations());
+  LLVM::ReturnOp::create(entry, ValueRange());
+
+  entry.setInsertionPoint(thread.getDefiningOp());
+  replaceCaptures(captures);
+  numberThreads();
+}
+
+BlockArgument KernelFunction::parameter(KernelArgument argument, Type type) {
+  for (auto [known, value] : llvm::zip(plan.arguments, function.getArguments()))
+    if (known == argument && value.getType() == type)
+      return value;
+  plan.arguments.push_back(argument);
+  unsigned index = function.getNumArguments();
+  SmallVector<Type> types(function.getArgumentTypes());
+  types.push_back(type);
+  // `insertArgument` cannot rebuild the type of a function that returns void.
+  function_interface_impl::insertFunctionArguments(
+      function, index, type, {}, function.getLoc(), index,
+      LLVM::LLVMFunctionType::get(function.getFunctionType().getReturnType(),
+                                  types));
+  return function.getArgument(index);
+}
+
+Value KernelFunction::pass(PlanValue step, Type type, bool fits32Bits) {
+  unsigned width = type.getIntOrFloatBitWidth();
+  Value value =
+      fits32Bits || width <= 32
+          ? parameter({KernelArgument::Kind::Bits32, step}, entry.getI32Type())
+          : parameter({KernelArgument::Kind::Bits64, step}, entry.getI64Type());
+  Type bits = entry.getIntegerType(width);
+  if (width < 32)
+    value = arith::TruncIOp::create(entry, bits, value);
+  else if (value.getType() != bits)
+    value = arith::ExtSIOp::create(entry, bits, value);
+  if (type != bits)
+    value = arith::BitcastOp::create(entry, type, value);
+  launchValues[value] = step;
+  return value;
+}
+
+/// Arrays stay as they are: the lowerings ask for the parts that they need.
+void KernelFunction::replaceCaptures(const SetVector<Value> &captures) {
+  for (Value captured : captures) {
+    Operation *op = captured.getDefiningOp();
+    Type type = captured.getType();
+    if (isa<ArrayType>(type))
+      continue;
+    Value inside;
+    if (op && op->hasTrait<OpTrait::ConstantLike>()) {
+      inside = entry.clone(*op)->getResult(0);
+    } else {
+      Interval range = type.isInteger() ? knownRange(captured)
+                                        : Interval{INT64_MIN, INT64_MAX};
+      inside = pass(planner.valueOf(captured), type,
+                    llvm::isInt<32>(range.min) && llvm::isInt<32>(range.max));
+    }
+    replaceAllUsesInRegionWith(captured, inside, function.getBody());
+  }
+}
+
+void KernelFunction::numberThreads() {
+  SmallVector<Attribute> descriptions;
+  int64_t lanes = target.lanesPerWarp, firstWarp = 0;
+  for (auto [index, role] : llvm::enumerate(roles.getOps<RoleOp>())) {
+    auto builder =
+        ImplicitLocOpBuilder::atBlockBegin(role.getLoc(), role.getBody());
+    auto constant = [&](int64_t value) {
+      return arith::ConstantIntOp::create(builder, value, 32);
+    };
+    threads[role] = {
+        arith::SubIOp::create(builder, thread, constant(firstWarp * lanes)),
+        arith::RemUIOp::create(builder, thread, constant(lanes)),
+        arith::SubIOp::create(builder, warp, constant(firstWarp)),
+        static_cast<int64_t>(index),
+        firstWarp,
+        warpsOf(role) * lanes,
+        isSolo(role)};
+    firstWarp += warpsOf(role);
+    descriptions.push_back(builder.getDictionaryAttr(
+        {{"name", role.getNameAttr()}, {"warps", role.getWarpsAttr()}}));
+  }
+  plan.threads = static_cast<int>(firstWarp * lanes);
+  function->setAttr("tile.roles", entry.getArrayAttr(descriptions));
+}
+
+Value KernelFunction::base(Value array) {
+  ArrayIndex index = planner.indexOf(array);
+  BlockArgument pointer = parameter(
+      {KernelArgument::Kind::Bits64, planner.step(Step::Kind::Address, index)},
+      entry.getType<LLVM::LLVMPointerType>(globalSpace));
+  const Signature &signature = planner.plan.signature;
+  if (signature.disjoint && index < signature.parameters.size() &&
+      !signature.parameters[index].written)
+    for (StringRef promise : {LLVM::LLVMDialect::getNoAliasAttrName(),
+                              LLVM::LLVMDialect::getReadonlyAttrName()})
+      function.setArgAttr(pointer.getArgNumber(), promise, entry.getUnitAttr());
+  return pointer;
+}
+
+Value KernelFunction::extent(Value array, int64_t axis) {
+  return pass(planner.step(Step::Kind::Extent, planner.indexOf(array), axis),
+              entry.getI64Type(), narrow && isa<BlockArgument>(array));
+}
+
+Value KernelFunction::stride(Value array, int64_t axis) {
+  if (cast<ArrayType>(array.getType()).getContiguousAxis() == axis)
+    return arith::ConstantIntOp::create(entry, 1, 64);
+  return pass(planner.step(Step::Kind::Stride, planner.indexOf(array), axis),
+              entry.getI64Type(), /*fits32Bits=*/false);
+}
+
+std::optional<PlanValue> KernelFunction::launchValueOf(Value value) {
+  if (std::optional<int64_t> constant = getConstantIntValue(value))
+    return planner.constant(*constant);
+  auto found = launchValues.find(value);
+  if (found == launchValues.end())
+    return std::nullopt;
+  return found->second;
+}
+
+void KernelFunction::dispatchRoles() {
+  ImplicitLocOpBuilder builder(roles.getLoc(), roles);
+  auto warpIs = [&](arith::CmpIPredicate predicate, int64_t number) {
+    return arith::CmpIOp::create(
+        builder, predicate, warp,
+        arith::ConstantIntOp::create(builder, number, 32));
+  };
+  auto enter = [&](Block *block) { builder.setInsertionPointToStart(block); };
+
+  for (RoleOp role : roles.getOps<RoleOp>()) {
+    const RoleThreads &own = threadsOf(role);
+    scf::IfOp branch;
+    if (role->getNextNode()) {
+      branch = scf::IfOp::create(
+          builder,
+          warpIs(arith::CmpIPredicate::ult, own.firstWarp + warpsOf(role)),
+          /*withElseRegion=*/true);
+      enter(branch.thenBlock());
+    }
+    instructions.beginRole(builder, role, target);
+    if (own.solo) {
+      Value isFirst = warpIs(arith::CmpIPredicate::eq, own.firstWarp);
+      enter(scf::IfOp::create(builder, isFirst).thenBlock());
+      enter(scf::IfOp::create(builder, instructions.electLane(builder))
+                .thenBlock());
+    }
+    builder.getBlock()->getOperations().splice(builder.getInsertionPoint(),
+                                               role.getBody()->getOperations());
+    if (branch)
+      enter(branch.elseBlock());
+  }
+  roles.erase();
+}

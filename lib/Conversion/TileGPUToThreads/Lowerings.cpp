@@ -1,0 +1,85 @@
+#include "tile/Conversion/TileGPUToThreads/Lowerings.h"
+
+#include "mlir/Dialect/SCF/Transforms/Patterns.h"
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::gpu;
+using namespace tile::threads;
+
+namespace {
+
+class FunctionPattern : public ConversionPattern {
+public:
+  using ConversionPattern::MatchAnyOpTypeTag;
+
+  template <typename Root>
+  FunctionPattern(const TypeConverter &types, Root root, unsigned benefit,
+                  KernelFunction &kernel, Lowerings::Lower lower,
+                  Lowerings::Applies applies)
+      : ConversionPattern(types, root, benefit, kernel.function.getContext()),
+        kernel(kernel), lower(std::move(lower)), applies(std::move(applies)) {}
+
+  using ConversionPattern::matchAndRewrite;
+  LogicalResult
+  matchAndRewrite(Operation *op, ArrayRef<ValueRange> operands,
+                  ConversionPatternRewriter &rewriter) const override {
+    if (!applies(op))
+      return failure();
+    ThreadBuilder builder(kernel, op, operands, rewriter);
+    lower(builder, op);
+    builder.finish();
+    return success();
+  }
+
+private:
+  KernelFunction &kernel;
+  Lowerings::Lower lower;
+  Lowerings::Applies applies;
+};
+
+} // namespace
+
+Lowerings::Lowerings(KernelFunction &kernel)
+    : kernel(kernel), patterns(kernel.function.getContext()) {
+  types.addConversion([](Type type) { return type; });
+  types.addConversion([](CursorType cursor) {
+    return LLVM::LLVMPointerType::get(cursor.getContext());
+  });
+  types.addConversion(
+      [](RankedTensorType tile, SmallVectorImpl<Type> &lowered) {
+        if (!isInRegisters(tile) && !isShared(tile))
+          return failure();
+        lowered.append(loweredTypes(tile));
+        return success();
+      });
+  addValueLowerings(*this);
+  addReductionLowerings(*this);
+  addSharedLowerings(*this);
+  addGlobalLowerings(*this);
+}
+
+void Lowerings::add(StringRef name, Lower lower, Applies applies) {
+  if (name.empty())
+    patterns.add<FunctionPattern>(types, FunctionPattern::MatchAnyOpTypeTag(),
+                                  ++added, kernel, std::move(lower),
+                                  std::move(applies));
+  else
+    patterns.add<FunctionPattern>(types, name, ++added, kernel,
+                                  std::move(lower), std::move(applies));
+}
+
+LogicalResult Lowerings::apply() {
+  ConversionTarget target(*kernel.function.getContext());
+  target.markUnknownOpDynamicallyLegal([](Operation *op) {
+    return llvm::none_of(op->getResultTypes(), llvm::IsaPred<RankedTensorType>);
+  });
+  target.addIllegalDialect<TileDialect, TileGPUDialect>();
+  target.addLegalOp<RolesOp, RoleOp, UnrealizedConversionCastOp>();
+  scf::populateSCFStructuralTypeConversionsAndLegality(types, patterns, target);
+  ConversionConfig config;
+  config.allowPatternRollback = false;
+  config.foldingMode = DialectConversionFoldingMode::Never;
+  return applyPartialConversion(kernel.function, target, std::move(patterns),
+                                config);
+}

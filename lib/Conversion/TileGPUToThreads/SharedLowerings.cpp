@@ -1,0 +1,97 @@
+// Ordinary accesses to shared memory, and positions in rings.
+
+#include "tile/Conversion/TileGPUToThreads/Lowerings.h"
+#include "tile/Conversion/TileGPUToThreads/SharedTile.h"
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::gpu;
+using namespace tile::threads;
+
+static void writeTile(ThreadBuilder &builder, Value tile, Value address,
+                      const SharedLayout &layout) {
+  SharedTile buffer(builder, address, layout, tileType(tile).getShape(),
+                    getElementTypeOrSelf(tile));
+  buffer.write(Fragment::of(builder, tile));
+  buffer.zeroPadding();
+}
+
+static void lowerToShared(ThreadBuilder &builder, ToSharedOp op) {
+  Value address = builder.sharedAddress(builder.i32(offsetsOf(op).front()));
+  writeTile(builder, op.getSource(), address, sharedLayoutOf(op));
+  builder.define(address);
+}
+
+static void lowerFromShared(ThreadBuilder &builder, FromSharedOp op) {
+  builder.define(SharedTile(builder, op.getSource()).read(layoutOf(op)));
+}
+
+static void lowerWrite(ThreadBuilder &builder, WriteOp op) {
+  Value address = builder.sharedAddress(op.getOffset());
+  if (SharedAttr layout = op.getLayoutAttr())
+    return writeTile(builder, op.getValue(), address, layout.getLayout());
+  builder.when(builder.leadsRole(),
+               [&] { builder.store(op.getValue(), address); });
+}
+
+static void lowerSlot(ThreadBuilder &builder, SlotOp op) {
+  Value value = builder.sharedAddress(op.getOffset());
+  if (!isTile(op))
+    value = builder.load(value, op.getType(), 1);
+  if (op.getType().isInteger(32) && !builder.role.solo)
+    value = builder.instructions.uniform(builder, value);
+  builder.define(value);
+}
+
+static void lowerBarrier(ThreadBuilder &builder, BarrierOp) {
+  builder.instructions.barrier(builder, builder.role);
+}
+
+// A cursor is a slot and a parity on the stack, which LLVM moves to registers.
+
+static Value parityAddress(ThreadBuilder &builder, Value cursor) {
+  return builder.offsetBytes(cursor, builder.i32(sizeof(int32_t)));
+}
+
+static void lowerCursor(ThreadBuilder &builder, CursorOp op) {
+  Value cursor;
+  {
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPointToStart(&builder.kernel.function.front());
+    cursor =
+        builder.make<LLVM::AllocaOp>(builder.getType<LLVM::LLVMPointerType>(),
+                                     builder.getI32Type(), builder.i32(2));
+  }
+  builder.store(builder.i32(0), cursor);
+  builder.store(builder.i32(op.getParityAttr().getInt()),
+                parityAddress(builder, cursor));
+  builder.define(cursor);
+}
+
+static void lowerAdvance(ThreadBuilder &builder, AdvanceOp op) {
+  int64_t depth = op.getCursor().getType().getDepth();
+  Value cursor = builder.lowered(op.getCursor());
+  Value slot = builder.load(cursor, builder.getI32Type(), 1);
+  Value parity =
+      builder.load(parityAddress(builder, cursor), builder.getI32Type(), 1);
+  Value wraps = builder.equals(slot, depth - 1);
+  builder.store(builder.make<arith::SelectOp>(wraps, builder.i32(0),
+                                              builder.add(slot, 1)),
+                cursor);
+  builder.store(
+      builder.make<arith::XOrIOp>(
+          parity, builder.make<arith::ExtUIOp>(slot.getType(), wraps)),
+      parityAddress(builder, cursor));
+  builder.define(slot);
+  builder.define(parity);
+}
+
+void threads::addSharedLowerings(Lowerings &lowerings) {
+  lowerings.add(lowerToShared);
+  lowerings.add(lowerFromShared);
+  lowerings.add(lowerWrite);
+  lowerings.add(lowerSlot);
+  lowerings.add(lowerBarrier);
+  lowerings.add(lowerCursor);
+  lowerings.add(lowerAdvance);
+}

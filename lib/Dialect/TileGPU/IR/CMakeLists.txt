@@ -1,0 +1,4 @@
+tile_mlir_library(TileGPUDialect
+  Dialect.cpp
+  Encodings.cpp
+  Ops.cpp)

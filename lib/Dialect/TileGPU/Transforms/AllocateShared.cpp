@@ -1,0 +1,266 @@
+#include "tile/Dialect/TileGPU/Transforms/Passes.h"
+#include "tile/Support/Rounding.h"
+
+namespace tile::gpu {
+#define GEN_PASS_DEF_ALLOCATESHARED
+#include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
+} // namespace tile::gpu
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::gpu;
+
+namespace {
+
+struct Buffer {
+  Operation *owner;
+  std::string name;
+  int64_t bytes, alignment;
+  /// Within the role, the first and last operations that need it. A buffer with
+  /// no role is needed throughout.
+  RoleOp role;
+  int64_t from = 0, to = 0;
+  int64_t offset = 0;
+
+  bool coexistsWith(const Buffer &other) const {
+    return !role || role != other.role ||
+           (from <= other.to && other.from <= to);
+  }
+};
+
+/// A ring or a staged store, which can do with more buffers or with fewer.
+struct Elastic {
+  Operation *op;
+  int64_t count, most;
+  /// Whether it is used on every step of a loop, or once for each item.
+  bool streams = false;
+};
+
+class Allocator {
+public:
+  Allocator(GridOp grid, const Target &target) : grid(grid), target(target) {
+    grid.walk([&](RoleOp role) { collectScratch(role); });
+    grid.walk([&](Operation *op) {
+      if (auto ring = dyn_cast<ArefCreateOp>(op)) {
+        auto depth = static_cast<int64_t>(
+            std::min<uint64_t>(ring.getDepth(), target.sharedBytesPerBlock));
+        elastics.push_back(
+            {op, std::min<int64_t>(ring.getLeastDepth().value_or(depth), depth),
+             depth, streams(ring)});
+      } else if (auto store = dyn_cast<StagedStoreOp>(op)) {
+        elastics.push_back({op, 0, store.getBoxCount() % 2 == 0 ? 2 : 1});
+      }
+    });
+  }
+
+  LogicalResult run() {
+    if (int64_t least = place(); least > target.sharedBytesPerBlock)
+      return refuse(least);
+
+    // In order of what each step gains.
+    auto isStream = [](const Elastic &elastic) { return elastic.streams; };
+    auto isStore = [](const Elastic &elastic) {
+      return isa<StagedStoreOp>(elastic.op);
+    };
+    auto isPerItem = [&](const Elastic &elastic) {
+      return !isStream(elastic) && !isStore(elastic);
+    };
+    grow(isStream, 2);
+    grow(isStore, 1);
+    grow(isPerItem, 2);
+    grow(isStream, 4);
+    grow(isStore, 2);
+    grow([](const Elastic &) { return true; }, target.sharedBytesPerBlock);
+
+    place();
+    record();
+    return success();
+  }
+
+private:
+  /// Whether a loop within the item puts into the ring.
+  static bool streams(ArefCreateOp ring) {
+    return llvm::any_of(ring->getUsers(), [](Operation *user) {
+      auto loop = user->getParentOfType<LoopLikeOpInterface>();
+      return isa<ArefPutOp>(user) && loop &&
+             !loop->walk([](BeginItemOp) { return WalkResult::interrupt(); })
+                  .wasInterrupted();
+    });
+  }
+
+  void collectScratch(RoleOp role) {
+    // In post-order, a loop's number is above all that it holds.
+    DenseMap<Operation *, int64_t> numbers;
+    role.walk([&](Operation *op) { numbers.try_emplace(op, numbers.size()); });
+    role.walk([&](Operation *op) {
+      if (isa<TicketOp>(op))
+        scratch.push_back({op, "a ticket", 4, 4});
+      auto write = dyn_cast<ToSharedOp>(op);
+      if (!write)
+        return;
+      int64_t last = numbers[op];
+      SmallVector<Operation *> users(op->getUsers());
+      while (!users.empty()) {
+        Operation *user = users.pop_back_val();
+        last = std::max(last,
+                        numbers[op->getBlock()->findAncestorOpInBlock(*user)]);
+        if (llvm::any_of(user->getResultTypes(), isShared) ||
+            isa<LoopLikeOpInterface>(user))
+          llvm::append_range(users, user->getUsers());
+      }
+      scratch.push_back(
+          {op, "a tile on its way between threads", slotBytes(write.getType()),
+           alignmentOf(write.getType()), role, numbers[op], last});
+    });
+  }
+
+  static int64_t alignmentOf(Type type) {
+    if (!isShared(type))
+      return elementBytes(type);
+    return slotAlignment(
+        cast<SharedAttr>(cast<RankedTensorType>(type).getEncoding())
+            .getLayout());
+  }
+
+  void listBuffers() {
+    buffers = scratch;
+    for (const Elastic &elastic : elastics) {
+      int64_t count = elastic.count;
+      if (auto store = dyn_cast<StagedStoreOp>(elastic.op)) {
+        const SharedLayout &box = store.getStaging().getLayout();
+        int64_t warps = countOf(layoutOf(store.getValue()).getWarps());
+        buffers.push_back({store, "the staging of a store",
+                           count * warps * store.getBoxBytes(),
+                           slotAlignment(box)});
+        continue;
+      }
+      auto ring = cast<ArefCreateOp>(elastic.op);
+      for (Type type : ring.getType().getPayload())
+        buffers.push_back({ring, "the slots of a ring", count * slotBytes(type),
+                           alignmentOf(type)});
+      for (const char *state : {"full", "empty"})
+        buffers.push_back({ring,
+                           std::string("the '") + state + "' signals of a ring",
+                           count * signalBytes, signalBytes});
+    }
+  }
+
+  /// First fit, from the most strictly aligned down. Returns the total.
+  int64_t place() {
+    listBuffers();
+    SmallVector<Buffer *> waiting(llvm::make_pointer_range(buffers)), placed;
+    llvm::stable_sort(waiting, [](Buffer *a, Buffer *b) {
+      return std::pair(a->alignment, a->bytes) >
+             std::pair(b->alignment, b->bytes);
+    });
+    int64_t total = 0;
+    for (Buffer *buffer : waiting) {
+      for (Buffer *other : placed)
+        if (buffer->coexistsWith(*other) &&
+            other->offset < buffer->offset + buffer->bytes)
+          buffer->offset =
+              std::max(buffer->offset, roundUp(other->offset + other->bytes,
+                                               buffer->alignment));
+      placed.insert(llvm::upper_bound(placed, buffer,
+                                      [](Buffer *a, Buffer *b) {
+                                        return a->offset < b->offset;
+                                      }),
+                    buffer);
+      total = std::max(total, buffer->offset + buffer->bytes);
+    }
+    return total;
+  }
+
+  /// Lets the chosen ones take turns at one buffer more, up to `limit`.
+  void grow(function_ref<bool(const Elastic &)> chosen, int64_t limit) {
+    for (bool grew = true; grew;) {
+      grew = false;
+      for (Elastic &elastic : llvm::make_filter_range(elastics, chosen)) {
+        if (elastic.count >= std::min(elastic.most, limit))
+          continue;
+        ++elastic.count;
+        if (place() <= target.sharedBytesPerBlock)
+          grew = true;
+        else
+          --elastic.count;
+      }
+    }
+  }
+
+  LogicalResult refuse(int64_t needed) {
+    llvm::stable_sort(buffers, [](const Buffer &a, const Buffer &b) {
+      return a.bytes > b.bytes;
+    });
+    InFlightDiagnostic error = emitError(buffers.front().owner->getLoc());
+    error << "the kernel needs " << needed << " bytes of shared memory, but "
+          << StringRef(target.name) << " has " << target.sharedBytesPerBlock
+          << "; use smaller tiles, or stages=1";
+    for (const Buffer &buffer : ArrayRef(buffers).take_front(4))
+      if (buffer.bytes >= needed / 16)
+        error.attachNote(buffer.owner->getLoc())
+            << buffer.bytes << " bytes for " << buffer.name;
+    return error;
+  }
+
+  static void storeDirectly(StagedStoreOp store) {
+    emitRemark(store.getLoc(), "threads store this tile instead of the copy "
+                               "engine, for want of shared memory");
+    OpBuilder builder(store);
+    auto direct = StoreOp::create(
+        builder, store.getLoc(), store.getValue(), store.getArray(),
+        store.getOrigins(), store.getSizes(), store.getStops(), Value(),
+        store.getAdds() ? builder.getAttr<CombinerAttr>(Combiner::Add)
+                        : CombinerAttr());
+    direct->setAttr(TileGPUDialect::vectorAttr,
+                    builder.getI64IntegerAttr(vectorOf(store)));
+    store.erase();
+  }
+
+  void record() {
+    Builder builder(grid);
+    SmallVector<Attribute> map;
+    for (const Buffer &buffer : buffers) {
+      SmallVector<int64_t> offsets(offsetsOf(buffer.owner));
+      offsets.push_back(buffer.offset);
+      buffer.owner->setAttr(TileGPUDialect::offsetsAttr,
+                            builder.getDenseI64ArrayAttr(offsets));
+      if (buffer.bytes > 0)
+        map.push_back(builder.getDictionaryAttr(
+            {{"name", builder.getStringAttr(buffer.name)},
+             {"offset", builder.getI64IntegerAttr(buffer.offset)},
+             {"bytes", builder.getI64IntegerAttr(buffer.bytes)}}));
+    }
+    grid->setAttr(TileGPUDialect::sharedMapAttr, builder.getArrayAttr(map));
+
+    for (const Elastic &elastic : elastics) {
+      if (auto ring = dyn_cast<ArefCreateOp>(elastic.op)) {
+        ring.setDepth(elastic.count);
+        ring.removeLeastDepthAttr();
+      } else if (elastic.count > 0) {
+        cast<StagedStoreOp>(elastic.op).setBuffers(elastic.count);
+      } else {
+        storeDirectly(cast<StagedStoreOp>(elastic.op));
+      }
+    }
+  }
+
+  GridOp grid;
+  const Target &target;
+  SmallVector<Elastic> elastics;
+  SmallVector<Buffer, 0> scratch, buffers;
+};
+
+struct AllocateShared : tile::gpu::impl::AllocateSharedBase<AllocateShared> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    const Target *target = resolveTarget(getOperation(), targetName);
+    if (!target)
+      return signalPassFailure();
+    for (GridOp grid : getOperation().getOps<GridOp>())
+      if (failed(Allocator(grid, *target).run()))
+        return signalPassFailure();
+  }
+};
+
+} // namespace

@@ -1,0 +1,24 @@
+// Which accesses to arrays may meet.
+#pragma once
+
+#include "tile/Dialect/Tile/IR/Ops.h"
+
+namespace tile::gpu {
+
+bool writesArray(mlir::Operation *op);
+bool isAtomic(mlir::Operation *op);
+
+/// Whether two arrays may share memory.
+bool mayOverlap(mlir::Value array, mlir::Value other);
+
+/// Whether two elements of the array may.
+bool mayOverlapItself(mlir::Value array);
+
+/// The operations in `scope` that may touch the array's memory.
+llvm::SmallVector<mlir::Operation *> accessesTo(mlir::Value array,
+                                                mlir::Operation *scope);
+
+/// Whether nothing in the load's grid can change what it reads.
+bool readsConstantMemory(LoadOp load);
+
+} // namespace tile::gpu

@@ -1,0 +1,356 @@
+#include "ArrayUse.h"
+#include "LayoutPlan.h"
+#include "MatrixOperands.h"
+
+#include "tile/Dialect/Tile/IR/Kernel.h"
+#include "tile/Dialect/TileGPU/Transforms/Passes.h"
+
+#include "mlir/IR/Iterators.h"
+#include "mlir/IR/Matchers.h"
+
+namespace tile::gpu {
+#define GEN_PASS_DEF_ASSIGNLAYOUTS
+#include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
+} // namespace tile::gpu
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::gpu;
+
+//===----------------------------------------------------------------------===//
+// The slots of arefs
+//===----------------------------------------------------------------------===//
+
+/// The load that can write `tile` straight into the slot that it is put in.
+static LoadOp directLoad(Value tile) {
+  auto load = tile.getDefiningOp<LoadOp>();
+  bool isPlain =
+      load && !load.getMask() &&
+      (!load.getFill() || matchPattern(load.getFill(), m_PosZeroFloat()));
+  return isPlain && tile.hasOneUse() && readsConstantMemory(load) ? load
+                                                                  : LoadOp();
+}
+
+/// The engine fills padding from the array, unless the tensor map can end where
+/// the tile does.
+static void checkBulkPadding(LoadOp load, const OperandNeeds &needs) {
+  for (const WindowAxis &axis : load.getWindow()) {
+    if (!isBulk(load) || !axis.isSpan() ||
+        !needs.contractsPadding(axis.tileAxis) || isKnownAtLaunch(axis.origin))
+      continue;
+    load->removeAttr(TileGPUDialect::bulkAttr);
+    emitRemark(load.getLoc(), "threads load this operand instead of the copy "
+                              "engine, because its contracted size, ")
+        << axis.size << ", is no multiple of 16";
+  }
+}
+
+static void shareWithViews(Value tile, const SharedLayout &layout) {
+  tile.setType(withLayout(tile.getType(), layout));
+  for (Operation *user : tile.getUsers())
+    if (auto transpose = dyn_cast<TransposeOp>(user))
+      shareWithViews(transpose, layout.transposed(transpose.getPermutation()));
+}
+
+/// Lays out one tile of an aref's payload to suit all that put or get it.
+static Type layOutSlot(Value aref, size_t index, RankedTensorType type,
+                       const Target &target) {
+  SmallVector<LoadOp> loads;
+  SmallVector<Value> borrowed;
+  for (Operation *user : aref.getUsers()) {
+    if (auto get = dyn_cast<ArefGetOp>(user))
+      borrowed.push_back(get.getValues()[index]);
+    if (auto put = dyn_cast<ArefPutOp>(user))
+      if (LoadOp load = directLoad(put.getValues()[index]))
+        loads.push_back(load);
+  }
+
+  SharedLayout layout = SharedLayout::rowMajor(type.getShape());
+  if (type.getRank() == 2) {
+    OperandNeeds needs(type);
+    for (Value tile : borrowed)
+      for (const Reading &reading : readingsOf(tile))
+        needs.add(reading, target);
+    layout = needs.layout(
+        loads.empty() ? 1 : contiguousTileAxis(loads.front()).value_or(1));
+    for (LoadOp load : loads)
+      checkBulkPadding(load, needs);
+  }
+
+  for (LoadOp load : loads) {
+    shareWithViews(load, layout);
+    if (contiguousTileAxis(load) == layout.contiguousAxis())
+      continue;
+    load->removeAttr(TileGPUDialect::bulkAttr);
+    load->removeAttr(TileGPUDialect::vectorAttr);
+  }
+  for (Value tile : borrowed)
+    shareWithViews(tile, layout);
+  return withLayout(type, layout);
+}
+
+static void layOutSlots(ArefCreateOp create, const Target &target) {
+  SmallVector<Type> payload(create.getType().getPayload());
+  for (auto [index, type] : llvm::enumerate(payload))
+    if (auto tile = dyn_cast<RankedTensorType>(type))
+      type = layOutSlot(create, index, tile, target);
+  create.getAref().setType(ArefType::get(create.getContext(), payload));
+}
+
+//===----------------------------------------------------------------------===//
+// The tiles of a role
+//===----------------------------------------------------------------------===//
+
+namespace {
+
+/// Visits a role's operations in order, brings each operand into the layout
+/// that the plan calls for, and gives each result its type.
+class LayoutWriter {
+public:
+  LayoutWriter(RoleOp role, const Target &target)
+      : role(role), target(target), plan(role, target), builder(role) {}
+
+  void run() {
+    SmallVector<Operation *> ops;
+    role.getRegion().walk<WalkOrder::PreOrder>(
+        [&](Operation *op) { ops.push_back(op); });
+    for (Operation *op : ops)
+      if (llvm::none_of(op->getResults(), [&](Value result) {
+            return isShared(result.getType()) || plan.isRebuilt(result);
+          }))
+        rewrite(op);
+  }
+
+private:
+  void rewrite(Operation *op) {
+    auto applyPlan = [&](ValueRange values) {
+      for (Value tile : llvm::make_filter_range(values, isTile))
+        tile.setType(withLayout(tile.getType(), plan.layoutFor(tile)));
+    };
+    applyPlan(op->getResults());
+    for (Region &region : op->getRegions())
+      applyPlan(region.getArguments());
+
+    if (auto matmul = dyn_cast<MatmulOp>(op))
+      return rewriteMatmul(matmul);
+    if (auto reduce = dyn_cast<ReduceOp>(op))
+      return rewriteReduce(reduce);
+    if (isa<BroadcastOp, TransposeOp, ReshapeOp>(op))
+      return rewriteRearrangement(op);
+
+    // In all other operations, tiles meet element by element.
+    std::optional<Layout> common;
+    if (op->getNumResults() == 1 && isTile(op->getResult(0)))
+      common = layoutOf(op->getResult(0));
+    for (OpOperand &operand : op->getOpOperands()) {
+      Value tile = operand.get();
+      if (!isTile(tile))
+        continue;
+      if (Value destination = plan.destinationOf(operand)) {
+        require(operand, layoutOf(destination));
+      } else if (isa<ArefPutOp>(op)) {
+        if (!directLoad(tile))
+          require(operand, handiestLayout(tile));
+      } else if (isa<ItemOp>(op)) {
+        require(operand, Layout::coalesced(tileType(tile).getShape(), 0, 1,
+                                           target.lanesPerWarp, warps()));
+      } else {
+        common = common ? common : handiestLayout(tile);
+        require(operand, *common);
+      }
+    }
+  }
+
+  void rewriteRearrangement(Operation *op) {
+    Value result = op->getResult(0);
+    OpOperand &source = op->getOpOperand(0);
+    if (std::optional<Layout> layout = sourceLayout(op, layoutOf(result)))
+      return require(source, *layout);
+    // In row-major memory, every reshape is free.
+    require(source, SharedLayout::rowMajor(tileType(source.get()).getShape()));
+    result.setType(withLayout(
+        result.getType(), SharedLayout::rowMajor(tileType(result).getShape())));
+  }
+
+  void rewriteReduce(ReduceOp reduce) {
+    auto axis = static_cast<int>(reduce.getAxis());
+    OpOperand &source = reduce.getSourceMutable();
+    Layout layout = handiestLayout(source.get());
+    Layout result = layout.collapsed(axis);
+    require(source, layout);
+    reduce.getResult().setType(withLayout(reduce.getType(), result));
+    if (layout.warpRun(axis) == layout.getExtents()[axis])
+      return;
+
+    // Each thread finishes for itself, from the partial results of all warps.
+    builder.setInsertionPoint(reduce);
+    source.set(PartialReduceOp::create(builder, reduce.getLoc(),
+                                       reduce.getCombiner(), source.get(), axis,
+                                       /*perLane=*/false));
+    require(source, *Layout::create(layoutOf(source.get()).getExtents(),
+                                    result.getLanes(), result.getWarps()));
+  }
+
+  void rewriteMatmul(MatmulOp matmul) {
+    require(matmul.getAccumulatorMutable(), layoutOf(matmul));
+    std::optional<MatrixTiling> tiling = tilingOf(matmul, target);
+    SmallVector<Value> buffers;
+    for (OpOperand *factor :
+         {&matmul.getLhsMutable(), &matmul.getRhsMutable()}) {
+      if (tiling)
+        placeForTensorCores(*factor, *tiling);
+      else if (!isShared(factor->get().getType()))
+        require(*factor, exchangeLayout(factor->get()));
+      if (underlyingBuffer(factor->get()).getDefiningOp<ToSharedOp>())
+        buffers.push_back(factor->get());
+    }
+    if (!tiling)
+      return;
+
+    builder.setInsertionPoint(matmul);
+    Value flying = MmaOp::create(builder, matmul.getLoc(), matmul.getLhs(),
+                                 matmul.getRhs(), matmul.getAccumulator());
+    auto wait = WaitOp::create(builder, matmul.getLoc(), flying.getType(),
+                               /*pending=*/0, flying, buffers);
+    matmul->replaceAllUsesWith(wait);
+  }
+
+  void placeForTensorCores(OpOperand &factor, const MatrixTiling &tiling) {
+    RankedTensorType type = tileType(factor.get());
+    if (underlyingBuffer(factor.get()).getDefiningOp<ArefGetOp>() &&
+        isShared(type) && sharedLayoutOf(factor.get()).swizzleBytes != 0)
+      return;
+
+    Layout layout = handiestLayout(factor.get());
+    int64_t depth = type.getDimSize(1);
+    if (factor.getOperandNumber() == 0 &&
+        depth * elementBytes(type) % target.matrix.depthBytes == 0 &&
+        layout == tiling.leftOperandLayout(depth))
+      return require(factor, layout);
+
+    OperandNeeds needs(type);
+    needs.add({&factor}, target);
+    int lowestLane = layout.getLanes().front().axis;
+    require(factor, needs.layout(lowestLane == 0 ? 0 : 1));
+  }
+
+  int64_t warps() { return warpsOf(role); }
+
+  Layout handiestLayout(Value tile) const {
+    return isInRegisters(tile.getType()) ? layoutOf(tile)
+                                         : plan.layoutFor(tile);
+  }
+
+  static SharedLayout exchangeLayout(Value tile) {
+    return SharedLayout::forExchange(tileType(tile).getShape(),
+                                     elementBytes(tile.getType()));
+  }
+
+  template <typename AnyLayout>
+  void require(OpOperand &operand, const AnyLayout &layout) {
+    operand.set(convert(operand.get(),
+                        withLayout(operand.get().getType(), layout),
+                        operand.getOwner()));
+  }
+
+  /// A move comes right after the tile's definition, where all users can share
+  /// it and a borrowed tile is still there.
+  Value convert(Value tile, RankedTensorType type, Operation *user) {
+    if (tile.getType() == type)
+      return tile;
+    bool rebuilds = plan.isRebuilt(tile);
+    Key key(tile, type, rebuilds ? user->getBlock() : nullptr);
+    if (Value known = conversions.lookup(key))
+      return known;
+
+    Value result;
+    if (isShared(type)) {
+      Value source =
+          convert(tile, withLayout(type, handiestLayout(tile)), user);
+      builder.setInsertionPointAfterValue(source);
+      result = ToSharedOp::create(builder, tile.getLoc(), type, source);
+    } else if (rebuilds) {
+      result = rebuild(tile.getDefiningOp(), type, user);
+    } else {
+      Value source =
+          isShared(tile.getType())
+              ? tile
+              : convert(tile, withLayout(type, exchangeLayout(tile)), user);
+      builder.setInsertionPointAfterValue(source);
+      result = FromSharedOp::create(builder, tile.getLoc(), type, source);
+    }
+    return conversions[key] = result;
+  }
+
+  Value rebuild(Operation *op, RankedTensorType type, Operation *user) {
+    Layout layout = cast<RegistersAttr>(type.getEncoding()).getLayout();
+    if (isa<BroadcastOp, TransposeOp, ReshapeOp>(op))
+      layout = *sourceLayout(op, layout);
+    auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+      return isTile(operand)
+                 ? convert(operand, withLayout(operand.getType(), layout), user)
+                 : operand;
+    });
+    builder.setInsertionPoint(user);
+    Operation *copy = builder.clone(*op);
+    copy->setOperands(operands);
+    copy->getResult(0).setType(type);
+    if (auto constant = dyn_cast<arith::ConstantOp>(copy))
+      constant.setValueAttr(
+          cast<DenseElementsAttr>(constant.getValue()).reshape(type));
+    return copy->getResult(0);
+  }
+
+  using Key = std::tuple<Value, Type, Block *>;
+
+  RoleOp role;
+  const Target &target;
+  LayoutPlan plan;
+  OpBuilder builder;
+  DenseMap<Key, Value> conversions;
+};
+
+} // namespace
+
+/// Code is unrolled over a thread's elements, so this bounds compile time.
+static constexpr int64_t mostElementsPerThread = 1024;
+
+static LogicalResult checkLimits(Operation *op) {
+  for (Value tile : op->getResults()) {
+    if (!isInRegisters(tile.getType()))
+      continue;
+    int64_t elements = countOf(layoutOf(tile).getRegisters());
+    if (elements > mostElementsPerThread)
+      return emitError(op->getLoc(), "a tile of shape [")
+             << tileType(tile).getShape() << "] leaves each thread " << elements
+             << " elements, but the limit is " << mostElementsPerThread
+             << "; use smaller tiles, or more warps";
+  }
+  return success();
+}
+
+namespace {
+struct AssignLayouts : tile::gpu::impl::AssignLayoutsBase<AssignLayouts> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    func::FuncOp kernel = getOperation();
+    const Target *target = resolveTarget(kernel, targetName);
+    if (!target)
+      return signalPassFailure();
+    kernel.walk([&](ArefCreateOp create) { layOutSlots(create, *target); });
+    kernel.walk([&](RoleOp role) { LayoutWriter(role, *target).run(); });
+
+    // What was rebuilt or replaced has no layout, and is now unused.
+    WalkResult result = kernel.walk<WalkOrder::PostOrder, ReverseIterator>(
+        [](Operation *op) -> WalkResult {
+          if (!isOpTriviallyDead(op))
+            return checkLimits(op);
+          op->erase();
+          return success();
+        });
+    if (result.wasInterrupted())
+      signalPassFailure();
+  }
+};
+} // namespace

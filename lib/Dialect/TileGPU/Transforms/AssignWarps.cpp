@@ -1,0 +1,125 @@
+#include "MatrixOperands.h"
+
+#include "tile/Dialect/TileGPU/Transforms/Passes.h"
+#include "tile/Support/Rounding.h"
+
+namespace tile::gpu {
+#define GEN_PASS_DEF_ASSIGNWARPS
+#include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
+} // namespace tile::gpu
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::gpu;
+
+/// The most elements in a tile that registers will hold.
+static int64_t largestTile(GridOp grid) {
+  int64_t largest = 1;
+  grid.walk([&](Operation *op) {
+    for (Value value : op->getOperands())
+      if (isTile(value) && !feedsTensorCores(value))
+        largest = std::max(largest, tileType(value).getNumElements());
+  });
+  return largest;
+}
+
+/// Enough threads to hide the latency of memory, but a larger block only when
+/// each thread has its hands full: blocks wait for their slowest warp.
+static int64_t warpsForTiles(int64_t elements, const Target &target) {
+  int64_t warps = 1;
+  auto share = [&] { return divideUp(elements, warps * target.lanesPerWarp); };
+  while (warps < target.maxWarpsPerBlock && share() > (warps < 4    ? 16
+                                                       : warps < 16 ? 32
+                                                                    : 64))
+    warps *= 2;
+  return warps;
+}
+
+/// Two groups hide each other's stalls; three suit rows that two do not divide.
+static int64_t warpsForMatmul(int64_t rows, int64_t elements,
+                              const Target &target) {
+  constexpr int64_t comfortableShare = 128;
+  int64_t instructions = divideUp(rows, target.matrix.rows);
+  int64_t threads = int64_t{target.warpsPerGroup} * target.lanesPerWarp;
+  int64_t groups = 2;
+  if (instructions == 1 && elements <= comfortableShare * threads)
+    groups = 1;
+  else if (instructions % 2 != 0 && instructions % 3 == 0)
+    groups = 3;
+  return groups * target.warpsPerGroup;
+}
+
+static int64_t chooseWarps(GridOp grid, const Target &target) {
+  ShapedType largest;
+  grid.walk([&](MatmulOp matmul) {
+    if (suitsTensorCores(matmul) &&
+        (!largest ||
+         matmul.getType().getNumElements() > largest.getNumElements()))
+      largest = matmul.getType();
+  });
+  if (largest)
+    return warpsForMatmul(largest.getDimSize(0), largestTile(grid), target);
+  return warpsForTiles(largestTile(grid), target);
+}
+
+static void wrapInRole(GridOp grid, int64_t warps) {
+  Block *body = grid.getBody();
+  auto builder = OpBuilder::atBlockEnd(body);
+  auto roles = RolesOp::create(builder, grid.getLoc());
+  builder.setInsertionPointToStart(roles.getBody());
+  auto role = RoleOp::create(builder, grid.getLoc(), "main", warps);
+  role.getBody()->getOperations().splice(role.getBody()->end(),
+                                         body->getOperations(), body->begin(),
+                                         roles->getIterator());
+}
+
+static LogicalResult checkRoles(RolesOp roles, const Target &target) {
+  int64_t warps = 0, count = 0;
+  for (RoleOp role : roles.getOps<RoleOp>()) {
+    auto own = static_cast<int64_t>(
+        std::min<uint64_t>(role.getWarps(), target.maxWarpsPerBlock + 1));
+    WalkResult result = role.walk([&](MatmulOp matmul) -> WalkResult {
+      if (!suitsTensorCores(matmul))
+        return success();
+      if (own % target.warpsPerGroup != 0)
+        emitRemark(matmul.getLoc(), "this matmul runs without the tensor "
+                                    "cores, which need warps in groups of ")
+            << target.warpsPerGroup;
+      else if (warps % target.warpsPerGroup != 0)
+        return role.emitOpError("uses the tensor cores, so it must start at a "
+                                "multiple of ")
+               << target.warpsPerGroup << " warps, not at " << warps;
+      return success();
+    });
+    if (result.wasInterrupted())
+      return failure();
+    warps += own;
+    ++count;
+  }
+  if (warps == 0 || warps > target.maxWarpsPerBlock)
+    return emitError(roles.getLoc(), "a block on ")
+           << StringRef(target.name) << " has from 1 to "
+           << target.maxWarpsPerBlock << " warps";
+  if (count >= target.namedBarriers)
+    return roles.emitOpError("has ")
+           << count << " roles, but the limit is " << target.namedBarriers - 1;
+  return success();
+}
+
+namespace {
+struct AssignWarps : tile::gpu::impl::AssignWarpsBase<AssignWarps> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    const Target *target = resolveTarget(getOperation(), targetName);
+    if (!target)
+      return signalPassFailure();
+    for (GridOp grid : getOperation().getOps<GridOp>()) {
+      if (grid.getOps<RolesOp>().empty())
+        wrapInRole(grid, warps > 0 ? warps : chooseWarps(grid, *target));
+      if (failed(checkRoles(cast<RolesOp>(grid.getBody()->back()), *target)))
+        return signalPassFailure();
+    }
+  }
+};
+} // namespace

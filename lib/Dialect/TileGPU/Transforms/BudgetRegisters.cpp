@@ -1,0 +1,86 @@
+#include "tile/Dialect/TileGPU/Transforms/Passes.h"
+#include "tile/Support/Rounding.h"
+
+namespace tile::gpu {
+#define GEN_PASS_DEF_BUDGETREGISTERS
+#include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
+} // namespace tile::gpu
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::gpu;
+
+template <typename Predicate>
+static bool anyResult(Operation *scope, Predicate predicate) {
+  return scope
+      ->walk([&](Operation *op) -> WalkResult {
+        return failure(llvm::any_of(op->getResults(), predicate));
+      })
+      .wasInterrupted();
+}
+
+static bool holdsTiles(RoleOp role) {
+  return anyResult(role,
+                   [](Value value) { return isInRegisters(value.getType()); });
+}
+
+static bool copiesWithThreads(RoleOp role) {
+  return anyResult(role, [](Value value) {
+    auto load = value.getDefiningOp<LoadOp>();
+    return load && isTile(value) && !isBulk(load);
+  });
+}
+
+/// What a role without tiles needs to stay clear of spills.
+static constexpr int64_t soloRegisters = 32, copyingRegisters = 56;
+
+static void budget(RolesOp roles, const Target &target) {
+  Builder builder(roles);
+  int64_t lightWarps = 0, heavyWarps = 0, least = 0;
+  bool inGroups = true;
+  for (RoleOp role : roles.getOps<RoleOp>()) {
+    int64_t warps = warpsOf(role);
+    inGroups &= warps % target.warpsPerGroup == 0;
+    if (holdsTiles(role)) {
+      heavyWarps += warps;
+      continue;
+    }
+    lightWarps += warps;
+    if (!copiesWithThreads(role))
+      role->setAttr(TileGPUDialect::soloAttr, builder.getUnitAttr());
+    least = std::max(least, isSolo(role) ? soloRegisters : copyingRegisters);
+  }
+
+  // The pool is what the block was launched with. Asking for more hangs.
+  int64_t launch = target.launchRegisters(lightWarps + heavyWarps);
+  bool multiplies = anyResult(
+      roles, [](Value value) { return isa<MmaOp>(value.getDefiningOp()); });
+  if (!inGroups || !multiplies || lightWarps == 0 ||
+      launch == target.maxRegistersPerThread)
+    return;
+  int64_t pool = launch * (lightWarps + heavyWarps);
+  int64_t heavy =
+      roundDown(std::min<int64_t>(target.maxRegistersPerThread,
+                                  (pool - least * lightWarps) / heavyWarps),
+                Target::registerStep);
+  int64_t light =
+      roundDown((pool - heavy * heavyWarps) / lightWarps, Target::registerStep);
+  if (heavy <= launch)
+    return;
+  for (RoleOp role : roles.getOps<RoleOp>())
+    role->setAttr(TileGPUDialect::registersAttr,
+                  builder.getI64IntegerAttr(holdsTiles(role) ? heavy : light));
+}
+
+namespace {
+struct BudgetRegisters : tile::gpu::impl::BudgetRegistersBase<BudgetRegisters> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    const Target *target = resolveTarget(getOperation(), targetName);
+    if (!target)
+      return signalPassFailure();
+    getOperation().walk([&](RolesOp roles) { budget(roles, *target); });
+  }
+};
+} // namespace

@@ -1,0 +1,21 @@
+tile_mlir_library(TileGPUTransforms
+  AllocateShared.cpp
+  ArrayUse.cpp
+  AssignLayouts.cpp
+  AssignWarps.cpp
+  BudgetRegisters.cpp
+  ClassifyAccesses.cpp
+  DeferLaneSums.cpp
+  InsertBarriers.cpp
+  IsolateGrids.cpp
+  ItemOrder.cpp
+  LayoutPlan.cpp
+  LowerArefs.cpp
+  MatrixOperands.cpp
+  Passes.cpp
+  PipelineLoops.cpp
+  PlaceWaits.cpp
+  RotateLoop.cpp
+  ScheduleGrid.cpp
+  SpecializeWarps.cpp
+  StageStores.cpp)

@@ -1,0 +1,137 @@
+#include "ArrayUse.h"
+
+#include "tile/Dialect/Tile/IR/Kernel.h"
+#include "tile/Dialect/TileGPU/Transforms/Passes.h"
+
+namespace tile::gpu {
+#define GEN_PASS_DEF_INSERTBARRIERS
+#include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
+} // namespace tile::gpu
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::gpu;
+
+namespace {
+
+/// An operation, and the array or the result of a `to_shared` that it touches.
+using Access = std::pair<Operation *, Value>;
+
+/// The accesses that some thread may have made since the last barrier.
+using Unordered = SetVector<Access>;
+
+} // namespace
+
+/// The slots of arefs are not listed: their signals order them.
+static SmallVector<Access> accessesOf(Operation *op) {
+  if (isa<ToSharedOp>(op))
+    return {{op, op->getResult(0)}};
+  if (isa<LoadOp, StoreOp, GatherOp, ScatterOp>(op))
+    return {{op, accessedArray(op)}};
+  SmallVector<Access> accesses;
+  if (isa<FromSharedOp, MatmulOp, MmaOp, WaitOp>(op))
+    for (Value operand : op->getOperands())
+      if (Value buffer = underlyingBuffer(operand);
+          buffer.getDefiningOp<ToSharedOp>())
+        accesses.emplace_back(op, buffer);
+  return accesses;
+}
+
+static bool buffersOverlap(Value a, Value b) {
+  auto start = [](Value buffer) {
+    return offsetsOf(buffer.getDefiningOp()).front();
+  };
+  return start(a) < start(b) + slotBytes(b.getType()) &&
+         start(b) < start(a) + slotBytes(a.getType());
+}
+
+static bool conflict(const Access &a, const Access &b) {
+  auto writes = [](Operation *op) {
+    return isa<ToSharedOp>(op) || writesArray(op);
+  };
+  if ((!writes(a.first) && !writes(b.first)) ||
+      isTile(a.second) != isTile(b.second))
+    return false;
+  if (isTile(a.second))
+    return buffersOverlap(a.second, b.second);
+  bool commute = isAtomic(a.first) && isAtomic(b.first) &&
+                 a.first->getAttr("combiner") == b.first->getAttr("combiner");
+  return !commute && mayOverlap(a.second, b.second);
+}
+
+static Unordered order(Region &region, Unordered unordered);
+
+/// Goes round a loop until its back edge brings nothing new.
+static Unordered orderRegions(Operation *op, Unordered entry) {
+  if (auto branch = dyn_cast<scf::IfOp>(op)) {
+    Unordered exit = order(branch.getThenRegion(), entry);
+    exit.insert_range(order(branch.getElseRegion(), entry));
+    return exit;
+  }
+  Unordered exit = entry;
+  for (bool grew = true; grew;) {
+    Unordered state = entry;
+    for (Region &region : op->getRegions()) {
+      state = order(region, std::move(state));
+      exit.insert_range(state);
+    }
+    grew = entry.set_union(state);
+  }
+  return exit;
+}
+
+static Unordered order(Region &region, Unordered unordered) {
+  for (Operation &op : region.getOps()) {
+    if (op.getNumRegions() != 0)
+      unordered = orderRegions(&op, std::move(unordered));
+    else if (isa<BarrierOp>(op))
+      unordered.clear();
+    else if (isa<BeginItemOp>(op))
+      unordered.remove_if(
+          [](const Access &access) { return !isTile(access.second); });
+
+    SmallVector<Access> accesses = accessesOf(&op);
+    auto races = [&](const Access &access) {
+      return llvm::any_of(unordered, [&](const Access &earlier) {
+        return conflict(earlier, access);
+      });
+    };
+    if (llvm::any_of(accesses, races)) {
+      OpBuilder builder(&op);
+      BarrierOp::create(builder, op.getLoc());
+      unordered.clear();
+    }
+    unordered.insert_range(accesses);
+  }
+  return unordered;
+}
+
+static void fenceOperands(RoleOp role) {
+  SetVector<Operation *> writes;
+  role.walk([&](MmaOp mma) {
+    for (const Access &access : accessesOf(mma))
+      writes.insert(access.second.getDefiningOp());
+  });
+  OpBuilder builder(role);
+  for (Operation *write : writes) {
+    builder.setInsertionPointAfter(write);
+    AsyncFenceOp::create(builder, write->getLoc());
+  }
+}
+
+namespace {
+struct InsertBarriers : tile::gpu::impl::InsertBarriersBase<InsertBarriers> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    if (failed(checkAllocated(getOperation())))
+      return signalPassFailure();
+    getOperation().walk([](RoleOp role) {
+      if (isSolo(role))
+        return;
+      fenceOperands(role);
+      order(role.getRegion(), {});
+    });
+  }
+};
+} // namespace

@@ -1,0 +1,114 @@
+#include "ArrayUse.h"
+
+#include "tile/Dialect/Tile/IR/Kernel.h"
+#include "tile/Dialect/TileGPU/Transforms/Passes.h"
+
+#include "mlir/Analysis/TopologicalSortUtils.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+namespace tile::gpu {
+#define GEN_PASS_DEF_ISOLATEGRIDS
+#include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
+} // namespace tile::gpu
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::gpu;
+
+static void hoistLaunchArithmetic(GridOp grid) {
+  auto isOutside = [&](Value value) {
+    return !grid.getRegion().isAncestor(value.getParentRegion());
+  };
+  grid.getRegion().walk([&](Operation *op) {
+    if (op->getNumResults() != 1 || op->getNumRegions() != 0 ||
+        !isa<IntegerType>(op->getResult(0).getType()) || !isPure(op) ||
+        !llvm::all_of(op->getOperands(), isOutside))
+      return;
+    // Only what stands outside a grid counts as known, so try it there.
+    Block *home = op->getBlock();
+    Block::iterator next = std::next(op->getIterator());
+    op->moveBefore(grid);
+    if (!isKnownAtLaunch(op->getResult(0)))
+      op->moveBefore(home, next);
+  });
+}
+
+/// Whether code on the device can use `value` where it is defined.
+static bool reachesDevice(Value value) {
+  Operation *op = value.getDefiningOp();
+  return !op || op->hasTrait<OpTrait::ConstantLike>() ||
+         isa<ArrayType, ArefType>(value.getType()) || isKnownAtLaunch(value);
+}
+
+/// A read that moves into a grid must not come to follow a write.
+static LogicalResult checkReads(Operation *moved) {
+  auto kernel = moved->getParentOfType<func::FuncOp>();
+  WalkResult result = moved->walk([&](Operation *op) -> WalkResult {
+    Value array = accessedArray(op);
+    if (!array || llvm::none_of(accessesTo(array, kernel), writesArray))
+      return success();
+    return emitError(op->getLoc(),
+                     "this reads, outside the grid, memory that the kernel may "
+                     "write; pass the value as a scalar, or copy the array");
+  });
+  return failure(result.wasInterrupted());
+}
+
+/// Copies to the start of `region` what it needs from outside.
+static LogicalResult sinkInto(Region &region) {
+  SetVector<Value> needed;
+  getUsedValuesDefinedAbove(region, needed);
+  SetVector<Operation *> ops;
+  for (size_t i = 0; i < needed.size(); ++i) {
+    Operation *op = needed[i].getDefiningOp();
+    if (reachesDevice(needed[i]) || !ops.insert(op))
+      continue;
+    needed.insert_range(op->getOperands());
+    getUsedValuesDefinedAbove(op->getRegions(), needed);
+  }
+
+  auto builder = OpBuilder::atBlockBegin(&region.front());
+  IRMapping copies;
+  for (Operation *op : topologicalSort(ops)) {
+    if (failed(checkReads(op)))
+      return failure();
+    Operation *copy = builder.clone(*op, copies);
+    for (auto [old, fresh] : llvm::zip(op->getResults(), copy->getResults()))
+      replaceAllUsesInRegionWith(old, fresh, region);
+  }
+  return success();
+}
+
+static void eraseDeadOps(Block &block) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
+    if (isOpTriviallyDead(&op))
+      op.erase();
+}
+
+static LogicalResult isolate(GridOp grid) {
+  hoistLaunchArithmetic(grid);
+  auto roles = grid.getOps<RolesOp>();
+  if (roles.empty())
+    return sinkInto(grid.getRegion());
+  for (RoleOp role : (*roles.begin()).getOps<RoleOp>())
+    if (failed(sinkInto(role.getRegion())))
+      return failure();
+  eraseDeadOps(*grid.getBody());
+  return success();
+}
+
+namespace {
+struct IsolateGrids : tile::gpu::impl::IsolateGridsBase<IsolateGrids> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    if (failed(findKernel(getOperation()->getParentOfType<ModuleOp>())))
+      return signalPassFailure();
+    for (GridOp grid : getOperation().getOps<GridOp>())
+      if (failed(isolate(grid)))
+        return signalPassFailure();
+    eraseDeadOps(getOperation().front());
+  }
+};
+} // namespace

@@ -1,0 +1,194 @@
+#include "ItemOrder.h"
+
+#include "tile/Analysis/Integers.h"
+#include "tile/Dialect/TileGPU/IR/Ops.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::gpu;
+
+namespace {
+
+/// How values move as one grid index grows. It is a guess, which only steers
+/// the order: everything but subtraction and negation is taken to be monotonic.
+class Trends {
+public:
+  enum : uint8_t { Flat = 0, Rising = 1, Falling = 2 };
+
+  explicit Trends(Value index) { known[index] = Rising; }
+
+  unsigned of(ValueRange values) {
+    unsigned trend = Flat;
+    for (Value value : values)
+      trend |= of(value);
+    return trend;
+  }
+
+  unsigned of(Value value) {
+    if (auto found = known.find(value); found != known.end())
+      return found->second;
+    unsigned trend = compute(value.getDefiningOp());
+    return known[value] = trend;
+  }
+
+  unsigned ofTripCount(scf::ForOp loop) {
+    return of(loop.getUpperBound()) | opposite(of(loop.getLowerBound()));
+  }
+
+private:
+  static unsigned opposite(unsigned trend) {
+    return (trend & Rising ? Falling : Flat) |
+           (trend & Falling ? Rising : Flat);
+  }
+
+  unsigned compute(Operation *op) {
+    if (!op)
+      return Flat;
+    if (auto difference = dyn_cast<arith::SubIOp>(op))
+      return of(difference.getLhs()) | opposite(of(difference.getRhs()));
+    if (auto select = dyn_cast<arith::SelectOp>(op))
+      return of(select.getTrueValue()) | of(select.getFalseValue());
+    unsigned trend = of(op->getOperands());
+    if (isa<LoadOp>(op))
+      return trend | opposite(trend);
+    auto product = dyn_cast<arith::MulIOp>(op);
+    return product && knownRange(product.getRhs()).max < 0 ? opposite(trend)
+                                                           : trend;
+  }
+
+  DenseMap<Value, unsigned> known;
+};
+
+} // namespace
+
+static unsigned lengthTrend(GridOp grid, Value index) {
+  Trends trends(index);
+  unsigned trend = Trends::Flat;
+  grid.walk([&](scf::ForOp loop) { trend |= trends.ofTripCount(loop); });
+  return trend;
+}
+
+bool tile::gpu::hasUnevenItems(GridOp grid) {
+  return grid.walk([](scf::WhileOp) { return WalkResult::interrupt(); })
+             .wasInterrupted() ||
+         llvm::any_of(grid.getIndices(), [&](Value index) {
+           return lengthTrend(grid, index) != Trends::Flat;
+         });
+}
+
+/// For each axis, the bytes that a step of an item's loops reads in common with
+/// its neighbours along that axis, but not with all items.
+static SmallVector<int64_t> sharedBytes(GridOp grid) {
+  auto trends = llvm::map_to_vector(grid.getIndices(),
+                                    [](Value index) { return Trends(index); });
+  SmallVector<int64_t> bytes(trends.size());
+  grid.walk([&](LoadOp load) {
+    if (!isTile(load) || !load->getParentOfType<LoopLikeOpInterface>())
+      return;
+    auto moves = llvm::map_to_vector(trends, [&](Trends &along) {
+      return along.of(load.getOrigins()) != Trends::Flat;
+    });
+    if (!llvm::is_contained(moves, true))
+      return;
+    for (auto [total, moved] : llvm::zip_equal(bytes, moves))
+      if (!moved)
+        total += tileType(load).getNumElements() * elementBytes(load.getType());
+  });
+  return bytes;
+}
+
+ItemOrder::ItemOrder(ValueRange counts)
+    : counts(counts), axes(llvm::to_vector(llvm::seq<int>(counts.size()))) {}
+
+void ItemOrder::makeFastest(int axis) {
+  llvm::erase(axes, axis);
+  axes.push_back(axis);
+}
+
+void ItemOrder::tune(GridOp grid, const Target &target) {
+  if (axes.empty())
+    return;
+  SmallVector<int64_t> shared = sharedBytes(grid);
+  llvm::stable_sort(axes, [&](int a, int b) { return shared[a] < shared[b]; });
+  for (auto [axis, index] : llvm::enumerate(grid.getIndices())) {
+    unsigned trend = lengthTrend(grid, index);
+    if (trend != Trends::Rising && trend != Trends::Falling)
+      continue;
+    makeFastest(static_cast<int>(axis));
+    reversed = true;
+    mirrored = trend == Trends::Falling;
+  }
+  if (axes.size() == 1)
+    return;
+
+  ImplicitLocOpBuilder builder(grid.getLoc(), grid);
+  auto constant = [&](int64_t value) -> Value {
+    return arith::ConstantIntOp::create(builder, value, 32);
+  };
+  int64_t blocks = target.typicalMultiprocessors;
+  int columnAxis = axes.back(), rowAxis = axes.end()[-2];
+  if (reversed) {
+    // Two waves to a band: enough for the short items to fill in around the
+    // long ones, and few enough rows for their tiles to stay cached.
+    Value fitting =
+        FloorDivOp::create(builder, constant(2 * blocks), counts[columnAxis]);
+    band = arith::MaxSIOp::create(builder, fitting, constant(1));
+  } else if (shared[rowAxis] > 0) {
+    // A wave reads least when its block of items is square in bytes.
+    double height = std::sqrt(static_cast<double>(blocks * shared[rowAxis]) /
+                              static_cast<double>(shared[columnAxis]));
+    band = constant(int64_t{1} << std::lround(std::log2(std::max(height, 1.))));
+  } else {
+    return;
+  }
+  rows = constant(1);
+  for (int axis : ArrayRef(axes).drop_back())
+    rows = builder.createOrFold<arith::MulIOp>(rows, counts[axis]);
+  band = arith::MinSIOp::create(builder, band, rows);
+}
+
+SmallVector<Value> ItemOrder::indices(OpBuilder &outer, Location loc,
+                                      Value item, Value items) const {
+  if (axes.empty())
+    return {};
+  ImplicitLocOpBuilder builder(loc, outer);
+  auto fromEnd = [&](Value index, Value count) -> Value {
+    Value one = arith::ConstantIntOp::create(builder, 1, 32);
+    return arith::SubIOp::create(
+        builder, arith::SubIOp::create(builder, count, one), index);
+  };
+  auto divide = [&](Value value, Value divisor) -> std::pair<Value, Value> {
+    return {arith::DivUIOp::create(builder, value, divisor),
+            arith::RemUIOp::create(builder, value, divisor)};
+  };
+  if (reversed)
+    item = fromEnd(item, items);
+
+  Value columns = counts[axes.back()], row, column = item;
+  if (band) {
+    auto [bandIndex, within] =
+        divide(item, arith::MulIOp::create(builder, band, columns));
+    Value top = arith::MulIOp::create(builder, bandIndex, band);
+    Value height = arith::MinSIOp::create(
+        builder, band, arith::SubIOp::create(builder, rows, top));
+    std::tie(column, row) = divide(within, height);
+    row = arith::AddIOp::create(builder, top, row);
+  } else if (axes.size() > 1) {
+    std::tie(row, column) = divide(item, columns);
+  }
+
+  SmallVector<Value> result(axes.size());
+  result[axes.back()] = mirrored ? fromEnd(column, columns) : column;
+  for (int axis : llvm::reverse(ArrayRef(axes).drop_back())) {
+    if (axis == axes.front())
+      result[axis] = row;
+    else
+      std::tie(row, result[axis]) = divide(row, counts[axis]);
+  }
+  return result;
+}

@@ -1,0 +1,202 @@
+#include "LayoutPlan.h"
+
+#include "MatrixOperands.h"
+
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::gpu;
+
+static Layout withUnitAxesCollapsed(Layout layout, ArrayRef<int64_t> shape) {
+  for (auto [axis, size] : llvm::enumerate(shape))
+    if (size == 1)
+      layout = layout.collapsed(static_cast<int>(axis));
+  return layout;
+}
+
+std::optional<Layout> tile::gpu::sourceLayout(Operation *op, Layout result) {
+  ArrayRef<int64_t> from = tileType(op->getOperand(0)).getShape(),
+                    to = tileType(op->getResult(0)).getShape();
+  if (auto transpose = dyn_cast<TransposeOp>(op))
+    return result.transposed(
+        invertPermutationVector(transpose.getPermutation()));
+  if (isa<BroadcastOp>(op))
+    return withUnitAxesCollapsed(std::move(result), from);
+  return withUnitAxesCollapsed(std::move(result), to).reshaped(to, from);
+}
+
+/// The layout that falls out of an operation on a source laid out so.
+static std::optional<Layout> resultLayout(Operation *op, const Layout &source) {
+  if (auto transpose = dyn_cast<TransposeOp>(op))
+    return source.transposed(transpose.getPermutation());
+  if (auto reduce = dyn_cast<ReduceOp>(op))
+    return source.collapsed(static_cast<int>(reduce.getAxis()));
+  if (auto reshape = dyn_cast<ReshapeOp>(op))
+    return source.reshaped(reshape.getSource().getType().getShape(),
+                           reshape.getType().getShape());
+  return std::nullopt;
+}
+
+/// Whether the operation can give its result in whatever layout is wanted.
+static bool suitsAnyLayout(Operation *op) {
+  if (auto reshape = dyn_cast<ReshapeOp>(op)) {
+    auto longAxes = [](ShapedType type) {
+      return llvm::filter_to_vector(type.getShape(),
+                                    [](int64_t size) { return size != 1; });
+    };
+    return longAxes(reshape.getSource().getType()) ==
+           longAxes(reshape.getType());
+  }
+  return isa<SplatOp, IotaOp, BroadcastOp, TransposeOp>(op) ||
+         op->hasTrait<OpTrait::Elementwise>();
+}
+
+bool LayoutPlan::isRebuilt(Value tile) const {
+  Operation *op = tile.getDefiningOp();
+  return rebuilt.contains(tile) ||
+         (op && op->hasTrait<OpTrait::ConstantLike>());
+}
+
+bool LayoutPlan::isPlanned(Value value) const {
+  return isTile(value) && !isShared(value.getType()) && !isRebuilt(value);
+}
+
+void LayoutPlan::join(ValueRange values) {
+  Value first;
+  for (Value value : values) {
+    if (!isPlanned(value))
+      continue;
+    first = first ? first : value;
+    groups.unionSets(first, value);
+  }
+}
+
+void LayoutPlan::classify(Operation *op) {
+  if (suitsAnyLayout(op) && llvm::all_of(op->getOperands(), [&](Value operand) {
+        return !isTile(operand) || isRebuilt(operand);
+      })) {
+    rebuilt.insert_range(op->getResults());
+    return;
+  }
+  for (Value result : op->getResults())
+    join(result);
+
+  if (auto branch = dyn_cast<RegionBranchOpInterface>(op)) {
+    RegionBranchSuccessorMapping edges;
+    branch.getSuccessorOperandInputMapping(edges);
+    for (auto &[source, destinations] : edges) {
+      join(destinations);
+      join({source->get(), destinations.front()});
+      flow[source] = destinations;
+    }
+  } else if (auto matmul = dyn_cast<MatmulOp>(op)) {
+    join({matmul.getAccumulator(), matmul.getResult()});
+  } else if (op->hasTrait<OpTrait::Elementwise>() ||
+             isa<LoadOp, StoreOp, GatherOp, ScatterOp>(op)) {
+    join(llvm::to_vector(
+        llvm::concat<Value>(op->getOperands(), op->getResults())));
+  }
+}
+
+void LayoutPlan::noteHint(WindowAccess access) {
+  Value tile =
+      isa<LoadOp>(access) ? access->getResult(0) : access->getOperand(0);
+  std::optional<int> axis = contiguousTileAxis(access);
+  if (!axis || !isPlanned(tile))
+    return;
+  Hint hint{*axis, vectorOf(access)};
+  Hint &best =
+      hints.try_emplace(groups.getLeaderValue(tile), hint).first->second;
+  if (hint.vector > best.vector)
+    best = hint;
+}
+
+void LayoutPlan::assign(Value tile, const std::optional<Layout> &layout) {
+  if (!layout || !isPlanned(tile))
+    return;
+  Value leader = groups.getLeaderValue(tile);
+  if (layouts.try_emplace(leader, *layout).second)
+    fresh.push_back(leader);
+}
+
+void LayoutPlan::spread() {
+  for (size_t next = 0; next < fresh.size(); ++next) {
+    Value leader = fresh[next];
+    Layout layout = layouts.at(leader);
+    for (Value tile : groups.members(leader)) {
+      Operation *op = tile.getDefiningOp();
+      if (isa_and_present<BroadcastOp, TransposeOp, ReshapeOp>(op))
+        assign(op->getOperand(0), sourceLayout(op, layout));
+      for (Operation *user : tile.getUsers())
+        if (std::optional<Layout> result = resultLayout(user, layout))
+          assign(user->getResult(0), result);
+    }
+  }
+  fresh.clear();
+}
+
+Layout LayoutPlan::coalesced(Value tile, std::optional<Hint> hint) const {
+  RankedTensorType type = tileType(tile);
+  auto [axis, vector] = hint.value_or(
+      Hint{static_cast<int>(type.getRank()) - 1,
+           std::gcd(type.getShape().back(), target.vectorBytes / 4)});
+  // Idle threads cost more than narrow accesses.
+  while (vector > 1 &&
+         vector * warps * target.lanesPerWarp > type.getNumElements())
+    vector /= 2;
+  return Layout::coalesced(type.getShape(), axis, vector, target.lanesPerWarp,
+                           warps);
+}
+
+LayoutPlan::LayoutPlan(RoleOp role, const Target &target)
+    : warps(warpsOf(role)), target(target) {
+  role.getRegion().walk([&](Operation *op) { classify(op); });
+  role.walk([&](WindowAccess access) { noteHint(access); });
+
+  role.walk([&](MatmulOp matmul) {
+    if (std::optional<MatrixTiling> tiling = tilingOf(matmul, target))
+      assign(matmul, tiling->accumulatorLayout());
+  });
+  spread();
+
+  // Large tiles choose first, since they are the dearest to convert.
+  SmallVector<Value> leaders;
+  auto collect = [&](ValueRange values) {
+    for (Value value : values)
+      if (isPlanned(value))
+        leaders.push_back(groups.getOrInsertLeaderValue(value));
+  };
+  role.getRegion().walk([&](Operation *op) {
+    collect(op->getResults());
+    for (Region &region : op->getRegions())
+      collect(region.getArguments());
+  });
+  auto priority = [&](Value leader) {
+    return std::pair(tileType(leader).getNumElements(), hints.contains(leader));
+  };
+  llvm::stable_sort(
+      leaders, [&](Value a, Value b) { return priority(a) > priority(b); });
+  for (Value leader : leaders) {
+    if (layouts.contains(leader))
+      continue;
+    auto hint = hints.find(leader);
+    assign(leader, coalesced(leader, hint == hints.end()
+                                         ? std::nullopt
+                                         : std::optional(hint->second)));
+    spread();
+  }
+}
+
+Layout LayoutPlan::layoutFor(Value tile) const {
+  if (!groups.contains(tile))
+    return coalesced(tile, std::nullopt);
+  return layouts.at(groups.getLeaderValue(tile));
+}
+
+Value LayoutPlan::destinationOf(OpOperand &operand) const {
+  auto found = flow.find(&operand);
+  return found == flow.end() ? Value() : found->second.front();
+}

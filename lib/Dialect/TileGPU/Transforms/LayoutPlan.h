@@ -1,0 +1,60 @@
+// Chooses a register layout for every tile of a role, without changing the IR.
+#pragma once
+
+#include "tile/Dialect/TileGPU/IR/Ops.h"
+#include "tile/Target/Target.h"
+
+#include "mlir/Interfaces/ControlFlowInterfaces.h"
+#include "llvm/ADT/EquivalenceClasses.h"
+
+namespace tile::gpu {
+
+/// The layout that the source of a broadcast, transpose or reshape must have
+/// for the operation to move no data. Null if there is none.
+std::optional<Layout> sourceLayout(mlir::Operation *op, Layout result);
+
+class LayoutPlan {
+public:
+  /// Tiles that already have a shared encoding keep it.
+  LayoutPlan(RoleOp role, const Target &target);
+
+  /// Whether the tile comes from scalars alone, so that it is cheaper to build
+  /// again in another layout than to move.
+  bool isRebuilt(mlir::Value tile) const;
+
+  /// For a tile that is shared or rebuilt, one that suits its shape.
+  Layout layoutFor(mlir::Value tile) const;
+
+  /// The result or block argument that an operand of a loop, a branch or a
+  /// terminator becomes; null for other operands.
+  mlir::Value destinationOf(mlir::OpOperand &operand) const;
+
+private:
+  /// How a group of tiles lies in memory.
+  struct Hint {
+    int axis;
+    int64_t vector;
+  };
+
+  bool isPlanned(mlir::Value value) const;
+  void classify(mlir::Operation *op);
+  void join(mlir::ValueRange values);
+  void noteHint(WindowAccess access);
+  void assign(mlir::Value tile, const std::optional<Layout> &layout);
+  void spread();
+  Layout coalesced(mlir::Value tile, std::optional<Hint> hint) const;
+
+  int64_t warps;
+  const Target &target;
+  llvm::DenseSet<mlir::Value> rebuilt;
+  mlir::RegionBranchSuccessorMapping flow;
+
+  /// Tiles that must have the same layout, and what is known of each leader.
+  llvm::EquivalenceClasses<mlir::Value> groups;
+  llvm::DenseMap<mlir::Value, Hint> hints;
+  llvm::DenseMap<mlir::Value, Layout> layouts;
+  /// Leaders whose layout has not yet been offered to their neighbours.
+  llvm::SmallVector<mlir::Value> fresh;
+};
+
+} // namespace tile::gpu

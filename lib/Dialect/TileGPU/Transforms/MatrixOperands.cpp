@@ -1,0 +1,81 @@
+#include "MatrixOperands.h"
+
+#include "tile/Support/Rounding.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::gpu;
+
+bool tile::gpu::suitsTensorCores(MatmulOp matmul) {
+  return isa<Float16Type, BFloat16Type>(
+      matmul.getLhs().getType().getElementType());
+}
+
+std::optional<MatrixTiling> tile::gpu::tilingOf(MatmulOp matmul,
+                                                const Target &target) {
+  int64_t warps = warpsOf(matmul->getParentOfType<RoleOp>());
+  if (!suitsTensorCores(matmul) || warps % target.warpsPerGroup != 0)
+    return std::nullopt;
+  ArrayRef<int64_t> shape = matmul.getType().getShape();
+  return MatrixTiling::choose(shape[0], shape[1], warps, target);
+}
+
+MatmulOp Reading::matmul() const {
+  auto matmul = dyn_cast<MatmulOp>(use->getOwner());
+  if (!matmul || use == &matmul.getAccumulatorMutable() ||
+      !suitsTensorCores(matmul))
+    return {};
+  return matmul;
+}
+
+SmallVector<Reading> tile::gpu::readingsOf(Value tile) {
+  SmallVector<Reading> readings;
+  for (OpOperand &use : tile.getUses()) {
+    auto transpose = dyn_cast<TransposeOp>(use.getOwner());
+    if (!transpose) {
+      readings.push_back({&use});
+      continue;
+    }
+    bool swaps = transpose.getPermutation().front() != 0;
+    for (Reading reading : readingsOf(transpose))
+      readings.push_back({reading.use, reading.transposed != swaps});
+  }
+  return readings;
+}
+
+bool tile::gpu::feedsTensorCores(Value tile) {
+  return llvm::any_of(readingsOf(tile), [](const Reading &reading) {
+    return reading.matmul() != nullptr;
+  });
+}
+
+OperandNeeds::OperandNeeds(RankedTensorType matrix)
+    : matrix(matrix), extents(matrix.getShape().vec()) {}
+
+void OperandNeeds::add(const Reading &reading, const Target &target) {
+  MatmulOp matmul = reading.matmul();
+  std::optional<MatrixTiling> tiling =
+      matmul ? tilingOf(matmul, target) : std::nullopt;
+  if (!tiling)
+    return;
+
+  bool isLeft = reading.use == &matmul.getLhsMutable();
+  int depthAxis = isLeft != reading.transposed ? 1 : 0, outer = 1 - depthAxis;
+  int64_t depth = roundUp(matrix.getDimSize(depthAxis),
+                          target.matrix.depthBytes / elementBytes(matrix));
+  contractsPad[depthAxis] |= depth != matrix.getDimSize(depthAxis);
+  extents[depthAxis] = std::max(extents[depthAxis], depth);
+
+  int64_t extent = isLeft ? tiling->paddedRows() : tiling->paddedColumns();
+  int64_t instruction = isLeft ? tiling->rows : tiling->columns;
+  extents[outer] = std::max(extents[outer], extent);
+  if (extent > instruction)
+    granules[outer] = std::gcd(granules[outer], instruction);
+}
+
+SharedLayout OperandNeeds::layout(int contiguousAxis) const {
+  return SharedLayout::swizzledPanels(
+      extents, contiguousAxis, granules[contiguousAxis], elementBytes(matrix));
+}

@@ -1,0 +1,50 @@
+// What the tensor cores take, and how they want it laid out.
+#pragma once
+
+#include "tile/Dialect/TileGPU/IR/Ops.h"
+#include "tile/Layout/MatrixTiling.h"
+
+namespace tile::gpu {
+
+/// Whether the tensor cores multiply operands of this matmul's type.
+bool suitsTensorCores(MatmulOp matmul);
+
+/// How they cover the matmul in its role. Null if they cannot.
+std::optional<MatrixTiling> tilingOf(MatmulOp matmul, const Target &target);
+
+/// A use of a tile, perhaps through transposes.
+struct Reading {
+  mlir::OpOperand *use;
+  /// Whether the user sees a matrix with its two axes swapped.
+  bool transposed = false;
+
+  /// The matmul of which this is a factor, if it suits the tensor cores.
+  MatmulOp matmul() const;
+};
+
+llvm::SmallVector<Reading> readingsOf(mlir::Value tile);
+
+bool feedsTensorCores(mlir::Value tile);
+
+/// What matmuls ask of a matrix in shared memory.
+class OperandNeeds {
+public:
+  explicit OperandNeeds(mlir::RankedTensorType matrix);
+
+  /// Takes account of a reading, if it is by the tensor cores.
+  void add(const Reading &reading, const Target &target);
+
+  SharedLayout layout(int contiguousAxis) const;
+
+  /// Whether the padding along `axis` is summed over, and so must be zero.
+  bool contractsPadding(int axis) const { return contractsPad[axis]; }
+
+private:
+  mlir::RankedTensorType matrix;
+  Coordinates extents;
+  /// Instructions start at the multiples of these; 0 if only at the origin.
+  std::array<int64_t, 2> granules = {0, 0};
+  std::array<bool, 2> contractsPad = {false, false};
+};
+
+} // namespace tile::gpu

@@ -1,0 +1,259 @@
+#include "PlaceWaits.h"
+#include "RotateLoop.h"
+
+#include "tile/Dialect/TileGPU/Transforms/Passes.h"
+
+namespace tile::gpu {
+#define GEN_PASS_DEF_PIPELINELOOPS
+#include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
+} // namespace tile::gpu
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::gpu;
+
+static ArefCreateOp ringOf(Value aref) {
+  return aref.getDefiningOp<ArefCreateOp>();
+}
+
+/// A loan that outlives its step needs a second slot for the next one.
+static bool mayOutliveStep(ArefConsumedOp release) {
+  return ringOf(release.getAref()).getDepth() >= 2;
+}
+
+static void reserveSecondSlot(ArefConsumedOp release) {
+  ArefCreateOp ring = ringOf(release.getAref());
+  if (ring.getLeastDepth() == 1)
+    ring.setLeastDepth(2);
+}
+
+/// Whether the factor stays put for as long as a loan can be made to last.
+static bool outlastsStep(Value factor, scf::ForOp loop) {
+  Value buffer = underlyingBuffer(factor);
+  return isShared(factor.getType()) && (buffer.getDefiningOp<ArefGetOp>() ||
+                                        loop.isDefinedOutsideOfLoop(buffer));
+}
+
+/// The carried value that `value` is yielded into, if that is its only use.
+static BlockArgument carriedAs(Value value, scf::ForOp loop) {
+  if (!value.hasOneUse() ||
+      *value.user_begin() != loop.getBody()->getTerminator())
+    return {};
+  return loop.getRegionIterArgs()[value.use_begin()->getOperandNumber()];
+}
+
+namespace {
+
+class Pipeliner {
+public:
+  Pipeliner(RoleOp role, int64_t registers)
+      : role(role), registers(registers) {}
+
+  void run() {
+    role.walk([](WaitOp wait) {
+      wait->replaceAllUsesWith(wait.getAccumulators());
+      wait.erase();
+    });
+    role.walk([&](scf::ForOp loop) {
+      SmallVector<MmaOp> mmas;
+      loop.walk([&](MmaOp mma) { mmas.push_back(mma); });
+      if (mmas.empty() || llvm::any_of(mmas, [&](MmaOp mma) {
+            return mma->getParentOp() != loop;
+          }))
+        return;
+      if (!keepInFlight(loop, mmas))
+        putOffLast(loop, mmas);
+    });
+    role.walk([&](Block *block) {
+      if (!waited.contains(block))
+        placeWaits(*block);
+    });
+  }
+
+private:
+  /// The carried values that nothing but matmuls touches, if they account for
+  /// every matmul of the loop.
+  static SmallVector<BlockArgument> pureAccumulators(scf::ForOp loop,
+                                                     ArrayRef<MmaOp> mmas) {
+    SmallVector<BlockArgument> accumulators;
+    size_t covered = 0;
+    for (BlockArgument carried : loop.getRegionIterArgs()) {
+      Value value = carried;
+      size_t length = 0;
+      for (; value.hasOneUse() && isa<MmaOp>(*value.user_begin()); ++length)
+        value = value.user_begin()->getResult(0);
+      if (length == 0 || carriedAs(value, loop) != carried)
+        continue;
+      accumulators.push_back(carried);
+      covered += length;
+    }
+    if (covered != mmas.size())
+      accumulators.clear();
+    return accumulators;
+  }
+
+  bool keepInFlight(scf::ForOp loop, ArrayRef<MmaOp> mmas) {
+    SmallVector<Value> buffers;
+    for (MmaOp mma : mmas) {
+      if (!outlastsStep(mma.getLhs(), loop) ||
+          !outlastsStep(mma.getRhs(), loop))
+        return false;
+      llvm::append_range(buffers, ownBuffersOf(mma));
+    }
+    auto releases = llvm::to_vector(loop.getOps<ArefConsumedOp>());
+    if (pureAccumulators(loop, mmas).empty() ||
+        !llvm::all_of(releases, mayOutliveStep))
+      return false;
+
+    llvm::for_each(releases, reserveSecondSlot);
+    Location loc = MmaOp(mmas.back()).getLoc();
+    auto [guard, steady, firstRelease] =
+        rotateLoop(loop, {releases.begin(), releases.end()});
+    if (firstRelease)
+      insertWait(firstRelease, loc, static_cast<int64_t>(mmas.size()), {}, {});
+    SmallVector<Value> results(steady.getResults());
+    insertWait(steady->getNextNode(), loc, 0,
+               llvm::filter_to_vector(results, isInFlight), buffers);
+    waited.insert_range(std::array{guard.thenBlock(), steady.getBody()});
+    return true;
+  }
+
+  /// Whether the carried tiles, the late factor and the early results fit.
+  bool fitsWhenPutOff(scf::ForOp loop, ArrayRef<MmaOp> mmas) const {
+    constexpr int64_t addressesAndCounters = 24;
+    SmallVector<Value> live(loop.getRegionIterArgs());
+    live.push_back(MmaOp(mmas.back()).getLhs());
+    for (MmaOp mma : mmas.drop_back())
+      if (!carriedAs(mma, loop))
+        live.push_back(mma);
+    int64_t needed = addressesAndCounters;
+    for (Value value : live)
+      needed += isInRegisters(value.getType()) ? registerCount(value) : 0;
+    return needed <= registers;
+  }
+
+  /// What is computed from `carried` on the way to `last`, in order. Null if
+  /// any of it cannot move to the end of the step.
+  static std::optional<SmallVector<Operation *>>
+  updatesOf(BlockArgument carried, MmaOp last) {
+    SetVector<Operation *> found;
+    found.insert_range(carried.getUsers());
+    for (size_t i = 0; i < found.size(); ++i) {
+      if (found[i] == last)
+        continue;
+      if (found[i]->getBlock() != carried.getOwner() || !isPure(found[i]) ||
+          found[i]->hasTrait<OpTrait::IsTerminator>() ||
+          found[i]->getNumRegions() != 0)
+        return std::nullopt;
+      found.insert_range(found[i]->getUsers());
+    }
+    found.remove(last);
+    SmallVector<Operation *> updates = found.takeVector();
+    llvm::sort(updates, std::mem_fn(&Operation::isBeforeInBlock));
+    return updates;
+  }
+
+  /// Adds the definition of `value`, and so on back, while only late operations
+  /// need it.
+  static void putOffBorrowing(Value value, Block *body,
+                              DenseSet<Operation *> &late) {
+    Operation *op = value.getDefiningOp();
+    if (!isa_and_present<TransposeOp, ArefGetOp>(op) ||
+        op->getBlock() != body ||
+        !llvm::all_of(op->getUsers(),
+                      [&](Operation *user) { return late.contains(user); }))
+      return;
+    late.insert(op);
+    putOffBorrowing(op->getOperand(0), body, late);
+  }
+
+  void putOffLast(scf::ForOp loop, ArrayRef<MmaOp> mmas) {
+    MmaOp last = mmas.back();
+    BlockArgument carried = carriedAs(last, loop);
+    if (mmas.size() < 2 || !carried || !outlastsStep(last.getRhs(), loop) ||
+        (isShared(last.getLhs().getType()) &&
+         !outlastsStep(last.getLhs(), loop)))
+      return;
+    std::optional<SmallVector<Operation *>> updates = updatesOf(carried, last);
+    if (!updates)
+      return;
+    if (!fitsWhenPutOff(loop, mmas)) {
+      emitRemark(last.getLoc(), "this matmul does not overlap the next step, "
+                                "for want of registers; try smaller tiles");
+      return;
+    }
+
+    DenseSet<Operation *> late = {last};
+    SmallVector<ArefConsumedOp> releases;
+    for (ArefConsumedOp release : loop.getOps<ArefConsumedOp>())
+      if (llvm::any_of(last->getOperands(), [&](Value factor) {
+            return underlyingBuffer(factor).getDefiningOp() ==
+                   release.getLoan().getDefiningOp();
+          }))
+        releases.push_back(release);
+    late.insert_range(releases);
+    for (Value factor : {last.getLhs(), Value(last.getRhs())})
+      if (isShared(factor.getType()))
+        putOffBorrowing(factor, loop.getBody(), late);
+    auto isBorrowedLate = [&](ArefConsumedOp release) {
+      return late.contains(release.getLoan().getDefiningOp());
+    };
+    auto outliving =
+        llvm::filter_to_vector(releases, std::not_fn(isBorrowedLate));
+    if (!llvm::all_of(outliving, mayOutliveStep))
+      return;
+    llvm::for_each(outliving, reserveSecondSlot);
+
+    // What must wait for the late matmul goes last, so that all else overlaps.
+    Operation *factor = last.getLhs().getDefiningOp();
+    if (factor && factor->hasTrait<OpTrait::Elementwise>() &&
+        factor->hasOneUse() && factor->getBlock() == loop.getBody())
+      updates->push_back(factor);
+    for (Operation *op : *updates)
+      op->moveBefore(last);
+    putOffPuts(llvm::filter_to_vector(releases, isBorrowedLate));
+    rotateLoop(loop, late, mmas.front());
+  }
+
+  /// Keeps the producer's order the same as the consumer's.
+  static void putOffPuts(ArrayRef<ArefConsumedOp> releases) {
+    DenseSet<Operation *> late;
+    scf::ForOp loop;
+    for (ArefConsumedOp release : releases)
+      for (Operation *user : release.getAref().getUsers()) {
+        auto put = dyn_cast<ArefPutOp>(user);
+        if (!put || !isa<scf::ForOp>(put->getParentOp()))
+          continue;
+        loop = cast<scf::ForOp>(put->getParentOp());
+        late.insert(put);
+        for (Value tile : put.getValues())
+          if (isShared(tile.getType()))
+            late.insert(tile.getDefiningOp());
+      }
+    if (loop)
+      rotateLoop(loop, late);
+  }
+
+  RoleOp role;
+  int64_t registers;
+  /// The blocks that already have their waits.
+  DenseSet<Block *> waited;
+};
+
+struct PipelineLoops : tile::gpu::impl::PipelineLoopsBase<PipelineLoops> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    const Target *target = resolveTarget(getOperation(), targetName);
+    if (!target)
+      return signalPassFailure();
+    getOperation().walk([&](RolesOp roles) {
+      if (!isLockstep(roles))
+        return;
+      for (RoleOp role : roles.getOps<RoleOp>())
+        Pipeliner(role, registersOf(role, *target)).run();
+    });
+  }
+};
+
+} // namespace

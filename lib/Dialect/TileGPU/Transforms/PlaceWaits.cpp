@@ -1,0 +1,115 @@
+#include "PlaceWaits.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::gpu;
+
+SmallVector<Value> tile::gpu::ownBuffersOf(MmaOp mma) {
+  SmallVector<Value> buffers;
+  for (Value factor : {mma.getLhs(), Value(mma.getRhs())})
+    if (underlyingBuffer(factor).getDefiningOp<ToSharedOp>())
+      buffers.push_back(factor);
+  return buffers;
+}
+
+WaitOp tile::gpu::insertWait(Operation *op, Location loc, int64_t pending,
+                             ValueRange accumulators, ValueRange buffers) {
+  OpBuilder builder(op);
+  auto wait = WaitOp::create(builder, loc, accumulators.getTypes(), pending,
+                             accumulators, buffers);
+  for (auto [flying, finished] : llvm::zip(accumulators, wait.getFinished()))
+    Value(flying).replaceAllUsesExcept(finished, wait);
+  return wait;
+}
+
+/// A slot that a loop has carried in may belong to any loan.
+static bool mayRead(MmaOp mma, ArefConsumedOp release) {
+  return llvm::any_of(mma->getOperands(), [&](Value operand) {
+    if (!isShared(operand.getType()))
+      return false;
+    Operation *owner = underlyingBuffer(operand).getDefiningOp();
+    auto get = dyn_cast_if_present<ArefGetOp>(owner);
+    return get ? get.getAref() == release.getAref()
+               : !isa_and_present<ToSharedOp>(owner);
+  });
+}
+
+/// Whether the next matmul takes over the accumulator, with no wait between.
+static bool isChained(MmaOp mma) {
+  if (!mma->hasOneUse())
+    return false;
+  auto next = dyn_cast<MmaOp>(*mma->user_begin());
+  return next && next->getBlock() == mma->getBlock() &&
+         next.getAccumulator() == mma.getResult();
+}
+
+/// Whether `op` computes the next step's value of a factor that `mma` reads
+/// from registers, and so will write those same registers.
+static bool overwritesFactor(Operation *op, MmaOp mma) {
+  auto loop = dyn_cast<scf::ForOp>(mma->getParentOp());
+  auto factor = dyn_cast<BlockArgument>(mma.getLhs());
+  return loop && factor && factor.getOwner() == loop.getBody() &&
+         loop.getTiedLoopYieldedValue(factor)->get().getDefiningOp() == op;
+}
+
+static bool mustFollow(Operation *op, MmaOp mma) {
+  if (op->hasTrait<OpTrait::IsTerminator>() || overwritesFactor(op, mma))
+    return true;
+  // Counts within a region know nothing of what is in flight outside it.
+  if (!isa<MmaOp>(op) &&
+      op->walk([](MmaOp) { return WalkResult::interrupt(); }).wasInterrupted())
+    return true;
+  return !isChained(mma) && llvm::any_of(mma->getUsers(), [&](Operation *user) {
+    return op->isAncestor(user);
+  });
+}
+
+void tile::gpu::placeWaits(Block &block) {
+  SmallVector<MmaOp> flying;
+  SmallVector<ArefConsumedOp> held;
+  auto isBeingRead = [&](ArefConsumedOp release) {
+    return llvm::any_of(flying,
+                        [&](MmaOp mma) { return mayRead(mma, release); });
+  };
+
+  // Waits, just before `op`, for the `count` oldest matmuls.
+  auto finish = [&](size_t count, Operation *op) {
+    SmallVector<Value> accumulators, buffers;
+    for (MmaOp mma : ArrayRef(flying).take_front(count)) {
+      if (!isChained(mma) || op->isBeforeInBlock(*mma->user_begin()))
+        accumulators.push_back(mma);
+      llvm::append_range(buffers, ownBuffersOf(mma));
+    }
+    insertWait(op, flying[count - 1].getLoc(),
+               static_cast<int64_t>(flying.size() - count), accumulators,
+               buffers);
+    flying.erase(flying.begin(), flying.begin() + count);
+    llvm::erase_if(held, [&](ArefConsumedOp release) {
+      if (isBeingRead(release))
+        return false;
+      release->moveBefore(op);
+      return true;
+    });
+  };
+
+  // A role's body has no terminator to stop at.
+  auto builder = OpBuilder::atBlockEnd(&block);
+  auto end = BarrierOp::create(builder, block.getParentOp()->getLoc());
+  for (Operation &op : llvm::make_early_inc_range(block)) {
+    if (auto release = dyn_cast<ArefConsumedOp>(op)) {
+      if (isBeingRead(release))
+        held.push_back(release);
+      continue;
+    }
+    size_t count = flying.size();
+    while (count > 0 && &op != end && !mustFollow(&op, flying[count - 1]))
+      --count;
+    if (count > 0)
+      finish(count, &op);
+    if (auto mma = dyn_cast<MmaOp>(op))
+      flying.push_back(mma);
+  }
+  end.erase();
+}

@@ -1,0 +1,80 @@
+#include "tile/Dialect/TileGPU/Transforms/Passes.h"
+#include "tile/Layout/MatrixTiling.h"
+
+#include <numeric>
+
+namespace tile::gpu {
+#define GEN_PASS_DEF_STAGESTORES
+#include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
+} // namespace tile::gpu
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::gpu;
+
+/// Small boxes leave shared memory to the rings.
+static constexpr int64_t preferredBoxBytes = 2048;
+
+/// The box in which a warp sends out its part of the tile, if there is one.
+static std::optional<SharedLayout> chooseBox(StoreOp store,
+                                             const Target &target) {
+  Value tile = store.getValue();
+  const Layout &layout = layoutOf(tile);
+  if (!matrixColumnAxis(layout) ||
+      !llvm::equal(layout.getExtents(), tileType(tile).getShape()) ||
+      llvm::any_of(layout.getWarps(), std::mem_fn(&Digit::makesCopies)))
+    return std::nullopt;
+
+  int axis = *contiguousTileAxis(store), other = 1 - axis;
+  int64_t bytes = elementBytes(tile.getType());
+  int64_t run = layout.warpRun(axis);
+  int64_t swizzle = std::gcd(run * bytes, SharedLayout::lineBytes);
+  SharedLayout box{Coordinates(2), {axis, other}, swizzle / bytes, swizzle};
+  if (swizzle < SharedLayout::chunkBytes)
+    return std::nullopt;
+  // Rows of an odd number of chunks miss each other's banks as they are.
+  if (swizzle <= 2 * SharedLayout::chunkBytes &&
+      run <= target.bulkCopy.maxBoxExtent)
+    box.panel = run;
+  if (box.panel == run && run * bytes != swizzle)
+    box.swizzleBytes = 0;
+  if (box.swizzleBytes == SharedLayout::chunkBytes)
+    box.swizzleBytes = 0;
+
+  int64_t rows = SharedLayout::swizzleRows;
+  while (layout.warpRun(other) % (2 * rows) == 0 &&
+         2 * rows * box.panel * bytes <= preferredBoxBytes)
+    rows *= 2;
+  box.extents[axis] = box.panel;
+  box.extents[other] = rows;
+  return box;
+}
+
+static void stage(StoreOp store, const Target &target) {
+  if (!isBulk(store) || !isInRegisters(store.getValue().getType()))
+    return;
+  std::optional<SharedLayout> box = chooseBox(store, target);
+  if (!box)
+    return;
+  OpBuilder builder(store);
+  auto staged = StagedStoreOp::create(
+      builder, store.getLoc(), store.getValue(), store.getArray(),
+      store.getOrigins(), store.getSizes(), store.getStops(),
+      store.getCombiner().has_value(), builder.getAttr<SharedAttr>(*box),
+      /*buffers=*/1);
+  staged->setDiscardableAttrs(store->getDiscardableAttrDictionary());
+  store.erase();
+}
+
+namespace {
+struct StageStores : tile::gpu::impl::StageStoresBase<StageStores> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    const Target *target = resolveTarget(getOperation(), targetName);
+    if (!target)
+      return signalPassFailure();
+    getOperation().walk([&](StoreOp store) { stage(store, *target); });
+  }
+};
+} // namespace
