@@ -122,26 +122,17 @@ def _read_integer(value: Any) -> int:
     return integer
 
 
-class _Readers(dict[type, Reader]):
-    def __missing__(self, kind: type) -> Reader:
-        self[kind] = reader = self._choose(kind)
-        return reader
-
-    @staticmethod
-    def _choose(kind: type) -> Reader:
-        numpy, torch = sys.modules.get("numpy"), sys.modules.get("torch")
-        if kind is bool or (numpy and kind is numpy.bool_):
-            return bool
-        if issubclass(kind, numbers.Integral):
-            return _read_integer
-        if issubclass(kind, numbers.Real) or kind.__module__ == "ml_dtypes":
-            return float
-        if numpy and issubclass(kind, numpy.ndarray):
-            return _read_numpy
-        if torch and issubclass(kind, torch.Tensor):
-            return _torch_reader(torch)
-        return _read_by_protocol
-
-
-#: For each type, the function that turns an argument into a number or an array's description.
-READERS = _Readers()
+def choose_reader(kind: type) -> Reader:
+    """The function that turns an argument of this type into a number or an array's description."""
+    numpy, torch = sys.modules.get("numpy"), sys.modules.get("torch")
+    if kind is bool or (numpy and kind is numpy.bool_):
+        return bool
+    if issubclass(kind, numbers.Integral):
+        return _read_integer
+    if issubclass(kind, numbers.Real) or kind.__module__ == "ml_dtypes":
+        return float
+    if numpy and issubclass(kind, numpy.ndarray):
+        return _read_numpy
+    if torch and issubclass(kind, torch.Tensor):
+        return _torch_reader(torch)
+    return _read_by_protocol

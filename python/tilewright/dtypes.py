@@ -29,6 +29,13 @@ class DType:
     def __repr__(self) -> str:
         return self.name
 
+    def __eq__(self, other: object) -> bool:
+        """Also equal to NumPy's and PyTorch's dtype of the same name."""
+        return self is other or self.name == _name_of(other)
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
     @property
     def itemsize(self) -> int:
         return max(self.bits // 8, 1)
@@ -84,11 +91,13 @@ BY_NAME = {dtype.name: dtype for dtype in list(globals().values()) if isinstance
 OF_NUMBER = {Kind.BOOL: bool_, Kind.INTEGER: int64, Kind.FLOAT: float64}
 
 
+def _name_of(spelling: object) -> str:
+    return str(getattr(spelling, "__name__", spelling)).removeprefix("torch.").removesuffix("_")
+
+
 def as_dtype(spelling: object) -> DType:
     """Takes one of ours, NumPy's, PyTorch's, or a name."""
-    if isinstance(spelling, DType):
-        return spelling
-    name = getattr(spelling, "__name__", None) or str(spelling).removeprefix("torch.")
+    name = _name_of(spelling)
     if name not in BY_NAME:
         raise CompileError(f"{spelling!r} is not a supported dtype; use one of {', '.join(BY_NAME)}")
     return BY_NAME[name]

@@ -14,7 +14,7 @@ from typing import Annotated, Any, TypeVar
 
 from . import _compiler
 from ._runtime import Call
-from .arrays import READERS
+from .arrays import Reader, choose_reader
 from .programs import CompiledKernel, Program, program_of
 from .tracing import source
 from .tracing.entry import RunTime, trace_kernel
@@ -24,6 +24,7 @@ from .tracing.snapshot import Snapshot
 Const = Annotated[Any, "compile-time"]
 
 _MAX_VARIANTS = 1024
+_READERS: dict[type, Reader] = {}
 
 Self = TypeVar("Self", bound="Kernel")
 
@@ -69,12 +70,15 @@ def _refuse_read_only(call: Call, written: Sequence[int], names: Sequence[str]) 
 
 def _describe(name: str, value: Any, descriptions: list[object]) -> object:
     """Appends the run-time parts of an argument, and returns how they are nested."""
-    if value is None:
-        return None
-    if isinstance(value, tuple | list):
-        return type(value), *(_describe(name, each, descriptions) for each in value)
+    reader = _READERS.get(type(value))
+    if reader is None:
+        if value is None:
+            return None
+        if isinstance(value, tuple | list):
+            return type(value), *(_describe(name, each, descriptions) for each in value)
+        reader = _READERS[type(value)] = choose_reader(type(value))
     try:
-        descriptions.append(READERS[type(value)](value))
+        descriptions.append(reader(value))
     except (TypeError, ValueError) as error:
         raise (TypeError if isinstance(error, TypeError) else ValueError)(f"argument `{name}`: {error}") from None
     return True
@@ -144,8 +148,8 @@ class TracedKernel(Kernel):
         self._function = function
         self._signature = inspect.signature(function)
         self._parameters = [
-            (name, _is_const(each.annotation) or each.kind == each.VAR_KEYWORD)
-            for name, each in self._signature.parameters.items()
+            (at, each.name, _is_const(each.annotation) or each.kind == each.VAR_KEYWORD)
+            for at, each in enumerate(self._signature.parameters.values())
         ]
         self._bind = _make_binder(function.__qualname__, self._signature)
         # The file may be edited before the first call.
@@ -159,8 +163,8 @@ class TracedKernel(Kernel):
         values = self._bind(*args, **kwargs)
         descriptions: list[object] = []
         parts = [
-            _key_of_constant(value) if is_const else _describe(name, value, descriptions)
-            for (name, is_const), value in zip(self._parameters, values, strict=True)
+            _key_of_constant(values[at]) if is_const else _describe(name, values[at], descriptions)
+            for at, name, is_const in self._parameters
         ]
         call = Call(descriptions)
         key = (call.key(), *parts)
@@ -177,8 +181,8 @@ class TracedKernel(Kernel):
     def _trace(self, key: object, values: tuple[Any, ...], call: Call, programs: dict[bool, Program]) -> _Variant:
         names: list[str] = []
         marked = {
-            name: value if is_const else _mark_run_time(name, value, names)
-            for (name, is_const), value in zip(self._parameters, values, strict=True)
+            name: values[at] if is_const else _mark_run_time(name, values[at], names)
+            for at, name, is_const in self._parameters
         }
         arguments = inspect.BoundArguments(self._signature, marked)
         traced = trace_kernel(self._function, self._source, arguments, names, call)

@@ -170,14 +170,15 @@ def test_a_call_sees_what_has_changed(monkeypatch):
     assert result() == 100.5
 
 
-def test_a_warm_call_does_not_trace(capsys):
+def test_a_warm_call_does_not_trace(capsys, monkeypatch):
     @tw.kernel
     def noisy(out, function: tw.Const):
         print("tracing")
         for _ in tw.grid(1):
-            out[0] = function(1)
+            out[0] = function(out.ndim)
 
     for size in (4, 8, 12):
+        monkeypatch.setitem(globals(), "ndim", size)
         noisy.options(stages=size)(np.zeros(size), lambda x: x + 1)
     assert capsys.readouterr().out == "tracing\n"
 

@@ -2,7 +2,9 @@
 
 import functools
 import itertools
+import math
 from collections import namedtuple
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -77,6 +79,8 @@ def steps_of_either_sign(a, b):
     for i in range(a, 2 * b, b or 1):
         total = 3 * total + i
     for i in reversed(range(a, b, 2)):
+        total = 2 * total - i
+    for i in reversed(range(1, 6, 2)):
         total = 2 * total - i
     return total
 
@@ -186,6 +190,44 @@ def closures_keep_their_cells(a, b):
         add(i, times=b)
         scale += 1
     return total
+
+
+@compared_with_python
+def set_only_in_a_loop_that_is_known_to_run(a, b):
+    for i in range(5):
+        for j in range(2):
+            last = i * a + j
+        if last > b:
+            break
+    return 10 * last + i
+
+
+@compared_with_python
+def sequences_compare_by_element(a, b):
+    return ((a, b) == (1, 3)) + 2 * ([a, 0] != [b, 0]) + 4 * (a in (0, b)) + 8 * ((a, b) not in [(0, 0), (2, 5)])
+
+
+@compared_with_python
+def library_functions(a, b):
+    total = any(x > 2 for x in (a, 0, b)) + 2 * all([a, 1, b]) + 4 * any([a, 1]) + 8 * all([a, 0])
+    for number, i in enumerate(range(b, a, -2), 3):
+        total += number * i
+    total += functools.reduce(lambda x, y: x if x > y else y, map(power, (a, b), (2, 3)))
+    return total + round(a / 2) + 10 * math.floor(b / 2) + 100 * math.ceil(math.sqrt(abs(a)))
+
+
+@dataclass(frozen=True)
+class Tally:
+    count: int
+    sums: dict
+
+
+@compared_with_python
+def records_are_carried(a, b):
+    tally = Tally(0, {"plain": 0, "squares": b})
+    for i in range(a):
+        tally = Tally(tally.count + 1, {"plain": tally.sums["plain"] + i, "squares": tally.sums["squares"] + i * i})
+    return tally.count + 10 * tally.sums["plain"] + 100 * tally.sums["squares"]
 
 
 Pair = namedtuple("Pair", "low high")
@@ -334,7 +376,7 @@ def test_a_grids_bounds_may_be_chosen(device, half):
 def test_an_assertion_on_shapes_is_checked_at_each_call(device):
     @tw.kernel
     def clear(x):
-        assert x.shape[0] <= 8, "the row is too long"
+        assert len(x) <= 8, "the row is too long"
         for _ in tw.grid(1):
             x[:8] = 0
 

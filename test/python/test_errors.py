@@ -53,7 +53,7 @@ IN_AN_ITEM = {
     "tw.zeros((0, 4))  # here": "at least 1, not 0",
     "x[:8, :32768]  # here": r"shape \(8, 32768\) has more than 131072 elements",
     "tw.zeros((1,) * 6)  # here": "at most 5 axes",
-    "math.sqrt(n)  # here": "known only at run time",
+    "math.gamma(n)  # here": "known only at run time",
     "max(x[i, :8], 0)  # here": "tw.maximum",
     "print(n)  # here": "cannot be printed",
     "assert x[i, 0] > 0  # here": "before the grid loop",

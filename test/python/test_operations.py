@@ -78,6 +78,11 @@ def test_unary_operators_and_powers(device, dtype):
     check(device, lambda x: abs(-x) + (+x) ** 3 - x**0, x)
 
 
+def test_a_dtype_equals_its_other_spellings():
+    assert [tw.bfloat16, tw.bool, tw.int8, tw.float32] == [bfloat16, np.bool_, np.dtype("i1"), "float32"]
+    assert tw.float16 != tw.bfloat16
+
+
 def test_bools(device):
     a, b = padded([[False], [True]]), padded([False, True])
     check(device, lambda a, b: (a + b) ^ (a * ~b) | (a < b), a, b)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from fractions import Fraction
 
 from .. import dtypes
 from ..dtypes import DType, Kind
@@ -36,7 +37,8 @@ def _neighbours(number: Number, dtype: DType) -> tuple[Number | None, Number | N
         if dtype.round(number) == number:
             return number, number
         step = dtype.spacing(number)
-        return number // step * step, (number // step + 1) * step
+        steps = Fraction(number) // Fraction(step)
+        return steps * step, (steps + 1) * step
     lowest = 0 if dtype.unsigned else -(1 << dtype.bits - 1)
     highest = dtype.wrap(lowest - 1)
     if not lowest <= number <= highest:

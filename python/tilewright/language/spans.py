@@ -65,7 +65,7 @@ class _RunTimeIterable:
     def __iter__(self) -> NoReturn:
         raise CompileError(
             "this is a run-time loop, which only a `for` statement can go over directly; "
-            "comprehensions, enumerate and zip need a tuple, a list or tw.unrolled"
+            "comprehensions and zip need a tuple, a list or tw.unrolled"
         )
 
 
@@ -79,9 +79,14 @@ class Steps(_RunTimeIterable):
     size: int | None = None
     #: The stop of each span.
     limit: Index | None = None
+    #: Under `enumerate`, the number of the first step.
+    first_number: Index | None = None
 
-    def _item(self, position: Index) -> Index | Span:
-        return position if self.size is None else Span(position, self.size, self.limit)
+    def _item(self, position: Index) -> Any:
+        item = position if self.size is None else Span(position, self.size, self.limit)
+        if self.first_number is None:
+            return item
+        return _offset(self.first_number, (position - self.start) // self.step), item
 
     def _counts_up(self) -> bool:
         return isinstance(self.step, int) and self.step > 0
@@ -91,17 +96,23 @@ class Steps(_RunTimeIterable):
         length = self.stop if _is(self.start, 0) else self.stop - self.start
         return length if _is(self.step, 1) else cdiv(length, self.step)
 
-    def at_index(self, index: Index) -> Index | Span:
+    def is_known_to_run(self) -> bool:
+        bounds = self.start, self.stop, self.step
+        return all(isinstance(each, int) for each in bounds) and bool(range(*bounds))
+
+    def at_index(self, index: Index) -> Any:
         return self._item(_offset(self.start, index if _is(self.step, 1) else index * self.step))
 
     def counter_bounds(self) -> tuple[Index, Index, Index]:
         """The start, stop and positive step of a counter that goes through the steps."""
         return (self.start, self.stop, self.step) if self._counts_up() else (0, self.count(), 1)
 
-    def at_counter(self, counter: Tile) -> Index | Span:
+    def at_counter(self, counter: Tile) -> Any:
         return self._item(counter) if self._counts_up() else self.at_index(counter)
 
     def __reversed__(self) -> Steps:
+        if self.first_number is not None:
+            raise CompileError("`enumerate` cannot be reversed")
         last = _offset(self.start, (self.count() - 1) * self.step)
         return Steps(last, self.start - self.step, -self.step, self.size, self.limit)
 

@@ -196,7 +196,7 @@ class Tile:
     def __index__(self) -> NoReturn:
         raise CompileError(
             f"a compile-time number is needed here, but this is {self.type} known only at run "
-            "time; pass it as a tw.Const, or use tw's functions in place of Python's"
+            "time; pass it as a tw.Const, loop with tw.unrolled, or use tw's functions in place of Python's"
         )
 
     __float__ = __index__

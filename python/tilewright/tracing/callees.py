@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import builtins
+import dataclasses
 import functools
+import math
 from collections.abc import Callable
 from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any
 
 from ..dtypes import bool_, float64, int64
 from ..errors import CompileError
-from ..language import arithmetic, casts, spans
-from ..language.tile import Tile, TileType
+from ..language import arithmetic, casts, elementary, spans
+from ..language.memory import Array
+from ..language.tile import INDEX, Tile, TileType
 from . import rewriter, source
 from .locations import is_library
 from .trace import current
@@ -77,6 +80,58 @@ def _range(*bounds: Any) -> range | spans.Steps:
     return spans.Steps(start, stop, step)
 
 
+def _reversed(sequence: Any) -> Any:
+    """A reversed range is still a run-time loop."""
+    return sequence[::-1] if isinstance(sequence, range) else reversed(sequence)
+
+
+def _enumerate(iterable: Any, start: Any = 0) -> Any:
+    if isinstance(iterable, spans.Steps) and iterable.first_number is None:
+        return dataclasses.replace(iterable, first_number=casts.as_index(start, "the start of `enumerate`"))
+    return enumerate(iterable, start)
+
+
+def _quantifier(decisive: bool) -> Any:
+    """`any` or `all`. Past a run-time value, every element is evaluated."""
+
+    def quantifier(values: Any) -> Any:
+        found: Any = False
+        for value in values:
+            holds = casts.truth(value)
+            if holds is decisive:
+                return decisive
+            found |= holds == decisive
+        return found == decisive
+
+    return quantifier
+
+
+any_of, all_of = _quantifier(True), _quantifier(False)
+
+
+def _len(sized: Any) -> Any:
+    return sized.shape[0] if isinstance(sized, Array | Tile) and sized.shape else len(sized)
+
+
+def _also_at_run_time(on_numbers: Callable[..., Any], on_tiles: Callable[[Tile], Any]) -> Any:
+    """A function of `math` that also takes a run-time scalar."""
+
+    def function(*arguments: Any, **keywords: Any) -> Any:
+        if len(arguments) + len(keywords) == 1 and isinstance(arguments[0], Tile) and not arguments[0].shape:
+            return on_tiles(arguments[0])
+        return on_numbers(*arguments, **keywords)
+
+    return function
+
+
+def _to_integer(rounding: Callable[[Tile], Tile]) -> Callable[[Tile], Tile]:
+    return lambda scalar: casts.convert(rounding(scalar), INDEX)
+
+
+def _higher_order(builtin: Callable[..., Any]) -> Any:
+    return lambda function, *arguments: builtin(callee(function), *arguments)
+
+
 def _print(*values: Any, **keywords: Any) -> None:
     if any(isinstance(each, Tile) for each in values):
         raise CompileError(
@@ -92,7 +147,21 @@ _BUILTINS = {
     id(builtins.int): _conversion(int, TileType((), int64, is_number=True)),
     id(builtins.float): _conversion(float, TileType((), float64, is_number=True)),
     id(builtins.range): _range,
+    id(builtins.reversed): _reversed,
+    id(builtins.enumerate): _enumerate,
+    id(builtins.any): any_of,
+    id(builtins.all): all_of,
+    id(builtins.len): _len,
     id(builtins.print): _print,
+    id(builtins.map): _higher_order(map),
+    id(functools.reduce): _higher_order(functools.reduce),
+    id(builtins.round): _also_at_run_time(round, _to_integer(elementary.rint)),
+    id(math.floor): _also_at_run_time(math.floor, _to_integer(elementary.floor)),
+    id(math.ceil): _also_at_run_time(math.ceil, _to_integer(elementary.ceil)),
+    **{
+        id(getattr(math, name)): _also_at_run_time(getattr(math, name), getattr(elementary, name))
+        for name in ("exp", "log", "log2", "log1p", "sqrt", "tanh", "erf", "sin", "cos", "isnan")
+    },
 }
 
 

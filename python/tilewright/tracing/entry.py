@@ -16,10 +16,11 @@ from ..language.memory import Array
 from ..language.tile import INDEX, Tile
 from . import locations
 from .callees import rewritten
+from .frames import Unbound
 from .locations import Position
 from .rewriter import RefusedSyntaxError
 from .snapshot import Snapshot
-from .trace import ACTIVE, Trace, quote
+from .trace import ACTIVE, Trace, current, quote
 
 
 @dataclass(frozen=True)
@@ -62,14 +63,29 @@ def _substitute(value: Any, stand_ins: Sequence[Array | Tile]) -> Any:
     return value
 
 
+def _unbound_name(error: Exception) -> str | None:
+    quoted = re.search(r"variable '(\w+)'", str(error)) if isinstance(error, NameError) else None
+    return quoted[1] if quoted else None
+
+
 def _explain(error: Exception, trace: Trace) -> str:
     if isinstance(error, CompileError):
         return str(error)
-    if isinstance(error, NameError) and (quoted := re.search(r"variable '(\w+)'", str(error))):
-        return trace.unbound.get(quoted[1], f"`{quoted[1]}` is used before it is given a value")
+    if name := _unbound_name(error):
+        return trace.unbound.get(name, Unbound()).reason or f"`{name}` is used before it is given a value"
     if isinstance(error, RecursionError):
         return "calls and control flow are nested too deeply for Python's stack"
     return f"{type(error).__name__}: {error}"
+
+
+def _learn_live_out(error: Exception, trace: Trace) -> bool:
+    """Whether the error is a read of a variable that a loop can carry out at the next attempt."""
+    name = _unbound_name(error)
+    loop = trace.unbound.get(name, Unbound()).dropped_by if name else None
+    if not name or not loop or (loop, name) in trace.live_out:
+        return False
+    trace.live_out.add((loop, name))
+    return True
 
 
 def _run(function: FunctionType, arguments: inspect.BoundArguments, stand_ins: Sequence[Array | Tile]) -> None:
@@ -82,6 +98,8 @@ def _run(function: FunctionType, arguments: inspect.BoundArguments, stand_ins: S
     keywords = {name: _substitute(value, stand_ins) for name, value in arguments.kwargs.items()}
     if runnable(*_substitute(arguments.args, stand_ins), **keywords) is not None:
         raise CompileError("a kernel returns nothing; write its results to an array")
+    if not current().has_grid:
+        raise CompileError("the kernel has no grid loop; put its work under `for i in tw.grid(...):`")
 
 
 def _finish(trace: Trace, name: str, names: Sequence[str], call: Call, written: Sequence[int]) -> str:
@@ -106,24 +124,26 @@ def trace_kernel(
 ) -> Traced:
     """`names` has one for each of the call's run-time arguments."""
     definition = Position(function.__code__.co_filename, function.__code__.co_firstlineno)
-    trace = Trace(definition)
-    trace.sources[definition.file] = source
-    stand_ins = [_stand_in(trace, *each) for each in zip(names, call.parameters(), strict=True)]
-
-    token = ACTIVE.set(trace)
-    try:
-        _run(function, arguments, stand_ins)
-        if not trace.has_grid:
-            raise CompileError("the kernel has no grid loop; put its work under `for i in tw.grid(...):`")
-    except InternalError:
-        raise
-    except Exception as error:
-        chain = locations.failing_chain(error.__traceback__)
-        if isinstance(error, RefusedSyntaxError):
-            chain = (error.position, *chain)
-        raise CompileError(locations.describe(_explain(error, trace), chain or [definition])) from None
-    finally:
-        ACTIVE.reset(token)
+    live_out: set[tuple[Position, str]] = set()
+    while True:
+        trace = Trace(definition, live_out)
+        trace.sources[definition.file] = source
+        stand_ins = [_stand_in(trace, *each) for each in zip(names, call.parameters(), strict=True)]
+        token = ACTIVE.set(trace)
+        try:
+            _run(function, arguments, stand_ins)
+            break
+        except InternalError:
+            raise
+        except Exception as error:
+            if _learn_live_out(error, trace):
+                continue
+            chain = locations.failing_chain(error.__traceback__)
+            if isinstance(error, RefusedSyntaxError):
+                chain = (error.position, *chain)
+            raise CompileError(locations.describe(_explain(error, trace), chain or [definition])) from None
+        finally:
+            ACTIVE.reset(token)
 
     written = [at for at, name in enumerate(names) if name in trace.written]
     inputs = Snapshot([function, *arguments.arguments.values()], trace.sources)

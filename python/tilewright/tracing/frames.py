@@ -8,6 +8,7 @@ from types import CellType, FunctionType
 from typing import Any
 
 from ..errors import CompileError
+from .locations import Position
 from .merging import IRRELEVANT
 from .snapshot import Snapshot
 from .trace import current
@@ -18,6 +19,8 @@ class Unbound:
     """The state of a variable that has no value, perhaps because the tracer took it away."""
 
     reason: str | None = None
+    #: The loop that would have carried the variable out, had it been known to be read.
+    dropped_by: Position | None = None
 
 
 class Variable:
@@ -39,7 +42,7 @@ class Variable:
             return
         del self.cell.cell_contents
         if value.reason:
-            current().unbound[self.name] = value.reason
+            current().unbound[self.name] = value
 
 
 def hidden_variable(description: str, value: Any) -> Variable:

@@ -45,6 +45,10 @@ class _Body:
 
     def __init__(self, step: Callable[..., None], counted: bool, *extra: Variable) -> None:
         trace = current()
+        self.position = trace.call_chain()[0]
+        for variable in trace.frames[-1].own:
+            if (self.position, variable.name) in trace.live_out and isinstance(variable.value, Unbound):
+                variable.value = merging.IRRELEVANT
         self.environment = environment = Environment(*extra)
         self.template = environment.initial
         while True:
@@ -72,15 +76,15 @@ class _Body:
         """Call this inside the block."""
         current().emit("scf.yield", [*leading, *merging.extract(self.template, self.outcome)])
 
-    def publish(self, results: list[Value]) -> None:
+    def publish(self, results: list[Value], is_known_to_run: bool = False) -> None:
         """Gives the variables the values that they have after the loop."""
-        line = current().call_chain()[0].line
         values = merging.fill(self.template, iter(results))
         for variable, value, last in zip(self.environment.variables, values, self.outcome, strict=True):
             if isinstance(value, Unbound) and not value.reason and not isinstance(last, Unbound):
                 variable.value = Unbound(
-                    f"`{variable.name}` is set only inside the run-time loop at line {line}, "
-                    "which may take no steps; give it a value before the loop"
+                    f"`{variable.name}` is set only inside the run-time loop at line {self.position.line}, "
+                    "which may take no steps; give it a value before the loop",
+                    self.position if is_known_to_run else None,
                 )
             else:
                 variable.value = value
@@ -103,13 +107,13 @@ def counted_loop(steps: Steps, step: Callable[[Any], None]) -> None:
         with trace.inside(body.block):
             body.terminate()
         operands = [start.value, stop.value, stride.value, *body.initial]
-        body.publish(trace.emit("scf.for", operands, body.types, regions=[body.block]))
+        body.publish(trace.emit("scf.for", operands, body.types, regions=[body.block]), steps.is_known_to_run())
         return
 
     with trace.inside(body.block):
         body.terminate((body.counter[0] + stride).value)
     results = _emit_while(body, [start.value], lambda counter: (counter < stop) & ~leaving.value)
-    body.publish(results[1:])
+    body.publish(results[1:], steps.is_known_to_run())
 
 
 def conditional_loop(condition: Tile, step: Callable[[], bool | Tile]) -> None:

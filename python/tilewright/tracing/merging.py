@@ -1,15 +1,16 @@
 """Joins the values that a variable has on two paths.
 
-The join is a template: the same nest of tuples, lists and spans, with a `Slot` wherever the paths
-differ. The slots become the results of an `scf.if`, or the values that a loop carries.
+The join is a template: the same nest of tuples, lists, dicts, dataclasses and spans, with a `Slot`
+wherever the paths differ. The slots become the results of an `scf.if`, or the values that a loop carries.
 
     join((x, 4, 0), (y, 4, i))  ==  (Slot(type of x and y), 4, Slot(Python int))
 """
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
 from ..dtypes import DType
@@ -31,9 +32,18 @@ class Slot:
     type: TileType
 
 
+def _is_record(value: Any) -> bool:
+    """Whether `value` is an instance of one of the user's dataclasses."""
+    return is_dataclass(type(value)) and not type(value).__module__.startswith("tilewright.")
+
+
 def _parts(value: Any) -> list[Any] | None:
     if isinstance(value, Span):
         return [value.start, value.limit]
+    if isinstance(value, dict):
+        return list(value.values())
+    if _is_record(value):
+        return [getattr(value, each.name) for each in fields(value)]
     return list(value) if isinstance(value, tuple | list) else None
 
 
@@ -42,6 +52,13 @@ def _with_parts(value: Any, parts: list[Any]) -> Any:
         return value
     if isinstance(value, Span):
         return Span(parts[0], value.size, parts[1])
+    if isinstance(value, dict):
+        return dict(zip(value, parts, strict=True))
+    if _is_record(value):
+        record = copy.copy(value)
+        for field, part in zip(fields(value), parts, strict=True):
+            object.__setattr__(record, field.name, part)
+        return record
     return getattr(value, "_make", type(value))(parts)
 
 
@@ -89,8 +106,10 @@ def join(a: Any, b: Any) -> Any:
         return a if isinstance(a, Slot) and joined == first else Slot(joined)
 
     left, right = _parts(a), _parts(b)
-    if isinstance(a, Span) and alike and a.size != b.size:
-        alike = False
+    if alike and isinstance(a, Span):
+        alike = a.size == b.size
+    elif alike and isinstance(a, dict):
+        alike = list(a) == list(b)
     if alike and left is not None and right is not None and len(left) == len(right):
         return _with_parts(a, [join(x, y) for x, y in zip(left, right, strict=True)])
     raise MismatchError(_describe(a), _describe(b))

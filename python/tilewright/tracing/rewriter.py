@@ -32,6 +32,7 @@ from .source import Definition
 STATEMENTS = "<statements>"
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
+_SEQUENCE_COMPARISONS = {ast.Eq: "equal", ast.NotEq: "unequal", ast.In: "in_", ast.NotIn: "not_in"}
 _REFUSED = {
     "Try": "`try`",
     "TryStar": "`try`",
@@ -103,6 +104,13 @@ def _call(name: str, at: ast.AST, *arguments: ast.expr) -> ast.expr:
 
 def _run(name: str, at: ast.AST, *arguments: ast.expr) -> ast.stmt:
     return ast.copy_location(ast.Expr(_call(name, at, *arguments)), at)
+
+
+def _compare(at: ast.AST, left: ast.expr, operator: ast.cmpop, right: ast.expr) -> ast.expr:
+    """Python's own comparisons of sequences would branch on their elements."""
+    if name := _SEQUENCE_COMPARISONS.get(type(operator)):
+        return _call(name, at, left, right)
+    return ast.copy_location(ast.Compare(left, [operator], [right]), at)
 
 
 class _Rewriter(ast.NodeTransformer):
@@ -222,10 +230,10 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         self.generic_visit(node)
         if len(node.ops) == 1:
-            return node
+            return _compare(node, node.left, node.ops[0], node.comparators[0])
         links = []
         for operator, operand in zip(node.ops, node.comparators, strict=True):
-            comparison = ast.Compare(_load("left"), [operator], [_load("right")])
+            comparison = _compare(node, _load("left"), operator, _load("right"))
             links += [ast.Lambda(_parameters(["left", "right"]), comparison), self.defer(operand)]
         return _call("compare_chain", node, node.left, *links)
 

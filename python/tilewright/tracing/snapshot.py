@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import functools
 import operator
 import sys
@@ -15,15 +16,19 @@ _MISSING = object()
 
 
 @functools.lru_cache(maxsize=1024)
-def _mentioned_names(code: CodeType) -> frozenset[str]:
-    """The globals and attributes that `code` may look up, by name or with `getattr`."""
-    names = set(code.co_names)
+def _mentioned_names(code: CodeType) -> tuple[set[str], set[str]]:
+    """The globals that `code` reads, and the attributes that it may, by name or with `getattr`."""
+    loads = ("LOAD_GLOBAL", "LOAD_NAME")
+    globals_ = {each.argval for each in dis.get_instructions(code) if each.opname in loads}
+    attributes = set(code.co_names)
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            names |= _mentioned_names(constant)
+            inner_globals, inner_attributes = _mentioned_names(constant)
+            globals_ |= inner_globals
+            attributes |= inner_attributes
         elif isinstance(constant, str) and constant.isidentifier():
-            names.add(constant)
-    return frozenset(names)
+            attributes.add(constant)
+    return globals_, attributes
 
 
 @functools.lru_cache(maxsize=1024)
@@ -119,9 +124,9 @@ class Snapshot:
         file = function.__code__.co_filename
         if is_library(file) or (is_installed(file) and file not in self._traced_files):
             return
-        names = _mentioned_names(function.__code__)
-        self._names |= names
-        self._watch_names(function.__globals__, names)
+        globals_, attributes = _mentioned_names(function.__code__)
+        self._names |= attributes
+        self._watch_names(function.__globals__, globals_)
         self._pending += function.__closure__ or ()
         self._pending += [*(function.__defaults__ or ()), function.__kwdefaults__]
 

@@ -14,7 +14,7 @@ from ..language.casts import truth
 from ..language.tile import Tile
 from . import loops
 from .branches import Arm, branch, unless_exited
-from .callees import callee
+from .callees import all_of, any_of, callee
 from .frames import Frame, Unbound
 from .merging import IRRELEVANT
 from .trace import current, quote
@@ -126,6 +126,30 @@ def or_(left: Any, right: Arm) -> Any:
 
 def not_(condition: bool | Tile) -> bool | Tile:
     return ~condition if isinstance(condition, Tile) else not condition
+
+
+def _are_like_sequences(a: Any, b: Any) -> bool:
+    return any(isinstance(a, kind) and isinstance(b, kind) for kind in (tuple, list))
+
+
+def equal(a: Any, b: Any) -> Any:
+    if _are_like_sequences(a, b):
+        return len(a) == len(b) and all_of(x is y or equal(x, y) for x, y in zip(a, b, strict=True))
+    return a == b
+
+
+def unequal(a: Any, b: Any) -> Any:
+    return not_(equal(a, b)) if _are_like_sequences(a, b) else a != b
+
+
+def in_(value: Any, container: Any) -> Any:
+    if isinstance(container, tuple | list):
+        return any_of(each is value or equal(each, value) for each in container)
+    return value in container
+
+
+def not_in(value: Any, container: Any) -> Any:
+    return not_(in_(value, container))
 
 
 def compare_chain(left: Any, compare: Callable[[Any, Any], Any], operand: Arm, *rest: Any) -> Any:

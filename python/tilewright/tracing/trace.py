@@ -14,7 +14,7 @@ from ..errors import CompileError
 from . import locations
 
 if TYPE_CHECKING:
-    from .frames import Frame
+    from .frames import Frame, Unbound
 
 _ESCAPED = "this value was computed under a run-time `if` or loop that has ended; carry it out in a plain variable"
 
@@ -41,7 +41,7 @@ class Trace:
     goes to the start of its body, `item`, and is repeated by each work item.
     """
 
-    def __init__(self, definition: locations.Position) -> None:
+    def __init__(self, definition: locations.Position, live_out: set[tuple[locations.Position, str]]) -> None:
         self.builder = _compiler.Builder()
         self.launch = Block(self.builder.create_block(), is_open=True)
         self.item = Block(self.builder.create_block(), is_open=True)
@@ -49,7 +49,9 @@ class Trace:
         self.has_grid = self.in_grid = False
         self.frames: list[Frame] = []
         #: Why each variable that the tracer unbound has no value.
-        self.unbound: dict[str, str] = {}
+        self.unbound: dict[str, Unbound] = {}
+        #: The variables that are first set in a loop, and that an earlier attempt found read after it.
+        self.live_out = live_out
         #: The text of each file, as it was when the kernel was defined or first called into it.
         self.sources: dict[str, str] = {}
         self.written: set[str] = set()
