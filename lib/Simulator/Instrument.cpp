@@ -51,6 +51,12 @@ template <typename Op>
 LogicalResult Guards::guardAccess(Op op, Opcode opcode, OpOperand &address,
                                   Type type, bool strong) {
   Instruction access{opcode, uint32_t(layout.getTypeSize(type))};
+  // The layout pads a vector to a power of two, which an access does not touch.
+  if (auto vector = dyn_cast<VectorType>(type))
+    access.amount =
+        llvm::divideCeil(vector.getNumElements() *
+                             layout.getTypeSizeInBits(vector.getElementType()),
+                         8);
   access.space = *spaceOf(address.get());
   access.alignment = op.getAlignment().value_or(
       llvm::PowerOf2Ceil(std::min(access.amount, 16u)));
@@ -139,6 +145,7 @@ LogicalResult Guards::guard(Operation *op) {
         return success(llvm::isTriviallyVectorizable(
             llvm::Intrinsic::lookupIntrinsicID(call.getIntrin())));
       })
+      .Case([](InlineAsmOp) { return failure(); })
       // One thread runs at a time, so memory is sequentially consistent.
       .Case<FenceOp, LifetimeStartOp, LifetimeEndOp>(
           [&](auto) { return replace(op, nullptr); })

@@ -12,6 +12,7 @@ import itertools
 import ml_dtypes
 import numpy as np
 import pytest
+
 import tilewright as tw
 from tilewright._runtime import Call
 from tilewright.arrays import READERS

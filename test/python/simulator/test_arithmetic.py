@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 import tilewright as tw
 
 from .modules import BF16, TYPES, Module, aligned, reports
@@ -136,6 +137,7 @@ def test_code_that_cannot_go_on(code, message):
     [
         ("%t = nvvm.read.ptx.sreg.clock : i32", "nvvm.read.ptx.sreg.clock"),
         ('llvm.inline_asm has_side_effects "exit;", "" : () -> ()', "llvm.inline_asm"),
+        ('%t = llvm.inline_asm "mov.u32 $0, 1;", "=r" : () -> i32', "llvm.inline_asm"),
         ('%t = llvm.call_intrinsic "llvm.nvvm.read.ptx.sreg.smid"() : () -> i32', "llvm.call_intrinsic"),
         ("nvvm.fence.proxy {kind = #nvvm.proxy_kind<alias>}", "nvvm.fence.proxy"),
     ],

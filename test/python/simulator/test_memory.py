@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 import tilewright as tw
 
 from .modules import GLOBAL, SHARED, Module, aligned, reports
@@ -100,6 +101,13 @@ def test_a_misaligned_global_vector():
     m.load(m.input(aligned(np.zeros(8, np.float32))).at(2).to("vector<4xf32>"))
     with reports("misaligned access: byte 8 of 'a0' is not aligned to 16"):
         m.run()
+
+
+def test_a_vector_of_three_ends_with_its_array():
+    m, out = Module(threads=1), aligned(np.zeros(3, np.int32))
+    m.store(m.output(out), m.load(m.input(aligned(np.array([1, 2, 3], np.int32))).to("vector<3xi32>")))
+    m.run()
+    assert list(out) == [1, 2, 3]
 
 
 def read_element(view, offset):
