@@ -21,8 +21,9 @@ endforeach()
 function(tile_python_module name library)
   pybind11_add_module(${name} NO_EXTRAS ${ARGN})
   target_link_libraries(${name} PRIVATE ${library})
-  set_target_properties(${name} PROPERTIES
-    LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH "$ORIGIN/lib")
+  # libTileCompiler is at the first path in a wheel, and the second in a build.
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package}
+    BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/lib;$ORIGIN/../../lib")
   install(TARGETS ${name} LIBRARY DESTINATION tilewright)
 endfunction()
 

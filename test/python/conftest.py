@@ -4,9 +4,6 @@ import pytest
 
 from devices import DEVICES
 
-# It needs the lowering to threads.
-collect_ignore = ["test_compile.py"]
-
 
 def pytest_addoption(parser):
     parser.addoption(
@@ -19,7 +16,7 @@ def pytest_addoption(parser):
 
 def pytest_generate_tests(metafunc):
     if "device" in metafunc.fixturenames:
-        metafunc.parametrize("device", metafunc.config.getoption("device") or ["interpreter"], indirect=True)
+        metafunc.parametrize("device", metafunc.config.getoption("device") or list(DEVICES), indirect=True)
 
 
 @pytest.fixture

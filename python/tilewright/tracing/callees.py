@@ -2,21 +2,13 @@
 
 from __future__ import annotations
 
-import builtins
-import dataclasses
 import functools
-import math
-from collections.abc import Callable
 from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any
 
-from ..dtypes import bool_, float64, int64
-from ..errors import CompileError
-from ..language import arithmetic, casts, elementary, spans
-from ..language.memory import Array
-from ..language.tile import INDEX, Tile, TileType
 from . import rewriter, source
 from .locations import is_library
+from .substitutes import SUBSTITUTES
 from .trace import current
 
 
@@ -46,125 +38,6 @@ def rewritten(function: FunctionType) -> FunctionType | None:
     return result
 
 
-def _extremum(builtin: Callable[..., Any], pairwise: Callable[[Any, Any], Any]) -> Any:
-    def extremum(*arguments: Any, **keywords: Any) -> Any:
-        values = list(arguments[0] if len(arguments) == 1 else arguments)
-        if keywords or not any(isinstance(each, Tile) for each in values):
-            return builtin(values, **keywords)
-        if any(isinstance(each, Tile) and each.shape for each in values):
-            name = builtin.__name__
-            raise CompileError(f"`{name}` takes scalars; on tiles use tw.{name}imum or .{name}()")
-        return functools.reduce(pairwise, values)
-
-    return extremum
-
-
-def _conversion(builtin: type, type_: TileType) -> Any:
-    def conversion(*arguments: Any, **keywords: Any) -> Any:
-        if len(arguments) != 1 or not isinstance(arguments[0], Tile):
-            return builtin(*arguments, **keywords)
-        if arguments[0].shape:
-            raise CompileError(f"`{builtin.__name__}` takes a scalar; on a tile use .astype")
-        return casts.convert(arguments[0], type_)
-
-    return conversion
-
-
-def _range(*bounds: Any) -> range | spans.Steps:
-    if not any(isinstance(each, Tile) for each in bounds):
-        return range(*bounds)
-    start, stop, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
-    if len(bounds) > 3 or (isinstance(step, int) and step == 0):
-        raise CompileError("`range` takes a start, a stop and a step that is not zero")
-    start, stop, step = (casts.as_index(each, "a bound of `range`") for each in (start, stop, step))
-    return spans.Steps(start, stop, step)
-
-
-def _reversed(sequence: Any) -> Any:
-    """A reversed range is still a run-time loop."""
-    return sequence[::-1] if isinstance(sequence, range) else reversed(sequence)
-
-
-def _enumerate(iterable: Any, start: Any = 0) -> Any:
-    if isinstance(iterable, spans.Steps) and iterable.first_number is None:
-        return dataclasses.replace(iterable, first_number=casts.as_index(start, "the start of `enumerate`"))
-    return enumerate(iterable, start)
-
-
-def _quantifier(decisive: bool) -> Any:
-    """`any` or `all`. Past a run-time value, every element is evaluated."""
-
-    def quantifier(values: Any) -> Any:
-        found: Any = False
-        for value in values:
-            holds = casts.truth(value)
-            if holds is decisive:
-                return decisive
-            found |= holds == decisive
-        return found == decisive
-
-    return quantifier
-
-
-any_of, all_of = _quantifier(True), _quantifier(False)
-
-
-def _len(sized: Any) -> Any:
-    return sized.shape[0] if isinstance(sized, Array | Tile) and sized.shape else len(sized)
-
-
-def _also_at_run_time(on_numbers: Callable[..., Any], on_tiles: Callable[[Tile], Any]) -> Any:
-    """A function of `math` that also takes a run-time scalar."""
-
-    def function(*arguments: Any, **keywords: Any) -> Any:
-        if len(arguments) + len(keywords) == 1 and isinstance(arguments[0], Tile) and not arguments[0].shape:
-            return on_tiles(arguments[0])
-        return on_numbers(*arguments, **keywords)
-
-    return function
-
-
-def _to_integer(rounding: Callable[[Tile], Tile]) -> Callable[[Tile], Tile]:
-    return lambda scalar: casts.convert(rounding(scalar), INDEX)
-
-
-def _higher_order(builtin: Callable[..., Any]) -> Any:
-    return lambda function, *arguments: builtin(callee(function), *arguments)
-
-
-def _print(*values: Any, **keywords: Any) -> None:
-    if any(isinstance(each, Tile) for each in values):
-        raise CompileError(
-            "run-time values cannot be printed yet; store this one to an array, or print its .shape or .dtype"
-        )
-    print(*values, **keywords)
-
-
-_BUILTINS = {
-    id(builtins.min): _extremum(min, arithmetic.minimum),
-    id(builtins.max): _extremum(max, arithmetic.maximum),
-    id(builtins.bool): _conversion(bool, TileType((), bool_, is_number=True)),
-    id(builtins.int): _conversion(int, TileType((), int64, is_number=True)),
-    id(builtins.float): _conversion(float, TileType((), float64, is_number=True)),
-    id(builtins.range): _range,
-    id(builtins.reversed): _reversed,
-    id(builtins.enumerate): _enumerate,
-    id(builtins.any): any_of,
-    id(builtins.all): all_of,
-    id(builtins.len): _len,
-    id(builtins.print): _print,
-    id(builtins.map): _higher_order(map),
-    id(functools.reduce): _higher_order(functools.reduce),
-    id(builtins.round): _also_at_run_time(round, _to_integer(elementary.rint)),
-    id(math.floor): _also_at_run_time(math.floor, _to_integer(elementary.floor)),
-    id(math.ceil): _also_at_run_time(math.ceil, _to_integer(elementary.ceil)),
-    **{
-        id(getattr(math, name)): _also_at_run_time(getattr(math, name), getattr(elementary, name))
-        for name in ("exp", "log", "log2", "log1p", "sqrt", "tanh", "erf", "sin", "cos", "isnan")
-    },
-}
-
-
 def callee(function: Any) -> Any:
     if isinstance(function, FunctionType):
         if is_library(function.__code__.co_filename):
@@ -178,4 +51,6 @@ def callee(function: Any) -> Any:
         return callee(function.__wrapped__)
     if callable(function) and isinstance(type(function).__call__, FunctionType):
         return MethodType(callee(type(function).__call__), function)
-    return _BUILTINS.get(id(function), function)
+    if function is map or function is functools.reduce:
+        return lambda applied, *arguments: function(callee(applied), *arguments)
+    return SUBSTITUTES.get(id(function), function)

@@ -14,9 +14,10 @@ from ..language.casts import truth
 from ..language.tile import Tile
 from . import loops
 from .branches import Arm, branch, unless_exited
-from .callees import all_of, any_of, callee
+from .callees import callee
 from .frames import Frame, Unbound
 from .merging import IRRELEVANT
+from .substitutes import all_of, any_of
 from .trace import current, quote
 
 __all__ = ["callee", "truth", "unless_exited"]
