@@ -1,4 +1,7 @@
 tile_mlir_library(TileAnalysis
   Affine.cpp
   AffineBounds.cpp
-  Alignment.cpp)
+  Alignment.cpp
+  Conflicts.cpp
+  Masks.cpp
+  Spread.cpp)
