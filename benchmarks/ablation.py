@@ -17,7 +17,13 @@ SCHEDULING = {
     "bulk_copy": False,
     "stages": 1,
 }
-ALGEBRA = {"fuse_reductions": False, "trim_loops": False, "work_queue": False, "exact": True}
+ALGEBRA = {
+    "fuse_reductions": False,
+    "trim_loops": False,
+    "simplify_arithmetic": False,
+    "work_queue": False,
+    "exact": True,
+}
 
 
 def enter(workload: Callable[[Settings], dict[str, Contender]], change: Settings, settings: Settings):

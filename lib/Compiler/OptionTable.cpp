@@ -17,6 +17,8 @@ static constexpr auto table = std::to_array<OptionInfo>({
     {"line_info", &Options::lineInfo, "Record source lines in the code"},
     {"fuse_reductions", &Options::fuseReductions, "Merge dependent reduction loops"},
     {"trim_loops", &Options::trimLoops, "Skip the steps that a mask hides"},
+    {"simplify_arithmetic", &Options::simplifyArithmetic, "Fold scales into exponentials"},
+    {"splits", &Options::splits, "Blocks that share a reduction; 0 to choose", 1024},
     {"warps", &Options::warps, "Warps that compute; 0 to choose", 32},
     {"persistent", &Options::persistent, "Let a block take many items"},
     {"reorder_items", &Options::reorderItems, "Order the items for the L2 cache"},

@@ -10,10 +10,47 @@
 using namespace mlir;
 using namespace tile::gpu;
 
+/// The form that the optimizations expect and leave: each value computed once,
+/// at its smallest shape, and outside the loops that it does not vary in.
+static void normalize(OpPassManager &pm) {
+  pm.addPass(tile::createSinkBroadcasts());
+  pm.addPass(createCanonicalizerPass());
+  pm.addPass(tile::createHoistInvariants());
+  pm.addPass(createCSEPass());
+}
+
 void tile::buildOptimizationPipeline(OpPassManager &pm,
                                      const Options &options) {
   pm.addPass(createCanonicalizerPass());
-  pm.addPass(createCSEPass());
+  normalize(pm);
+  if (options.exact)
+    return;
+
+  if (options.trimLoops) {
+    // A user's own `if` around the steps of two loops would keep them apart.
+    pm.addPass(createTrimLoops({.branchesOnly = true}));
+    normalize(pm);
+  }
+  if (options.fuseReductions) {
+    pm.addPass(createFuseReductions());
+    normalize(pm);
+  }
+  if (options.trimLoops)
+    pm.addPass(createTrimLoops());
+
+  if (options.simplifyArithmetic) {
+    pm.addPass(createFoldScales());
+    pm.addPass(createSeparateBiases());
+    pm.addPass(createSinkScales());
+    normalize(pm);
+    pm.addPass(createContractExponents());
+  }
+  pm.addPass(createFoldAccumulators());
+
+  if (options.trimLoops)
+    pm.addPass(createSkipMasks());
+  pm.addPass(createSplitReductions({.splits = options.splits}));
+  normalize(pm);
 }
 
 void tile::buildLoweringPipeline(OpPassManager &pm, const Options &options) {

@@ -17,6 +17,10 @@ struct Options {
   bool fuseReductions = true;
   /// Skip the steps that a mask hides, and the masking of full tiles.
   bool trimLoops = true;
+  /// Fold scales into exponentials, and divide by multiplying.
+  bool simplifyArithmetic = true;
+  /// How many blocks share an item's reduction loop; 0 lets each launch choose.
+  int splits = 0;
 
   /// Warps that compute, beside the producer's; 0 lets the compiler choose.
   int warps = 0;

@@ -1,3 +1,21 @@
 tile_mlir_library(TileTransforms
+  ContractExponents.cpp
+  Exponential.cpp
   FoldAccumulators.cpp
-  NarrowIntegers.cpp)
+  FoldScales.cpp
+  FuseReductions.cpp
+  HoistInvariants.cpp
+  IdleSteps.cpp
+  LoopPair.cpp
+  NarrowIntegers.cpp
+  PartialResults.cpp
+  Peaks.cpp
+  Scales.cpp
+  Scores.cpp
+  SeparateBiases.cpp
+  SinkBroadcasts.cpp
+  SinkScales.cpp
+  SkipMasks.cpp
+  SplitCount.cpp
+  SplitReductions.cpp
+  TrimLoops.cpp)

@@ -1,0 +1,268 @@
+#include "Scales.h"
+
+#include "tile/Analysis/Conflicts.h"
+#include "tile/Dialect/Tile/IR/Ops.h"
+#include "tile/Dialect/Tile/Transforms/Passes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace tile {
+#define GEN_PASS_DEF_FUSEREDUCTIONS
+#include "tile/Dialect/Tile/Transforms/Passes.h.inc"
+} // namespace tile
+
+using namespace mlir;
+using namespace tile;
+
+namespace {
+/// Replaces a pair of loops, in which `Scales` found no obstacle, by one.
+class Fusion {
+public:
+  Fusion(const LoopPair &loops, const Scales &scales)
+      : loops(loops), scales(scales), first(loops.first), second(loops.second),
+        builder(second) {}
+
+  void run();
+
+private:
+  void buildStep(scf::ForOp fused);
+  void buildSecondOperation(Operation &op);
+  Value buildRepaired(BlockArgument sum);
+  Value buildResult(BlockArgument sum, Value result);
+  const Scale &scaleOf(BlockArgument sum) {
+    return *scales.of(second.getTiedLoopYieldedValue(sum)->get());
+  }
+
+  const LoopPair &loops;
+  const Scales &scales;
+  scf::ForOp first, second;
+  OpBuilder builder;
+  /// From the values of both bodies to those of the fused one.
+  IRMapping mapping;
+};
+} // namespace
+
+/// Gives `value`, which is all or part of `factor`, the type of `sum`.
+static Value placeFactor(OpBuilder &builder, Location loc, Value value,
+                         const Factor &factor, Value sum) {
+  auto from = dyn_cast<FloatType>(getElementTypeOrSelf(value));
+  auto to = cast<FloatType>(getElementTypeOrSelf(sum));
+  // An exponential's parts have the peak's axes, but in the order of its own.
+  Axes axes = factor.axes;
+  if (factor.exponential)
+    for (auto [axis, own] : llvm::zip(factor.axes, factor.exponential->axes()))
+      axes[llvm::count_if(factor.exponential->axes(),
+                          [&](int64_t other) { return other < own; })] = axis;
+  value = Spread{value, axes}.materialize(builder, loc, shapeOf(sum));
+  if (!from || from == to)
+    return value;
+  if (from.getWidth() < to.getWidth())
+    return arith::ExtFOp::create(builder, loc, sum.getType(), value);
+  return arith::TruncFOp::create(builder, loc, sum.getType(), value);
+}
+
+Value Fusion::buildRepaired(BlockArgument sum) {
+  Location loc = second.getTiedLoopYieldedValue(sum)->get().getLoc();
+  Value repair;
+  for (const Factor &factor : scaleOf(sum).factors) {
+    if (!factor.exponential)
+      continue;
+    Value part = factor.exponential->buildRepair(builder, mapping);
+    part = placeFactor(builder, loc, part, factor, sum);
+    repair = repair ? arith::MulFOp::create(builder, loc, repair, part) : part;
+  }
+  if (!repair)
+    return mapping.lookup(sum);
+  auto repaired =
+      arith::MulFOp::create(builder, loc, mapping.lookup(sum), repair);
+  repaired->setAttr(repairAttr, builder.getUnitAttr());
+  return repaired;
+}
+
+void Fusion::buildSecondOperation(Operation &op) {
+  if (op.getNumResults() != 0 &&
+      loops.twinOf(op.getResult(0)) != op.getResult(0)) {
+    for (Value result : op.getResults())
+      mapping.map(result, mapping.lookup(loops.twinOf(result)));
+  } else if (!loops.isDependent(&op)) {
+    builder.clone(op, mapping);
+  } else if (Value standIn = scales.standInFor(&op)) {
+    mapping.map(op.getResult(0), mapping.lookupOrDefault(standIn));
+  } else if (const Exponential *exponential = scales.exponentialAt(&op)) {
+    mapping.map(op.getResult(0), exponential->buildTerm(builder, mapping));
+  } else if (const Scale *scale = scales.of(op.getResult(0))) {
+    // The repair goes right before the first addition to its sum.
+    Operation *clone = builder.clone(op, mapping);
+    if (scale->sum && llvm::is_contained(op.getOperands(), scale->sum)) {
+      OpBuilder::InsertionGuard guard(builder);
+      builder.setInsertionPoint(clone);
+      clone->replaceUsesOfWith(mapping.lookup(scale->sum),
+                               buildRepaired(scale->sum));
+    }
+  }
+}
+
+void Fusion::buildStep(scf::ForOp fused) {
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToEnd(fused.getBody());
+  auto carried = fused.getRegionIterArgs();
+  mapping.map(first.getInductionVar(), fused.getInductionVar());
+  mapping.map(second.getInductionVar(), fused.getInductionVar());
+  mapping.map(first.getRegionIterArgs(), carried);
+  mapping.map(second.getRegionIterArgs(),
+              carried.drop_front(first.getNumResults()));
+
+  for (Operation &op : first.getBody()->without_terminator())
+    builder.clone(op, mapping);
+  for (Operation &op : second.getBody()->without_terminator())
+    buildSecondOperation(op);
+
+  SmallVector<Value> next;
+  for (scf::ForOp loop : {first, second})
+    for (Value value : loop.getYieldedValues())
+      next.push_back(mapping.lookupOrDefault(value));
+  scf::YieldOp::create(builder, fused.getLoc(), next);
+}
+
+/// Applies the factors that waited, and adds what the sum started from.
+Value Fusion::buildResult(BlockArgument sum, Value result) {
+  Location loc = second.getLoc();
+  Value zero = createFloat(builder, loc, sum.getType(), 0);
+  Value hasSteps =
+      arith::CmpIOp::create(builder, loc,
+                            second.getUnsignedCmp() ? arith::CmpIPredicate::ult
+                                                    : arith::CmpIPredicate::slt,
+                            second.getLowerBound(), second.getUpperBound());
+
+  for (const Factor &factor : scaleOf(sum).factors) {
+    Value late = factor.exponential
+                     ? factor.exponential->buildRemainder(builder)
+                     : factor.late;
+    if (!late)
+      continue;
+    if (factor.kind == Factor::Kind::KeepIf ||
+        factor.kind == Factor::Kind::KeepUnless) {
+      Value condition = placeFactor(builder, loc, late, factor, sum);
+      result =
+          factor.kind == Factor::Kind::KeepIf
+              ? arith::SelectOp::create(builder, loc, condition, result, zero)
+              : arith::SelectOp::create(builder, loc, condition, zero, result);
+      continue;
+    }
+    // A sum of no terms is 0, whatever they would have been scaled by.
+    late =
+        arith::SelectOp::create(builder, loc, hasSteps, late,
+                                createFloat(builder, loc, late.getType(), 1));
+    late = placeFactor(builder, loc, late, factor, sum);
+    result = factor.kind == Factor::Kind::Divide
+                 ? builder.createOrFold<arith::DivFOp>(loc, result, late)
+                 : builder.createOrFold<arith::MulFOp>(loc, result, late);
+  }
+  Value start = second.getTiedLoopInit(sum)->get();
+  return constantOf(start) == 0
+             ? result
+             : arith::AddFOp::create(builder, loc, start, result);
+}
+
+void Fusion::run() {
+  SmallVector<Value> starts(first.getInitArgs());
+  for (auto [argument, start] :
+       llvm::zip(second.getRegionIterArgs(), second.getInitArgs()))
+    starts.push_back(
+        loops.isDependent(argument)
+            ? createFloat(builder, start.getLoc(), start.getType(), 0)
+            : start);
+  auto fused =
+      scf::ForOp::create(builder, second.getLoc(), first.getLowerBound(),
+                         first.getUpperBound(), first.getStep(), starts);
+  fused.setUnsignedCmp(first.getUnsignedCmp());
+  buildStep(fused);
+
+  for (Operation *op : loops.followers)
+    op->moveBefore(second);
+  ValueRange results = fused.getResults();
+  SmallVector<Value> sums(results.drop_front(first.getNumResults()));
+  for (auto [argument, result] : llvm::zip(second.getRegionIterArgs(), sums))
+    if (loops.isDependent(argument))
+      result = buildResult(argument, result);
+
+  second.replaceAllUsesWith(sums);
+  second.erase();
+  first.replaceAllUsesWith(results.take_front(first.getNumResults()));
+  first.erase();
+}
+
+/// Fusion takes the first loop, and then its followers, down to the second.
+/// Returns an operation whose effects forbid that, or null.
+static Operation *findConflict(const LoopPair &loops) {
+  SmallVector<Operation *> moved{loops.first};
+  auto blocks = [&](Operation *op) {
+    return llvm::any_of(
+        moved, [&](Operation *other) { return mayConflict(op, other); });
+  };
+  for (Operation *op = loops.first->getNextNode(); op != loops.second;
+       op = op->getNextNode()) {
+    bool follows = llvm::is_contained(loops.followers, op);
+    if (!follows && blocks(op))
+      return op;
+    if (follows)
+      moved.push_back(op);
+  }
+  for (Operation &op : *loops.second.getBody())
+    if (blocks(&op))
+      return &op;
+  return nullptr;
+}
+
+static bool haveSameRange(scf::ForOp first, scf::ForOp second) {
+  return first.getLowerBound() == second.getLowerBound() &&
+         first.getUpperBound() == second.getUpperBound() &&
+         first.getStep() == second.getStep() &&
+         first.getUnsignedCmp() == second.getUnsignedCmp();
+}
+
+static InFlightDiagnostic explain(Operation *op) {
+  return emitRemark(op->getLoc())
+         << "a loop repeats the work of an earlier one, and the two were "
+            "not fused: ";
+}
+
+/// Fuses `second` with the nearest earlier loop that it needs, if that pays.
+static void fuseWithEarlierLoop(scf::ForOp second) {
+  for (Operation *op = second->getPrevNode(); op; op = op->getPrevNode()) {
+    auto first = dyn_cast<scf::ForOp>(op);
+    if (!first)
+      continue;
+    LoopPair loops(first, second);
+    if (!loops.isDependent(second) || !loops.sharesWork)
+      continue;
+    if (!haveSameRange(first, second)) {
+      explain(second) << "their ranges differ";
+      return;
+    }
+    Scales scales(loops);
+    if (Operation *obstacle = scales.obstacle())
+      explain(obstacle) << "'" << obstacle->getName()
+                        << "' needs the earlier loop's final result";
+    else if (Operation *conflict = findConflict(loops))
+      explain(conflict) << "'" << conflict->getName()
+                        << "' must keep its place among accesses to memory";
+    else
+      Fusion(loops, scales).run();
+    return;
+  }
+}
+
+namespace {
+struct FuseReductionsPass : tile::impl::FuseReductionsBase<FuseReductionsPass> {
+  void runOnOperation() override {
+    // Fusion erases only the loop at hand and what the walk has left behind.
+    getOperation()->walk([](scf::ForOp loop) {
+      if (!loop->getParentOfType<RoleOp>())
+        fuseWithEarlierLoop(loop);
+    });
+  }
+};
+} // namespace

@@ -1,0 +1,149 @@
+#include "PartialResults.h"
+
+#include "Peaks.h"
+
+#include "tile/Analysis/Conflicts.h"
+#include "tile/Dialect/Tile/IR/Combiner.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+using namespace tile;
+
+/// A set of a loop's carried values, one bit for each.
+using CarriedSet = uint64_t;
+
+/// The carried values that each value of the loop's body needs.
+static DenseMap<Value, CarriedSet> findNeeds(scf::ForOp loop) {
+  DenseMap<Value, CarriedSet> needs;
+  for (auto [index, argument] : llvm::enumerate(loop.getRegionIterArgs()))
+    needs[argument] = CarriedSet{1} << index;
+  for (Operation &op : loop.getBody()->without_terminator()) {
+    CarriedSet set = 0;
+    op.walk([&](Operation *nested) {
+      for (Value operand : nested->getOperands())
+        set |= needs.lookup(operand);
+    });
+    for (Value result : op.getResults())
+      needs[result] = set;
+  }
+  return needs;
+}
+
+/// How an operation combines `running` with the rest of its operands.
+static std::optional<Combiner> combinerAt(OpOperand &running) {
+  Operation *op = running.getOwner();
+  unsigned side = running.getOperandNumber();
+  if (isa<arith::AddFOp, arith::AddIOp>(op) ||
+      (isa<arith::SubFOp, arith::SubIOp>(op) && side == 0) ||
+      (isa<MatmulOp>(op) && side == 2))
+    return Combiner::Add;
+  if (isa<arith::MaximumFOp, arith::MaxSIOp>(op))
+    return Combiner::Max;
+  if (isa<arith::MinimumFOp, arith::MinSIOp>(op))
+    return Combiner::Min;
+  return std::nullopt;
+}
+
+bool PartialResults::collectRepair(Value value) {
+  for (auto [index, old, updated] :
+       llvm::enumerate(loop.getRegionIterArgs(), loop.getYieldedValues()))
+    if (isPeak(index) && (value == old || value == updated))
+      return true;
+  Operation *op = value.getDefiningOp();
+  if (loop.isDefinedOutsideOfLoop(value) || repairOps.contains(op))
+    return true;
+  return op && isPure(op) && op->getNumRegions() == 0 &&
+         llvm::all_of(op->getOperands(),
+                      [&](Value operand) { return collectRepair(operand); }) &&
+         repairOps.insert(op);
+}
+
+std::optional<PartialResults> PartialResults::analyze(scf::ForOp loop) {
+  if (loop.getNumResults() == 0 || loop.getNumResults() > 64 ||
+      !onlyReads(loop))
+    return std::nullopt;
+  DenseMap<Value, CarriedSet> needs = findNeeds(loop);
+  PartialResults result;
+  result.loop = loop;
+  CarriedSet peaks = 0, neededByRepairedTerms = 0;
+
+  for (auto [old, updated] :
+       llvm::zip(loop.getRegionIterArgs(), loop.getYieldedValues())) {
+    Carried &entry = result.carried.emplace_back();
+    CarriedSet self = needs[old], neededByTerms = 0;
+    for (Value value = updated; value != old;) {
+      Operation *op = value.getDefiningOp();
+      if (!op || !(needs.lookup(value) & self))
+        return std::nullopt;
+      if (op->hasAttr(repairAttr) && op->getOperand(0) == old) {
+        entry.repair = op->getOperand(1);
+        break;
+      }
+      OpOperand *running =
+          llvm::find_if(op->getOpOperands(), [&](OpOperand &use) {
+            return needs.lookup(use.get()) & self;
+          });
+      if (running == op->getOpOperands().end())
+        return std::nullopt;
+      std::optional<Combiner> combiner = combinerAt(*running);
+      if (!combiner || (value != updated && combiner != entry.combiner))
+        return std::nullopt;
+      entry.combiner = *combiner;
+      for (OpOperand &use : op->getOpOperands())
+        neededByTerms |= &use == running ? 0 : needs.lookup(use.get());
+      value = running->get();
+    }
+    if (!entry.repair && neededByTerms != 0)
+      return std::nullopt;
+    neededByRepairedTerms |= neededByTerms;
+    peaks |= entry.combiner == Combiner::Add ? 0 : self;
+  }
+
+  if ((neededByRepairedTerms & ~peaks) != 0)
+    return std::nullopt;
+  for (const Carried &entry : result.carried)
+    if (entry.repair && !result.collectRepair(entry.repair))
+      return std::nullopt;
+  return result;
+}
+
+bool PartialResults::hasRepairs() const {
+  return llvm::any_of(carried,
+                      [](const Carried &entry) { return entry.repair; });
+}
+
+PartialResults::State PartialResults::merge(OpBuilder &builder,
+                                            ArrayRef<State> parts,
+                                            const IRMapping &outer) {
+  Location loc = loop.getLoc();
+  State whole(carried.size());
+  auto include = [&](unsigned index, Value part) {
+    whole[index] = whole[index] ? combine(builder, loc, combinerOf(index),
+                                          whole[index], part)
+                                : part;
+  };
+  auto indices = llvm::seq<unsigned>(carried.size());
+  for (const State &part : parts)
+    for (unsigned index : indices)
+      if (!carried[index].repair)
+        include(index, part[index]);
+
+  // Each part is repaired as if one step took its peaks to the merged ones.
+  for (const State &part : parts) {
+    IRMapping mapping = outer;
+    for (unsigned index : indices) {
+      mapping.map(loop.getRegionIterArg(index), part[index]);
+      if (isPeak(index))
+        mapping.map(loop.getYieldedValues()[index], whole[index]);
+    }
+    for (Operation *op : repairOps)
+      builder.clone(*op, mapping);
+    for (unsigned index : indices)
+      if (Value repair = carried[index].repair)
+        include(index, arith::MulFOp::create(builder, loc, part[index],
+                                             mapping.lookupOrDefault(repair)));
+  }
+  return whole;
+}

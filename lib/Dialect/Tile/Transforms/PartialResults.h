@@ -1,0 +1,44 @@
+// How the results of a loop over parts of its range make up its whole result.
+#pragma once
+
+#include "tile/Dialect/Tile/IR/Ops.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace tile {
+
+class PartialResults {
+public:
+  /// One value for each that the loop carries.
+  using State = llvm::SmallVector<mlir::Value>;
+
+  /// Succeeds if the loop only reads, and each value that it carries is a sum,
+  /// a maximum or a minimum of terms that need no carried value; or a sum that
+  /// is repaired as those maxima and minima move.
+  static std::optional<PartialResults> analyze(mlir::scf::ForOp loop);
+
+  Combiner combinerOf(unsigned index) const { return carried[index].combiner; }
+  bool hasRepairs() const;
+
+  /// Merges `parts` in order. `outer` renames the values from before the loop.
+  State merge(mlir::OpBuilder &builder, llvm::ArrayRef<State> parts,
+              const mlir::IRMapping &outer);
+
+private:
+  struct Carried {
+    Combiner combiner = Combiner::Add;
+    mlir::Value repair;
+  };
+
+  bool isPeak(unsigned index) const {
+    return combinerOf(index) != Combiner::Add;
+  }
+  bool collectRepair(mlir::Value value);
+
+  mlir::scf::ForOp loop;
+  llvm::SmallVector<Carried> carried;
+  /// What computes the repairs from the old and new peaks, in order.
+  llvm::SetVector<mlir::Operation *> repairOps;
+};
+
+} // namespace tile

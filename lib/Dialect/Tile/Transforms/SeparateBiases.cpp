@@ -1,0 +1,161 @@
+#include "Scores.h"
+
+#include "tile/Analysis/Masks.h"
+#include "tile/Dialect/Tile/IR/Ops.h"
+#include "tile/Dialect/Tile/Transforms/Passes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace tile {
+#define GEN_PASS_DEF_SEPARATEBIASES
+#include "tile/Dialect/Tile/Transforms/Passes.h.inc"
+} // namespace tile
+
+using namespace mlir;
+using namespace tile;
+
+namespace {
+/// An integer tile as the sum of two smaller ones, converted to floats.
+struct Parts {
+  /// Varies along the axes that the exponential's reference varies along.
+  Value rows;
+  /// Varies along the others, and is the same in every step and item.
+  Value columns;
+};
+} // namespace
+
+/// Separates `positions`, which lies in `score` as `placed` says, if it is an
+/// affine function of its elements' positions.
+static std::optional<Parts> separate(OpBuilder &builder, Value positions,
+                                     const Spread &placed, Value score,
+                                     const Axes &rowAxes) {
+  // The parts may cancel, which costs an error of this many ulps of the slope.
+  constexpr int64_t widestRamp = 1 << 12;
+  AffineAnalysis analysis;
+  AffineForm start = analysis.formOf(positions);
+  ArrayRef<int64_t> shape = shapeOf(score);
+  SmallVector<int64_t> slopes(shape.size());
+  for (const auto &[id, factor] : AffineForm(start).terms) {
+    const Atom &atom = analysis.atom(id);
+    if ((!atom.scalar && !atom.axis) || abs(factor) > widestRamp ||
+        (atom.axis && abs(factor) * atom.range.max > widestRamp))
+      return std::nullopt;
+    for (auto [own, axis] : llvm::zip(longAxes(positions), placed.axes))
+      if (atom.axis == own)
+        slopes[axis] = int64_t(factor), start.terms.erase(id);
+  }
+  auto isRamp = [&](int64_t axis) { return slopes[axis] != 0; };
+  Axes columnAxes = llvm::filter_to_vector<2>(placed.axes, [&](int64_t axis) {
+    return isRamp(axis) && !llvm::is_contained(rowAxes, axis);
+  });
+  if (columnAxes.empty() || abs(start.constant) > INT64_MAX)
+    return std::nullopt;
+
+  Location loc = positions.getLoc();
+  auto ramp = [&](const AffineForm &first, ArrayRef<int64_t> axes) -> Value {
+    SmallVector<int64_t> small(shape.size(), 1);
+    for (int64_t axis : axes)
+      small[axis] = shape[axis];
+    auto type = RankedTensorType::get(small, builder.getI64Type());
+    auto splat = [&](const AffineForm &form) {
+      return builder.createOrFold<SplatOp>(
+          loc, type, materialize(builder, loc, analysis, form));
+    };
+    Value sum = splat(first);
+    for (int64_t axis : axes) {
+      Value iota = IotaOp::create(builder, loc, type, axis);
+      Value term =
+          builder.createOrFold<arith::MulIOp>(loc, iota, splat(slopes[axis]));
+      sum = builder.createOrFold<arith::AddIOp>(loc, term, sum);
+    }
+    return arith::SIToFPOp::create(builder, loc,
+                                   type.clone(builder.getF32Type()), sum);
+  };
+  return Parts{ramp(start, llvm::filter_to_vector(rowAxes, isRamp)),
+               ramp(0, columnAxes)};
+}
+
+/// The `x` of `abs(x)` or of `max(x, -x)`, or null.
+static Value matchAbsolute(Value value) {
+  if (auto absolute = value.getDefiningOp<math::AbsIOp>())
+    return absolute.getOperand();
+  auto larger = value.getDefiningOp<arith::MaxSIOp>();
+  if (!larger)
+    return {};
+  AffineAnalysis analysis;
+  AffineForm sum = analysis.formOf(larger.getLhs());
+  sum = sum + analysis.formOf(larger.getRhs());
+  return sum.isConstant() && sum.constant == 0 ? larger.getLhs() : Value();
+}
+
+/// Rewrites `sum`, a sum or difference, if operand `side` is a position bias.
+static bool separateBias(Operation *sum, int side, const Axes &rowAxes) {
+  Spread bias = Spread::of(sum->getOperand(side));
+  std::optional<Product> product = Product::match(bias.source);
+  auto cast =
+      (product ? product->rest : bias.source).getDefiningOp<arith::SIToFPOp>();
+  if (!cast)
+    return false;
+  Value distance = matchAbsolute(cast.getIn());
+  Value score = sum->getResult(0);
+  OpBuilder builder(sum);
+  std::optional<Parts> parts = separate(
+      builder, distance ? distance : cast.getIn(), bias, score, rowAxes);
+  if (!parts)
+    return false;
+
+  Location loc = sum->getLoc();
+  Value slope = product ? product->factor.materialize(builder, loc, {})
+                        : createFloat(builder, loc, builder.getF32Type(), 1);
+  if (isa<arith::SubFOp>(sum))
+    slope = builder.createOrFold<arith::NegFOp>(loc, slope);
+  auto spread = [&](Value part) {
+    return Spread::of(part).materialize(builder, loc, shapeOf(score));
+  };
+  auto add = [&](Value lhs, Value rhs) -> Value {
+    return arith::AddFOp::create(builder, loc, lhs, rhs);
+  };
+
+  Value result = sum->getOperand(1 - side);
+  if (distance) {
+    Value rows = spread(parts->rows);
+    Value magnitude =
+        math::AbsFOp::create(builder, loc, add(rows, spread(parts->columns)));
+    result = add(result, scaleBy(builder, loc, magnitude, slope));
+  } else {
+    for (Value part : {parts->columns, parts->rows})
+      result = add(result, spread(scaleBy(builder, loc, part, slope)));
+  }
+  score.replaceAllUsesWith(result);
+  sum->erase();
+  return true;
+}
+
+static void separateBiasIn(Value score, const Axes &rowAxes) {
+  while (true) {
+    if (std::optional<Masked> masked = Masked::match(score))
+      score = masked->kept->get();
+    else if (std::optional<Product> product = Product::match(score))
+      score = product->rest;
+    else
+      break;
+  }
+  Operation *sum = score.getDefiningOp();
+  if (isa_and_nonnull<arith::AddFOp, arith::SubFOp>(sum) &&
+      !separateBias(sum, 1, rowAxes) && isa<arith::AddFOp>(sum))
+    separateBias(sum, 0, rowAxes);
+}
+
+namespace {
+struct SeparateBiasesPass : tile::impl::SeparateBiasesBase<SeparateBiasesPass> {
+  void runOnOperation() override {
+    getOperation()->walk([](Operation *op) {
+      std::optional<Exponent> exponent = Exponent::match(op);
+      if (exponent && !op->getParentOfType<RoleOp>())
+        separateBiasIn(exponent->score, exponent->reference.axes);
+    });
+  }
+};
+} // namespace

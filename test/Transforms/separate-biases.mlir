@@ -1,0 +1,28 @@
+// RUN: tile-opt %s --tile-separate-biases --canonicalize | FileCheck %s
+
+!t = tensor<4x8xf32>
+!i = tensor<4x8xi64>
+
+// CHECK-LABEL: @distance
+// CHECK: arith.sitofp {{.*}} to tensor<4x1xf32>
+// CHECK: arith.sitofp {{.*}} to tensor<1x8xf32>
+// CHECK: %[[COLUMNS:.*]] = tile.broadcast {{.*}} : tensor<1x8xf32>
+// CHECK: %[[INNER:.*]] = arith.addf %arg0, %[[COLUMNS]]
+// CHECK: %[[ROWS:.*]] = tile.broadcast {{.*}} : tensor<4x1xf32>
+// CHECK: arith.addf %[[INNER]], %[[ROWS]]
+func.func @distance(%x: !t, %peak: tensor<4x1xf32>, %offset: i64) -> !t
+    attributes {tile.narrow} {
+  %slope = arith.constant dense<0.5> : !t
+  %down = tile.iota 0 : !i
+  %across = tile.iota 1 : !i
+  %shift = tile.splat %offset : !i
+  %local = arith.subi %across, %down : !i
+  %distance = arith.addi %local, %shift : !i
+  %float = arith.sitofp %distance : !i to !t
+  %bias = arith.mulf %float, %slope : !t
+  %score = arith.addf %x, %bias : !t
+  %wide = tile.broadcast %peak : tensor<4x1xf32> -> !t
+  %exponent = arith.subf %score, %wide : !t
+  %term = math.exp2 %exponent : !t
+  return %term : !t
+}

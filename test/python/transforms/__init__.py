@@ -1,0 +1,1 @@
+"""Tests of the optimizations, which compare a kernel before and after them."""

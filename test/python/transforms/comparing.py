@@ -1,0 +1,47 @@
+"""Runs a kernel in the interpreter as written and as optimized."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+import tilewright as tw
+from ir.running import transform
+
+
+def normal(*shape, dtype=np.float32, seed=0):
+    return np.random.default_rng([seed, *shape]).standard_normal(shape).astype(dtype)
+
+
+def blank(*shape):
+    return np.full(shape, np.nan, np.float32)
+
+
+@dataclass
+class Outcome:
+    ir: str
+    #: The array arguments after each run.
+    written: list
+    optimized: list
+
+    def count(self, operation):
+        return self.ir.count(f"{operation} ")
+
+    def assert_close(self, tolerance=2e-5):
+        """Where the kernel as written gives NaN, as for a row that is all hidden, 0 and -inf are right too."""
+        for before, after in zip(self.written, self.optimized, strict=True):
+            before, after = before.astype(np.float64), after.astype(np.float64)
+            excused = np.isnan(before) & ((after == 0) | (after == -np.inf))
+            np.testing.assert_allclose(np.where(excused, np.nan, after), before, rtol=tolerance, atol=tolerance)
+        return self
+
+
+def optimize(kernel, *arguments, options="", flags=None, **constants):
+    ir = kernel.trace(*arguments, **constants)
+    optimized = transform(ir, *(flags or [f"--tile-optimize={options}"]))
+
+    def run(text):
+        copies = [each.copy() if isinstance(each, np.ndarray) else each for each in arguments]
+        tw.from_ir(text)(*copies)
+        return [each for each in copies if isinstance(each, np.ndarray)]
+
+    return Outcome(optimized, run(ir), run(optimized))

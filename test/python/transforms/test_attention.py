@@ -1,0 +1,130 @@
+"""The whole pipeline, on attention and its variants."""
+
+import re
+
+import numpy as np
+import pytest
+
+import tilewright as tw
+from transforms.comparing import blank, normal, optimize
+
+D, BM, BN = 16, 32, 48
+SCORES = f"tensor<{BM}x{BN}xf32>"
+
+
+@tw.kernel
+def attention(q, k, v, out, lengths, t, score: tw.Const, mask: tw.Const, hidden: tw.Const = -tw.inf):
+    for b, m in tw.grid(lengths.shape[0], tw.tiles(q.shape[0], BM)):
+        query, keys = q[m, :D], lengths[b]
+
+        def scores(n):
+            row, column = m.index[:, None], n.index[None, :]
+            seen = n.valid[None, :] & mask(row, column)
+            return tw.where(seen, score(query @ k[b, n, :D].T, row, column, t), hidden)
+
+        peak = tw.full((BM, 1), -tw.inf)
+        for n in tw.tiles(keys, BN):
+            peak = tw.maximum(peak, scores(n).max(1, keepdims=True))
+        total, acc = tw.zeros((BM, 1)), tw.zeros((BM, D))
+        for n in tw.tiles(keys, BN):
+            p = tw.exp(scores(n) - peak)
+            total += p.sum(1, keepdims=True)
+            acc += p @ v[b, n, :D]
+        out[b, m, :D] = acc / total
+
+
+def scaled(s, row, column, t):
+    return s * 0.25
+
+
+def causal(row, column):
+    return column <= row
+
+
+def everything(row, column):
+    return column >= 0
+
+
+def run(score=scaled, mask=causal, t=0.3, lengths=None, q=None, k=None, v=None, options="", **constants):
+    lengths = np.int32([150]) if lengths is None else np.int64(lengths)
+    shape = len(lengths), 150, D
+    q = normal(140, D) if q is None else q
+    k = normal(*shape, seed=1) if k is None else k
+    v = normal(*shape, seed=2) if v is None else v
+    arguments = q, k, v, blank(len(lengths), 140, D), lengths, t
+    return optimize(attention, *arguments, score=score, mask=mask, options=options, **constants)
+
+
+def steady_state(outcome):
+    """The operations on scores that every step runs, beside matmuls and broadcasts."""
+    body = re.search(r"^ {6}\S+ = scf.for .*?^ {6}}", outcome.ir, re.DOTALL | re.MULTILINE)[0]
+    names = re.findall(rf"^ {{8}}\S+ = (\S+) .*{SCORES}", body, re.MULTILINE)
+    return [name for name in names if name not in ("tile.matmul", "tile.broadcast", "tile.splat", "scf.if")]
+
+
+SOFTMAX = ["tile.reduce", "math.fma", "math.exp2", "tile.reduce"]
+COSTS = {
+    "scaled": (scaled, SOFTMAX),
+    "unscaled": (lambda s, row, column, t: s, SOFTMAX),
+    "divided": (lambda s, row, column, t: s / 3.0, SOFTMAX),
+    "run-time scale": (lambda s, row, column, t: s * t, SOFTMAX),
+    "soft cap": (lambda s, row, column, t: 5.0 * tw.tanh(s * 0.25 / 5.0), ["arith.mulf", "math.tanh", *SOFTMAX]),
+    "run-time cap": (lambda s, row, column, t: t * tw.tanh(s * 0.25 / t), ["arith.mulf", "math.tanh", *SOFTMAX]),
+    "alibi": (lambda s, row, column, t: s * 0.25 + t * (column - row), ["math.fma", *SOFTMAX]),
+    "alibi, subtracted": (lambda s, row, column, t: s * 0.25 - (row - column) * t, ["math.fma", *SOFTMAX]),
+    "alibi of keys": (lambda s, row, column, t: s * 0.25 + 0.01 * column, ["math.fma", *SOFTMAX]),
+    "alibi, both ways": (
+        lambda s, row, column, t: s * 0.25 - t * abs(column - row),
+        ["arith.addf", "math.absf", "arith.mulf", "math.fma", *SOFTMAX],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", COSTS)
+def test_cost_of_a_score(name):
+    score, operations = COSTS[name]
+    outcome = run(score).assert_close()
+    assert (outcome.count("scf.for"), outcome.count("tile.matmul"), outcome.count("tile.load")) == (1, 2, 4)
+    assert steady_state(outcome) == operations
+
+
+@pytest.mark.parametrize("t", [0.0, -0.3, 1e-30])
+def test_run_time_scale_of_any_sign(t):
+    run(COSTS["run-time scale"][0], t=t).assert_close()
+
+
+def test_negative_constant_scale():
+    run(lambda s, row, column, t: s * -0.25).assert_close()
+
+
+def test_added_mask():
+    def score(s, row, column, t):
+        return s * 0.25 + tw.where(column <= row, 0.0, -tw.inf)
+
+    assert steady_state(run(score, everything).assert_close()) == SOFTMAX
+
+
+@pytest.mark.parametrize("hidden", [-1e30, float(np.finfo(np.float32).min)])
+def test_finite_mask_subtracts_first(hidden):
+    outcome = run(mask=lambda row, column: column < row - 50, hidden=hidden).assert_close()
+    assert np.isfinite(outcome.optimized[3]).all()
+    assert "arith.subf" in steady_state(outcome)
+
+
+@pytest.mark.parametrize("options", ["", "splits=4"])
+def test_cache_with_nan_past_its_live_length(options):
+    k, v = normal(2, 150, D, seed=1), normal(2, 150, D, seed=2)
+    k[0, 5:] = v[0, 5:] = k[1, 130:] = v[1, 130:] = np.nan
+    outcome = run(mask=everything, lengths=(5, 130), k=k, v=v, options=options).assert_close()
+    for b, live in enumerate((5, 130)):
+        p = np.exp(normal(140, D).astype(np.float64) @ k[b, :live].T * 0.25)
+        np.testing.assert_allclose(outcome.optimized[3][b], p / p.sum(1, keepdims=True) @ v[b, :live], atol=1e-5)
+
+
+@pytest.mark.parametrize("options", ["", "splits=3", "trim-loops=false"])
+def test_window_with_scores_near_minus_a_million(options):
+    # Small integers keep the scores exact, so that any error is the softmax's.
+    q, k = np.rint(normal(140, D)), np.rint(normal(1, 150, D, seed=1))
+    q[:, 0], k[..., 0] = 2000, -2000
+    outcome = run(mask=lambda row, column: (column <= row) & (column > row - 20), q=q, k=k, options=options)
+    assert np.isfinite(outcome.assert_close().optimized[3]).all()
