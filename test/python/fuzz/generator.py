@@ -15,6 +15,7 @@ FAMILIES = {"matmul": 55, "softmax": 20, "general": 25}
 SWITCHED_OFF = {
     "fuse_reductions": 0.08,
     "trim_loops": 0.1,
+    "simplify_arithmetic": 0.08,
     "persistent": 0.15,
     "reorder_items": 0.15,
     "work_queue": 0.2,
@@ -36,6 +37,8 @@ def _options(dice, family):
         options["stages"] = dice.weighted({1: 1, 2: 4, 3: 3, 4: 1, 5: 1})
     if dice.chance(0.3 if family == "general" else 0.1):
         options["warps"] = dice.among(1, 2, 4, 8) if family == "general" else dice.among(4, 8)
+    if dice.chance(0.25):
+        options["splits"] = dice.among(1, 2, 3)
     return options
 
 
