@@ -110,9 +110,10 @@ private:
     auto [guard, steady, firstRelease] =
         rotateLoop(loop, {releases.begin(), releases.end()});
     if (firstRelease)
-      insertWait(firstRelease, loc, static_cast<int64_t>(mmas.size()), {}, {});
+      insertWait(OpBuilder(firstRelease), loc,
+                 static_cast<int64_t>(mmas.size()), {}, {});
     SmallVector<Value> results(steady.getResults());
-    insertWait(steady->getNextNode(), loc, 0,
+    insertWait(OpBuilder(steady->getNextNode()), loc, 0,
                llvm::filter_to_vector(results, isInFlight), buffers);
     waited.insert_range(std::array{guard.thenBlock(), steady.getBody()});
     return true;

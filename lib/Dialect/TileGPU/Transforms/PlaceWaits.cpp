@@ -14,9 +14,8 @@ SmallVector<Value> tile::gpu::ownBuffersOf(MmaOp mma) {
   return buffers;
 }
 
-WaitOp tile::gpu::insertWait(Operation *op, Location loc, int64_t pending,
+WaitOp tile::gpu::insertWait(OpBuilder builder, Location loc, int64_t pending,
                              ValueRange accumulators, ValueRange buffers) {
-  OpBuilder builder(op);
   auto wait = WaitOp::create(builder, loc, accumulators.getTypes(), pending,
                              accumulators, buffers);
   for (auto [flying, finished] : llvm::zip(accumulators, wait.getFinished()))
@@ -74,29 +73,26 @@ void tile::gpu::placeWaits(Block &block) {
                         [&](MmaOp mma) { return mayRead(mma, release); });
   };
 
-  // Waits, just before `op`, for the `count` oldest matmuls.
-  auto finish = [&](size_t count, Operation *op) {
+  // Waits, just before `point`, for the `count` oldest matmuls.
+  auto finish = [&](size_t count, Block::iterator point) {
     SmallVector<Value> accumulators, buffers;
     for (MmaOp mma : ArrayRef(flying).take_front(count)) {
-      if (!isChained(mma) || op->isBeforeInBlock(*mma->user_begin()))
+      if (!isChained(mma) || !llvm::is_contained(flying, *mma->user_begin()))
         accumulators.push_back(mma);
       llvm::append_range(buffers, ownBuffersOf(mma));
     }
-    insertWait(op, flying[count - 1].getLoc(),
+    insertWait(OpBuilder(&block, point), flying[count - 1].getLoc(),
                static_cast<int64_t>(flying.size() - count), accumulators,
                buffers);
     flying.erase(flying.begin(), flying.begin() + count);
     llvm::erase_if(held, [&](ArefConsumedOp release) {
       if (isBeingRead(release))
         return false;
-      release->moveBefore(op);
+      release->moveBefore(&block, point);
       return true;
     });
   };
 
-  // A role's body has no terminator to stop at.
-  auto builder = OpBuilder::atBlockEnd(&block);
-  auto end = BarrierOp::create(builder, block.getParentOp()->getLoc());
   for (Operation &op : llvm::make_early_inc_range(block)) {
     if (auto release = dyn_cast<ArefConsumedOp>(op)) {
       if (isBeingRead(release))
@@ -104,12 +100,14 @@ void tile::gpu::placeWaits(Block &block) {
       continue;
     }
     size_t count = flying.size();
-    while (count > 0 && &op != end && !mustFollow(&op, flying[count - 1]))
+    while (count > 0 && !mustFollow(&op, flying[count - 1]))
       --count;
     if (count > 0)
-      finish(count, &op);
+      finish(count, op.getIterator());
     if (auto mma = dyn_cast<MmaOp>(op))
       flying.push_back(mma);
   }
-  end.erase();
+  // A role's body has no terminator.
+  if (!flying.empty())
+    finish(flying.size(), block.end());
 }

@@ -8,9 +8,9 @@ namespace tile::gpu {
 /// The buffers that `mma` reads and that are not the slots of an aref.
 llvm::SmallVector<mlir::Value> ownBuffersOf(MmaOp mma);
 
-/// Inserts a wait before `op`, and has the users of each accumulator in flight
+/// Inserts a wait, and has the users of each accumulator in flight
 /// use the finished one.
-WaitOp insertWait(mlir::Operation *op, mlir::Location loc, int64_t pending,
+WaitOp insertWait(mlir::OpBuilder builder, mlir::Location loc, int64_t pending,
                   mlir::ValueRange accumulators, mlir::ValueRange buffers);
 
 /// Gives a block that has no waits the latest ones that are safe, and moves
