@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+import sys
 from collections import namedtuple
 from dataclasses import dataclass
 
@@ -265,9 +266,18 @@ class Clamp:
 
 @compared_with_python
 def every_kind_of_callee(a, b):
+    return Clamp(1)(a) + 10 * functools.partial(early_returns, b=b)(a) + (lambda x: x if x > 0 else 0)(b)
+
+
+def lambdas_that_share_a_line(a, b):
     up, down = (lambda x: x if x > 0 else 0), (lambda x: x if x < 0 else 0)
     nested = lambda x: lambda x: 1 if x else 2  # noqa: E731
-    return Clamp(1)(a) + 10 * functools.partial(early_returns, b=b)(a) + up(b) - 2 * down(a) + nested(a)(b)
+    return up(b) - 2 * down(a) + nested(a)(b)
+
+
+# Only their columns tell them apart.
+if sys.version_info >= (3, 11):
+    compared_with_python(lambdas_that_share_a_line)
 
 
 def power(x, exponent):
