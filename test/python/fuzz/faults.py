@@ -25,7 +25,29 @@ class Fault:
     family: str | None = None  # Of the kernels that can reach it, to save time.
 
 
-FAULTS = []
+FAULTS = [
+    Fault(
+        "early-release",
+        "lib/Dialect/TileGPU/Transforms/PlaceWaits.cpp",
+        "held.push_back(release);",
+        "continue;",
+        "matmul",
+    ),
+    Fault(
+        "lax-wait",
+        "lib/Dialect/TileGPU/Transforms/PlaceWaits.cpp",
+        "(flying.size() - count)",
+        "(flying.size() - count + 1)",
+        "matmul",
+    ),
+    Fault(
+        "last-step-trimmed",
+        "lib/Dialect/Tile/Transforms/TrimLoops.cpp",
+        "rest - AffineForm(int64_t(slope))",
+        "rest",
+        "softmax",
+    ),
+]
 
 
 def build():

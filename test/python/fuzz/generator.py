@@ -9,7 +9,7 @@ from fuzz.profiles import GENERAL, TENSOR_CORES
 from fuzz.softmax import SoftmaxKernel
 from fuzz.statements import kernel_body
 
-FAMILIES = {"matmul": 55, "softmax": 20, "general": 25}
+FAMILIES = {"matmul": 60, "softmax": 20, "general": 20}
 
 # How often each decision is overridden. Most cases keep the specialized, pipelined schedule.
 SWITCHED_OFF = {

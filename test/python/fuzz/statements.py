@@ -275,7 +275,7 @@ class Statements(Expressions):
 
         is_matrix = len(shape) == 2
         terms = {
-            product: 8 * is_matrix,
+            product: (14 if multiplies else 8) * is_matrix,
             chained_product: 2 * is_matrix,
             reduction: 8 * (not multiplies and bool(span) and elements((*shape, span)) <= self.profile.most_elements),
             lambda: self.fresh(shape, dtype).text: 4 * (not multiplies),
