@@ -2,16 +2,16 @@
 
 import io
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-import tilewright as tw
 from simulator.modules import BF16, TYPES, Module
 
-TILE_RUN = Path(tw.__file__).parents[2] / "bin" / "tile-run"
+TILE_RUN = shutil.which("tile-run") or Path(__file__).parents[2] / "build/bin/tile-run"
 X = np.arange(12, dtype=np.float32).reshape(3, 4)
 
 SHIFT = """

@@ -204,7 +204,7 @@ std::string tile::sim::describeShared(const Grid &grid, uint32_t offset) {
   for (const SharedBuffer &buffer : grid.program.buffers)
     if (buffer.offset <= offset && offset - buffer.offset < buffer.bytes)
       text += (text.empty() ? "byte " : " or byte ") +
-              to_string(offset - buffer.offset) + " of '" + buffer.name + "'";
+              to_string(offset - buffer.offset) + " of " + buffer.name;
   return text.empty() ? "shared byte " + to_string(offset) : text;
 }
 

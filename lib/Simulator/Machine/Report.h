@@ -1,7 +1,7 @@
 // How the simulator says what went wrong:
 //
-//   shared-memory race: byte 4 of 'partials' is accessed by two threads with no
-//   barrier between them
+//   shared-memory race: byte 4 of the partials is accessed by two threads with
+//   no barrier between them
 //     softmax.py:12:9: store by thread 32 (consumer) of block 0
 //     softmax.py:12:9: load by thread 0 (consumer) of block 0
 #pragma once

@@ -12,7 +12,7 @@ def test_a_race_names_its_lines_roles_and_buffer():
     m = Module(
         threads=64,
         attributes='tile.roles = [{name = "producer", warps = 1}, {name = "consumer", warps = 1}], '
-        'tile.shared_map = [{name = "partials", offset = 64, bytes = 128}]',
+        'tile.shared_map = [{name = "the partials", offset = 64, bytes = 128}]',
     )
     slot = m.shared.at(72)
     with m.when(m.thread == 3):
@@ -22,7 +22,7 @@ def test_a_race_names_its_lines_roles_and_buffer():
     with pytest.raises(tw.SimulationError) as caught:
         m.run()
     assert str(caught.value).splitlines() == [
-        "shared-memory race: byte 8 of 'partials' is accessed by two threads with no barrier between them",
+        "shared-memory race: byte 8 of the partials is accessed by two threads with no barrier between them",
         "  k.py:11:9: store by thread 40 (consumer) of block 0",
         "  k.py:12:5: load by thread 3 (producer) of block 0",
     ]
