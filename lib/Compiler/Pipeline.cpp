@@ -44,6 +44,8 @@ void tile::buildOptimizationPipeline(OpPassManager &pm,
     pm.addPass(createSinkScales());
     normalize(pm);
     pm.addPass(createContractExponents());
+    pm.addPass(createCanonicalizerPass());
+    pm.addPass(createRelaxTanh());
   }
   pm.addPass(createFoldAccumulators());
 

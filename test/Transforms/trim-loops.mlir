@@ -1,4 +1,4 @@
-// RUN: tile-opt %s --tile-trim-loops --canonicalize | FileCheck %s
+// RUN: tile-opt %s --tile-trim-loops --canonicalize --verify-diagnostics | FileCheck %s
 
 !a = !tile.array<?x?xf32>
 !t = tensor<64x64xf32>
@@ -61,7 +61,7 @@ func.func @anticausal(%a: !a, %row: i64, %n: i64, %start: !t) -> !t attributes {
 func.func @hidden_terms_count(%a: !a, %row: i64, %n: i64, %start: !t) -> !t attributes {tile.narrow} {
   %c0 = arith.constant 0 : i64
   %c64 = arith.constant 64 : i64
-  %fill = arith.constant dense<1.0> : !t
+  %fill = arith.constant dense<-1.0e30> : !t
   %down = tile.iota 0 : !i
   %across = tile.iota 1 : !i
   %first = tile.splat %row : !i
@@ -71,6 +71,7 @@ func.func @hidden_terms_count(%a: !a, %row: i64, %n: i64, %start: !t) -> !t attr
     %origin = tile.splat %k : !i
     %columns = arith.addi %origin, %across : !i
     %seen = arith.cmpi sle, %columns, %rows : !i
+    // expected-remark @+1 {{mask with -inf to skip them}}
     %term = arith.select %seen, %x, %fill : tensor<64x64xi1>, !t
     %next = arith.addf %acc, %term : !t
     scf.yield %next : !t

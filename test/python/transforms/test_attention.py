@@ -63,13 +63,14 @@ def steady_state(outcome):
 
 
 SOFTMAX = ["tile.reduce", "math.fma", "math.exp2", "tile.reduce"]
+TANH = ["arith.mulf", "math.exp2", "arith.addf", "tile.approx", "math.fma"]
 COSTS = {
     "scaled": (scaled, SOFTMAX),
     "unscaled": (lambda s, row, column, t: s, SOFTMAX),
     "divided": (lambda s, row, column, t: s / 3.0, SOFTMAX),
     "run-time scale": (lambda s, row, column, t: s * t, SOFTMAX),
-    "soft cap": (lambda s, row, column, t: 5.0 * tw.tanh(s * 0.25 / 5.0), ["arith.mulf", "math.tanh", *SOFTMAX]),
-    "run-time cap": (lambda s, row, column, t: t * tw.tanh(s * 0.25 / t), ["arith.mulf", "math.tanh", *SOFTMAX]),
+    "soft cap": (lambda s, row, column, t: 5.0 * tw.tanh(s * 0.25 / 5.0), [*TANH, *SOFTMAX]),
+    "run-time cap": (lambda s, row, column, t: t * tw.tanh(s * 0.25 / t), [*TANH, *SOFTMAX]),
     "alibi": (lambda s, row, column, t: s * 0.25 + t * (column - row), ["math.fma", *SOFTMAX]),
     "alibi, subtracted": (lambda s, row, column, t: s * 0.25 - (row - column) * t, ["math.fma", *SOFTMAX]),
     "alibi of keys": (lambda s, row, column, t: s * 0.25 + 0.01 * column, ["math.fma", *SOFTMAX]),
@@ -128,3 +129,45 @@ def test_window_with_scores_near_minus_a_million(options):
     q[:, 0], k[..., 0] = 2000, -2000
     outcome = run(mask=lambda row, column: (column <= row) & (column > row - 20), q=q, k=k, options=options)
     assert np.isfinite(outcome.assert_close().optimized[3]).all()
+
+
+@tw.kernel
+def online_by_hand(q, k, v, out):
+    for m in tw.grid(tw.tiles(q.shape[0], BM)):
+        query, peak, total, acc = q[m, :D], tw.full((BM,), -tw.inf), tw.zeros((BM,)), tw.zeros((BM, D))
+        for n in tw.tiles(k.shape[0], BN):
+            s = tw.where(n.index[None, :] <= m.index[:, None], query @ k[n, :D].T * 0.25, -tw.inf)
+            new = tw.maximum(peak, s.max(1))
+            p, repair = tw.exp(s - new[:, None]), tw.exp(peak - new)
+            total, acc, peak = total * repair + p.sum(1), acc * repair[:, None] + p @ v[n, :D], new
+        out[m, :D] = acc / total[:, None]
+
+
+def test_online_softmax_written_by_hand():
+    q, k, v = (normal(150, D, seed=seed) for seed in range(3))
+    outcome = optimize(online_by_hand, q, k, v, blank(150, D)).assert_close()
+    assert steady_state(outcome) == SOFTMAX
+    v[BN:] = np.nan
+    assert np.isfinite(optimize(online_by_hand, q, k, v, blank(150, D)).optimized[3][:BM]).all()
+
+
+@tw.kernel
+def backward(q, k, v, do, lse, dq, dk, dv):
+    for n in tw.grid(tw.tiles(k.shape[0], BN)):
+        key, value, key_sum, value_sum = k[n, :D], v[n, :D], tw.zeros((BN, D)), tw.zeros((BN, D))
+        for m in tw.tiles(q.shape[0], BM):
+            seen = n.index[None, :] <= m.index[:, None]
+            p = tw.where(seen, tw.exp(q[m, :D] @ key.T * 0.25 - lse[m][:, None]), 0.0)
+            ds = p * (do[m, :D] @ value.T - 0.5)
+            value_sum += p.T @ do[m, :D]
+            key_sum += ds.T @ q[m, :D]
+            tw.atomic_add(dq, (m, tw.span(0, D)), ds @ key)
+        dk[n, :D], dv[n, :D] = key_sum, value_sum
+
+
+def test_backward_skips_steps_that_add_zero():
+    q, k, v, do = (normal(150, D, seed=seed) for seed in range(4))
+    arguments = q, k, v, do, normal(150) + 4, np.zeros_like(q), blank(150, D), blank(150, D)
+    optimize(backward, *arguments).assert_close()
+    do[:BM] = np.nan
+    assert np.isfinite(optimize(backward, *arguments).optimized[7][BN:]).all()

@@ -1,9 +1,12 @@
 """A loop that is shared among blocks gives what it gave in one."""
 
+import re
+
 import numpy as np
 import pytest
 
 import tilewright as tw
+from ir.running import transform
 from transforms.comparing import blank, normal, optimize
 
 
@@ -44,6 +47,15 @@ def log_sum_exp(x, out, ROWS: tw.Const):
 def test_each_launch_chooses_and_writes_once(rows, length):
     outcome = optimize(log_sum_exp, normal(rows, length), np.ones((rows, 1), np.float32), ROWS=4)
     assert outcome.assert_close().count("tile.grid") == 2
+
+
+@pytest.mark.parametrize(("items", "steps", "splits"), [(8, 512, 16), (140, 64, 7), (512, 32, 1), (1, 2, 1)])
+def test_splits_fill_whole_waves(items, steps, splits):
+    ir = optimize(log_sum_exp, normal(1, 8), normal(1, 1), ROWS=1).ir
+    ir = ir.replace("tile.multiprocessors", "arith.constant 132 : i64")
+    for axis, extent in enumerate((items, 8 * steps)):
+        ir = re.sub(rf"tile.dim %arg0, {axis} .*", f"arith.constant {extent} : i64", ir)
+    assert f"in (%c{items}_i64, %c{splits}_i64)" in transform(ir, "--canonicalize")
 
 
 def test_only_small_fused_loops_split_unasked():

@@ -10,6 +10,7 @@ tile_mlir_library(TileTransforms
   NarrowIntegers.cpp
   PartialResults.cpp
   Peaks.cpp
+  RelaxTanh.cpp
   Scales.cpp
   Scores.cpp
   SeparateBiases.cpp

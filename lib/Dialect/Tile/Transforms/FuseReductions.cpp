@@ -231,10 +231,15 @@ static InFlightDiagnostic explain(Operation *op) {
 
 /// Fuses `second` with the nearest earlier loop that it needs, if that pays.
 static void fuseWithEarlierLoop(scf::ForOp second) {
-  for (Operation *op = second->getPrevNode(); op; op = op->getPrevNode()) {
+  // Unrolling can put hundreds of loops in a row.
+  constexpr int farthest = 8;
+  int distance = 0;
+  for (Operation *op = second->getPrevNode(); op && distance < farthest;
+       op = op->getPrevNode()) {
     auto first = dyn_cast<scf::ForOp>(op);
     if (!first)
       continue;
+    ++distance;
     LoopPair loops(first, second);
     if (!loops.isDependent(second) || !loops.sharesWork)
       continue;

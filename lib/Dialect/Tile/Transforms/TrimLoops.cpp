@@ -11,6 +11,8 @@
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
+#include <cmath>
+
 namespace tile {
 #define GEN_PASS_DEF_TRIMLOOPS
 #include "tile/Dialect/Tile/Transforms/Passes.h.inc"
@@ -178,6 +180,26 @@ static Value maskOf(Operation *op) {
       .Default(Value());
 }
 
+static bool mayHideSteps(const Condition &condition) {
+  return condition.kind == Condition::Kind::NonNegative ||
+         llvm::any_of(condition.parts, mayHideSteps);
+}
+
+/// A mask such as `where(seen, s, -1e30)` is meant to hide steps, and does not.
+static void explainFiniteMask(arith::SelectOp select, scf::ForOp loop) {
+  constexpr double meantAsInfinite = -1e4;
+  for (bool shown : {true, false}) {
+    double fill = constantOf(select.getOperand(shown ? 2 : 1)).value_or(0);
+    if (fill > meantAsInfinite || !std::isfinite(fill))
+      continue;
+    MaskAnalysis analysis(select.getCondition(), loop);
+    if (mayHideSteps(analysis.whenSome(shown)))
+      emitRemark(select.getLoc())
+          << "the loop runs the steps that this mask hides, since a finite "
+             "value still counts; mask with -inf to skip them";
+  }
+}
+
 static void trimByMasks(scf::ForOp loop, bool branchesOnly) {
   // Each mask costs a walk over the body.
   constexpr size_t maxMasks = 32;
@@ -197,6 +219,8 @@ static void trimByMasks(scf::ForOp loop, bool branchesOnly) {
     if (loop.isDefinedOutsideOfLoop(mask))
       return;
     masks.insert(mask);
+    if (auto select = dyn_cast<arith::SelectOp>(op))
+      explainFiniteMask(select, loop);
     if (auto branch = dyn_cast<scf::IfOp>(op))
       branches.push_back(branch);
   });

@@ -63,7 +63,7 @@ def TrimLoops : Tile_Pass<"trim-loops"> {
     counts as a mask, and is dropped if the new range implies it.
 
     A masked term counts as exactly zero, so a NaN in a hidden step no longer
-    spreads. A finite stand-in for -inf hides nothing.
+    spreads. A finite stand-in for -inf hides nothing, and a remark says so.
   }];
   let options = [Option<"branchesOnly", "branches-only", "bool", "false",
                         "Look only at the conditions of `scf.if`">];
@@ -131,6 +131,17 @@ def ContractExponents : Tile_Pass<"contract-exponents"> {
     scale and a bias on a score become one FMA.
 
     Expects its input after `tile-sink-scales` and `cse`. Rounding moves.
+  }];
+}
+
+def RelaxTanh : Tile_Pass<"relax-tanh"> {
+  let summary = "Computes a soft cap's tanh to absolute accuracy only";
+  let description = [{
+    Most of the cost of `tanh` buys relative accuracy near 0, which an exponent
+    has no use for. One that reaches nothing but exponents and their maximum
+    becomes `1 - 2 / (exp(2 x) + 1)`.
+
+    Rounding moves, by a few ulps of 1.
   }];
 }
 
