@@ -48,9 +48,9 @@ def count_operations(q: torch.Tensor, visible: torch.Tensor) -> int:
     return 4 * batch * heads * depth * visible.sum().item()
 
 
-def _cudnn(q, k, v, causal: bool) -> torch.Tensor:
+def cudnn(q, k, v, causal: bool) -> torch.Tensor:
     with sdpa_kernel(SDPBackend.CUDNN_ATTENTION):
-        return scaled_dot_product_attention(q, k, v, is_causal=causal)
+        return scaled_dot_product_attention(q, k, v, is_causal=causal, enable_gqa=q.shape[1] != k.shape[1])
 
 
 def enter(length: int, causal: bool, settings: Settings, depth=128, length_first=False, **tile) -> dict[str, Contender]:
@@ -59,7 +59,7 @@ def enter(length: int, causal: bool, settings: Settings, depth=128, length_first
     if causal:
         visible.tril_()
     runs = {
-        "cuDNN": partial(_cudnn, q, k, v, causal),
+        "cuDNN": partial(cudnn, q, k, v, causal),
         OURS: bind(attention, settings, q, k, v, out, D=depth, CAUSAL=causal, **tile),
     }
     expected, work = reference(q, k, v, visible), count_operations(q, visible)

@@ -1,8 +1,12 @@
 """One row of a table: contenders that are checked against a reference, then timed."""
 
+import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from types import ModuleType
+from typing import Any
+from unittest import mock
 
 import torch
 
@@ -17,9 +21,10 @@ Settings = Mapping[str, object]
 
 @dataclass(frozen=True)
 class Contender:
-    run: Callable[[], torch.Tensor]
-    expected: torch.Tensor
+    run: Callable[[], Any]
+    expected: torch.Tensor | Sequence[torch.Tensor]
     work: float  # Floating-point operations or bytes.
+    checked: Callable[[Any], Sequence[torch.Tensor]] | None = None  # If several are expected: those parts of a result.
 
 
 @dataclass
@@ -34,10 +39,16 @@ def draw(*shape: int) -> torch.Tensor:
     return torch.randn(shape, dtype=torch.bfloat16, device="cuda")
 
 
+def _apply(settings: Settings, kernel) -> tuple[Any, dict[str, object]]:
+    """The kernel with the options among the settings, and the constants among them."""
+    options = {name: value for name, value in settings.items() if not name.isupper()}
+    return kernel.options(**options), {name: value for name, value in settings.items() if name.isupper()}
+
+
 def bind(kernel, settings: Settings, *arguments, **constants) -> Callable[[], torch.Tensor]:
     """A call of `kernel` that returns its last argument. The settings override `constants`."""
-    constants |= {name: value for name, value in settings.items() if name.isupper()}
-    kernel = kernel.options(**{name: value for name, value in settings.items() if not name.isupper()})
+    kernel, overrides = _apply(settings, kernel)
+    constants |= overrides
 
     def run():
         kernel(*arguments, **constants)
@@ -46,11 +57,27 @@ def bind(kernel, settings: Settings, *arguments, **constants) -> Callable[[], to
     return run
 
 
+def tuned(operator: Callable[[], Any], module: ModuleType, name: str, settings: Settings) -> Callable[[], Any]:
+    """`operator`, with the settings applied to the kernel of that name in `module`."""
+    if not settings:
+        return operator
+    kernel, constants = _apply(settings, getattr(module, name))
+    parameters = inspect.signature(kernel.__wrapped__).parameters
+
+    def launch(*arguments):
+        kernel(**dict(zip(parameters, arguments, strict=True)) | constants)
+
+    return mock.patch.object(module, name, launch)(lambda: operator())
+
+
 def _checked_error(contender: Contender) -> float:
-    """The relative error of a second run, whose output starts as NaN."""
-    contender.run().fill_(math.nan)
-    expected = contender.expected
-    error = ((contender.run().to(expected.dtype) - expected).norm() / expected.norm()).item()
+    """The largest relative error among the outputs of a second run, which start as NaN."""
+    parts = contender.checked or (lambda result: [result])
+    expected = contender.expected if contender.checked else [contender.expected]
+    for part in parts(contender.run()):
+        part.fill_(math.nan)
+    pairs = zip(parts(contender.run()), expected, strict=True)
+    error = torch.stack([(part.to(exact.dtype) - exact).norm() / exact.norm() for part, exact in pairs]).max().item()
     if not error < TOLERANCE:
         raise ValueError(f"wrong result: the relative error is {error:.2e}")
     return error

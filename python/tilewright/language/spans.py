@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
 from .. import dtypes, limits
 from ..errors import CompileError
@@ -62,7 +63,7 @@ class Span:
 
 
 class _RunTimeIterable:
-    def __iter__(self) -> NoReturn:
+    def __iter__(self) -> Iterator[Any]:
         raise CompileError(
             "this is a run-time loop, which only a `for` statement can go over directly; "
             "comprehensions and zip need a tuple, a list or tw.unrolled"

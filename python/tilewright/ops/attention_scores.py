@@ -1,0 +1,60 @@
+"""What the attention operators share: their shapes, and how a query scores a key."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import tilewright as tw
+
+from .tensors import Signature, Tensor, dtype_name
+
+MAX_HEAD_SIZE = 256
+#: The tensor cores sum this many products at a time.
+HEAD_SIZE_STEP = 16
+
+#: A function in the kernel language, which is inlined.
+Function: TypeAlias = Callable[..., Any]
+
+
+class Scoring(NamedTuple):
+    """A compile-time value. Its functions take a `place`: the batch, head, row and column, and then any extras."""
+
+    scale: float
+    causal: bool = False
+    mask: Function | None = None
+    score: Function | None = None
+
+    def scores(self, products: tw.Tile, valid: tw.Tile, *place: Any) -> tw.Tile:
+        """The scores for these products of queries and keys, and -inf where a key is hidden."""
+        scores = products * self.scale
+        if self.score:
+            scores = self.score(scores, *place)
+        if self.causal:
+            _, _, row, column, *_ = place
+            valid = valid & (column <= row)
+        if self.mask:
+            valid = valid & self.mask(*place)
+        hidden: tw.Tile = tw.where(valid, scores, -tw.inf)
+        return hidden
+
+
+def choose_scale(scale: float | None, depth: int) -> float:
+    return float(depth**-0.5 if scale is None else scale)
+
+
+def check_keys_and_values(signature: Signature, q: Tensor, k: Tensor, v: Tensor) -> None:
+    """`signature` has seen the queries."""
+    signature.check("k", k, "batch kv_heads keys depth", [dtype_name(q)])
+    signature.check("v", v, "batch kv_heads keys value_depth", [dtype_name(q)])
+    heads, kv_heads = signature["heads"], signature["kv_heads"]
+    if kv_heads == 0 or heads % kv_heads:
+        raise ValueError(f"the {heads} heads of `q` must be a multiple of the {kv_heads} heads of `k` and `v`")
+    for name, array in ("k", k), ("v", v):
+        if not 1 <= array.shape[3] <= MAX_HEAD_SIZE:
+            raise ValueError(f"the head size of `{name}` must be from 1 to {MAX_HEAD_SIZE}, not {array.shape[3]}")
+
+
+def padded_head_sizes(k: Tensor, v: Tensor) -> tuple[int, int]:
+    """The widths of the tiles of keys and of values. What lies past an array's end reads as 0."""
+    return k.shape[3] + -k.shape[3] % HEAD_SIZE_STEP, v.shape[3] + -v.shape[3] % HEAD_SIZE_STEP

@@ -1,0 +1,33 @@
+"""Runs an operator on a device, and compares its results with float64."""
+
+import ml_dtypes
+import numpy as np
+
+from samples import wide
+
+#: Of the error's norm, relative to the result's. Rounding once to each dtype leaves about a third of this.
+TOLERANCE = {"float32": 2e-6, "float16": 8e-4, "bfloat16": 6e-3}
+
+
+def _to_numpy(result):
+    if isinstance(result, tuple):
+        return tuple(map(_to_numpy, result))
+    if result is None or isinstance(result, np.ndarray):
+        return result
+    name = str(result.dtype).removeprefix("torch.")
+    return result.cpu().float().numpy().astype(getattr(ml_dtypes, name, name))
+
+
+def evaluate(device, operator, *args, **kwargs):
+    results = []
+    device.run(lambda *args, **kwargs: results.append(operator(*args, **kwargs)), *args, **kwargs)
+    return _to_numpy(results[0])
+
+
+def assert_near(actual, expected, dtype=None, slack=1):
+    """The error is small as a whole, and no element is far off. `dtype` is the narrowest on the way to `actual`."""
+    tolerance = slack * TOLERANCE[np.dtype(dtype or actual.dtype).name]
+    assert actual.shape == expected.shape
+    actual, finite = wide(actual), np.isfinite(expected)
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=4 * tolerance * np.abs(expected[finite]).max(initial=0))
+    assert np.linalg.norm(actual[finite] - expected[finite]) <= tolerance * np.linalg.norm(expected[finite])
