@@ -73,6 +73,10 @@ COSTS = {
     "run-time cap": (lambda s, row, column, t: t * tw.tanh(s * 0.25 / t), [*TANH, *SOFTMAX]),
     "alibi": (lambda s, row, column, t: s * 0.25 + t * (column - row), ["math.fma", *SOFTMAX]),
     "alibi, subtracted": (lambda s, row, column, t: s * 0.25 - (row - column) * t, ["math.fma", *SOFTMAX]),
+    "alibi in floats": (
+        lambda s, row, column, t: s * 0.25 + -(row.astype(tw.float32) - column.astype(tw.float32)) * t,
+        ["math.fma", *SOFTMAX],
+    ),
     "alibi of keys": (lambda s, row, column, t: s * 0.25 + 0.01 * column, ["math.fma", *SOFTMAX]),
     "alibi, both ways": (
         lambda s, row, column, t: s * 0.25 - t * abs(column - row),
@@ -171,3 +175,7 @@ def test_backward_skips_steps_that_add_zero():
     optimize(backward, *arguments).assert_close()
     do[:BM] = np.nan
     assert np.isfinite(optimize(backward, *arguments).optimized[7][BN:]).all()
+
+
+def test_steep_bias_keeps_the_diagonal():
+    run(lambda s, row, column, t: s + 1e9 * (column - row)).assert_close()

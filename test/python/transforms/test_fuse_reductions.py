@@ -155,6 +155,20 @@ def skipping_by_hand(p):
     return total
 
 
+def block_sparse(p):
+    peak, total, acc = column(-tw.inf), column(), tw.zeros((ROWS, DEPTH))
+    for n in p.steps():
+        if p.x[0, n.start] > 0:
+            peak = tw.maximum(peak, p.scores(n).max(1, keepdims=True))
+    for n in p.steps():
+        if p.x[0, n.start] > 0:
+            total += rows(tw.exp((p.scores(n) - peak) * p.t))
+    for n in p.steps():
+        if p.x[0, n.start] > 0:
+            acc += tw.exp((p.scores(n) - peak) * p.t) / total @ p.values(n)
+    return acc
+
+
 FUSED = {
     "exp": with_peak(lambda p, n, peak: tw.exp(p.scores(n) - peak)),
     "exp2": with_peak(lambda p, n, peak: tw.exp2((p.scores(n) - peak) * 1.3)),
@@ -213,11 +227,26 @@ def overwritten_between(p):
     return p.total(lambda n: tw.exp(p.scores(n) - peak))
 
 
+def skipping_variance(p):
+    mean, total = column(), column()
+    for n in p.steps():
+        if p.x[0, n.start] < 0:
+            continue
+        mean += rows(p.raw(n)) / 50
+    for n in p.steps():
+        if p.x[0, n.start] < 0:
+            continue
+        total += rows(abs(p.raw(n) - mean))
+    return total
+
+
 KEPT_APART = {
     "peak of something else": with_peak(lambda p, n, peak: tw.exp(p.raw(n) - 3 - peak)),
     "tanh": with_peak(lambda p, n, peak: tw.tanh(p.scores(n) - peak)),
     "threshold": with_peak(lambda p, n, peak: tw.where(p.scores(n) > peak - 1, 1.0, 0.0)),
-    **{each.__name__: each for each in (variance, summed_across_rows, decaying, overwritten_between)},
+    **{
+        each.__name__: each for each in (variance, skipping_variance, summed_across_rows, decaying, overwritten_between)
+    },
 }
 
 
@@ -257,6 +286,14 @@ def test_any_run_time_rate(t):
         return p.total(lambda n: tw.exp((p.raw(n) - peak) * p.t))
 
     assert run(algorithm, 64, t).count("scf.for") == 1
+
+
+@pytest.mark.parametrize("signs", [(1, 1, 1), (-1, 1, -1), (-1, -1, -1)])
+def test_loops_that_skip_the_same_steps(signs):
+    x = normal(ROWS, 3 * STEP)
+    x[0, ::STEP] = signs
+    outcome = optimize(solve, x, normal(3 * STEP, DEPTH), blank(ROWS, DEPTH), 0.8, algorithm=block_sparse)
+    assert outcome.assert_close().count("scf.for") == 1
 
 
 def test_exact_changes_no_bit():

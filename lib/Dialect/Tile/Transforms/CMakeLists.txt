@@ -4,6 +4,7 @@ tile_mlir_library(TileTransforms
   FoldAccumulators.cpp
   FoldScales.cpp
   FuseReductions.cpp
+  Guards.cpp
   HoistInvariants.cpp
   IdleSteps.cpp
   LoopPair.cpp

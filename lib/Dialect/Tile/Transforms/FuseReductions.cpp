@@ -1,3 +1,4 @@
+#include "Guards.h"
 #include "Scales.h"
 
 #include "tile/Analysis/Conflicts.h"
@@ -20,9 +21,10 @@ namespace {
 /// Replaces a pair of loops, in which `Scales` found no obstacle, by one.
 class Fusion {
 public:
-  Fusion(const LoopPair &loops, const Scales &scales)
-      : loops(loops), scales(scales), first(loops.first), second(loops.second),
-        builder(second) {}
+  Fusion(const LoopPair &loops, const Scales &scales,
+         std::optional<Guard> guard)
+      : loops(loops), scales(scales), guard(guard), first(loops.first),
+        second(loops.second), builder(second) {}
 
   void run();
 
@@ -30,6 +32,7 @@ private:
   void buildStep(scf::ForOp fused);
   void buildSecondOperation(Operation &op);
   Value buildRepaired(BlockArgument sum);
+  Value buildScaled(Value sum, const Factor &factor, Value late);
   Value buildResult(BlockArgument sum, Value result);
   const Scale &scaleOf(BlockArgument sum) {
     return *scales.of(second.getTiedLoopYieldedValue(sum)->get());
@@ -37,6 +40,7 @@ private:
 
   const LoopPair &loops;
   const Scales &scales;
+  std::optional<Guard> guard;
   scf::ForOp first, second;
   OpBuilder builder;
   /// From the values of both bodies to those of the fused one.
@@ -96,7 +100,7 @@ void Fusion::buildSecondOperation(Operation &op) {
     // The repair goes right before the first addition to its sum.
     Operation *clone = builder.clone(op, mapping);
     if (scale->sum && llvm::is_contained(op.getOperands(), scale->sum)) {
-      OpBuilder::InsertionGuard guard(builder);
+      OpBuilder::InsertionGuard keepPlace(builder);
       builder.setInsertionPoint(clone);
       clone->replaceUsesOfWith(mapping.lookup(scale->sum),
                                buildRepaired(scale->sum));
@@ -105,7 +109,7 @@ void Fusion::buildSecondOperation(Operation &op) {
 }
 
 void Fusion::buildStep(scf::ForOp fused) {
-  OpBuilder::InsertionGuard guard(builder);
+  OpBuilder::InsertionGuard keepPlace(builder);
   builder.setInsertionPointToEnd(fused.getBody());
   auto carried = fused.getRegionIterArgs();
   mapping.map(first.getInductionVar(), fused.getInductionVar());
@@ -126,44 +130,50 @@ void Fusion::buildStep(scf::ForOp fused) {
   scf::YieldOp::create(builder, fused.getLoc(), next);
 }
 
-/// Applies the factors that waited, and adds what the sum started from.
-Value Fusion::buildResult(BlockArgument sum, Value result) {
+/// Applies a factor that waited for the end of the loop.
+Value Fusion::buildScaled(Value sum, const Factor &factor, Value late) {
   Location loc = second.getLoc();
+  auto select = [&](Value condition, Value ifTrue, Value ifFalse) -> Value {
+    return arith::SelectOp::create(builder, loc, condition, ifTrue, ifFalse);
+  };
+  auto place = [&](Value value) {
+    return placeFactor(builder, loc, value, factor, sum);
+  };
   Value zero = createFloat(builder, loc, sum.getType(), 0);
+  if (factor.kind == Factor::Kind::KeepIf)
+    return select(place(late), sum, zero);
+  if (factor.kind == Factor::Kind::KeepUnless)
+    return select(place(late), zero, sum);
+
+  // A sum of no terms is 0, whatever they would have been scaled by.
   Value hasSteps =
       arith::CmpIOp::create(builder, loc,
                             second.getUnsignedCmp() ? arith::CmpIPredicate::ult
                                                     : arith::CmpIPredicate::slt,
                             second.getLowerBound(), second.getUpperBound());
+  late = place(
+      select(hasSteps, late, createFloat(builder, loc, late.getType(), 1)));
+  Value scaled = factor.kind == Factor::Kind::Divide
+                     ? builder.createOrFold<arith::DivFOp>(loc, sum, late)
+                     : builder.createOrFold<arith::MulFOp>(loc, sum, late);
+  if (!guard)
+    return scaled;
+  return select(
+      arith::CmpFOp::create(builder, loc, arith::CmpFPredicate::OEQ, sum, zero),
+      zero, scaled);
+}
 
-  for (const Factor &factor : scaleOf(sum).factors) {
-    Value late = factor.exponential
-                     ? factor.exponential->buildRemainder(builder)
-                     : factor.late;
-    if (!late)
-      continue;
-    if (factor.kind == Factor::Kind::KeepIf ||
-        factor.kind == Factor::Kind::KeepUnless) {
-      Value condition = placeFactor(builder, loc, late, factor, sum);
-      result =
-          factor.kind == Factor::Kind::KeepIf
-              ? arith::SelectOp::create(builder, loc, condition, result, zero)
-              : arith::SelectOp::create(builder, loc, condition, zero, result);
-      continue;
-    }
-    // A sum of no terms is 0, whatever they would have been scaled by.
-    late =
-        arith::SelectOp::create(builder, loc, hasSteps, late,
-                                createFloat(builder, loc, late.getType(), 1));
-    late = placeFactor(builder, loc, late, factor, sum);
-    result = factor.kind == Factor::Kind::Divide
-                 ? builder.createOrFold<arith::DivFOp>(loc, result, late)
-                 : builder.createOrFold<arith::MulFOp>(loc, result, late);
-  }
+/// Applies the factors that waited, and adds what the sum started from.
+Value Fusion::buildResult(BlockArgument sum, Value result) {
+  for (const Factor &factor : scaleOf(sum).factors)
+    if (Value late = factor.exponential
+                         ? factor.exponential->buildRemainder(builder)
+                         : factor.late)
+      result = buildScaled(result, factor, late);
   Value start = second.getTiedLoopInit(sum)->get();
   return constantOf(start) == 0
              ? result
-             : arith::AddFOp::create(builder, loc, start, result);
+             : arith::AddFOp::create(builder, second.getLoc(), start, result);
 }
 
 void Fusion::run() {
@@ -179,6 +189,9 @@ void Fusion::run() {
                          first.getUpperBound(), first.getStep(), starts);
   fused.setUnsignedCmp(first.getUnsignedCmp());
   buildStep(fused);
+  if (guard)
+    Guard{mapping.lookupOrDefault(guard->condition), guard->works}.restore(
+        fused);
 
   for (Operation *op : loops.followers)
     op->moveBefore(second);
@@ -229,35 +242,62 @@ static InFlightDiagnostic explain(Operation *op) {
             "not fused: ";
 }
 
+namespace {
+enum class Outcome { NothingToGain, Refused, Fused };
+} // namespace
+
+/// `guard` is the one that was lifted from the first loop, and its twin from
+/// the second.
+static Outcome fuse(scf::ForOp first, scf::ForOp second,
+                    std::optional<Guard> guard) {
+  LoopPair loops(first, second);
+  if (!loops.isDependent(second) || !loops.sharesWork)
+    return Outcome::NothingToGain;
+  if (!haveSameRange(first, second)) {
+    explain(second) << "their ranges differ";
+    return Outcome::Refused;
+  }
+  Scales scales(loops);
+  if (Operation *obstacle = scales.obstacle()) {
+    explain(obstacle) << "'" << obstacle->getName()
+                      << "' needs the earlier loop's final result";
+    return Outcome::Refused;
+  }
+  if (Operation *conflict = findConflict(loops)) {
+    explain(conflict) << "'" << conflict->getName()
+                      << "' must keep its place among accesses to memory";
+    return Outcome::Refused;
+  }
+  Fusion(loops, scales, guard).run();
+  return Outcome::Fused;
+}
+
+/// Loops that skip the same steps fuse as if they skipped none.
+static Outcome fuseThroughGuards(scf::ForOp first, scf::ForOp second) {
+  std::optional<Guard> guard = Guard::find(first), twin = Guard::find(second);
+  if (!guard || !twin || guard->works != twin->works ||
+      LoopPair(first, second).twinOf(twin->condition) != guard->condition)
+    return fuse(first, second, std::nullopt);
+
+  guard->lift(first);
+  twin->lift(second);
+  Outcome outcome = fuse(first, second, guard);
+  if (outcome != Outcome::Fused) {
+    guard->restore(first);
+    twin->restore(second);
+  }
+  return outcome;
+}
+
 /// Fuses `second` with the nearest earlier loop that it needs, if that pays.
 static void fuseWithEarlierLoop(scf::ForOp second) {
   // Unrolling can put hundreds of loops in a row.
-  constexpr int farthest = 8;
-  int distance = 0;
-  for (Operation *op = second->getPrevNode(); op && distance < farthest;
-       op = op->getPrevNode()) {
-    auto first = dyn_cast<scf::ForOp>(op);
-    if (!first)
-      continue;
-    ++distance;
-    LoopPair loops(first, second);
-    if (!loops.isDependent(second) || !loops.sharesWork)
-      continue;
-    if (!haveSameRange(first, second)) {
-      explain(second) << "their ranges differ";
-      return;
-    }
-    Scales scales(loops);
-    if (Operation *obstacle = scales.obstacle())
-      explain(obstacle) << "'" << obstacle->getName()
-                        << "' needs the earlier loop's final result";
-    else if (Operation *conflict = findConflict(loops))
-      explain(conflict) << "'" << conflict->getName()
-                        << "' must keep its place among accesses to memory";
-    else
-      Fusion(loops, scales).run();
-    return;
-  }
+  int candidatesLeft = 8;
+  for (Operation *op = second->getPrevNode(); op; op = op->getPrevNode())
+    if (auto first = dyn_cast<scf::ForOp>(op))
+      if (fuseThroughGuards(first, second) != Outcome::NothingToGain ||
+          --candidatesLeft == 0)
+        return;
 }
 
 namespace {

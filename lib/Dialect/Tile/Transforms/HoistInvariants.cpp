@@ -24,14 +24,23 @@ static bool isSmall(Value value) {
 }
 
 static void hoistFrom(scf::ForOp loop) {
-  auto mayLeave = [&](Operation *op, Region *) {
-    if (op->getNumRegions() != 0 || !llvm::all_of(op->getResults(), isSmall))
+  SmallVector<Region *> regions = loop.getLoopRegions();
+  for (auto branch : loop.getOps<scf::IfOp>())
+    llvm::append_range(regions, llvm::make_pointer_range(branch->getRegions()));
+
+  auto mayLeave = [&](Operation *op, Region *region) {
+    // A branch may be there to spare the loop a vector's registers.
+    auto fits = [&](Value value) {
+      return region == regions.front() ? isSmall(value)
+                                       : shapeOf(value).empty();
+    };
+    if (op->getNumRegions() != 0 || !llvm::all_of(op->getResults(), fits))
       return false;
     // No load can fault, so one may run even if the loop does not.
     return isPure(op) || (isa<LoadOp, GatherOp>(op) && !mayConflict(op, loop));
   };
   moveLoopInvariantCode(
-      loop.getLoopRegions(),
+      regions,
       [&](Value value, Region *) { return loop.isDefinedOutsideOfLoop(value); },
       mayLeave, [&](Operation *op, Region *) { loop.moveOutOfLoop(op); });
 }

@@ -90,6 +90,8 @@ std::optional<Known> Step::evaluateBinary(Operation *op, Known lhs, Known rhs) {
   if (isa<arith::MulFOp, arith::DivFOp, arith::MulIOp, arith::AndIOp>(op) &&
       (lhs == 0.0 || rhs == 1.0))
     return lhs;
+  if (isa<arith::DivFOp>(op) && lhs.constant && rhs.isInfinite())
+    return 0.0;
   if (isa<arith::OrIOp>(op) && (lhs == 1.0 || rhs == 0.0))
     return lhs;
   if (isa<arith::XOrIOp>(op) && lhs.constant && rhs.constant)
@@ -147,6 +149,8 @@ std::optional<Known> Step::evaluate(Operation *op) {
   if (auto reduce = dyn_cast<ReduceOp>(op))
     if (first == 0.0 || (isExtreme && reduce.getCombiner() != Combiner::Mul))
       return first;
+  if (isa<math::AbsFOp, math::SqrtOp, math::TanhOp>(op) && first == 0.0)
+    return first;
   if (isa<arith::NegFOp>(op))
     return -*first.constant;
   if (isa<math::ExpOp, math::Exp2Op>(op) && isExtreme)

@@ -77,6 +77,48 @@ static std::optional<Parts> separate(OpBuilder &builder, Value positions,
                ramp(0, columnAxes)};
 }
 
+/// Builds the `i64` twin of floats that were converted from integers and then
+/// only added, subtracted or the like. Null for any others.
+static Value asIntegers(OpBuilder &builder, Value value, int depth = 0) {
+  constexpr int maxDepth = 4;
+  Spread spread = Spread::of(value);
+  Operation *op = spread.source.getDefiningOp();
+  if (!op || depth > maxDepth)
+    return {};
+  Location loc = op->getLoc();
+  auto place = [&](Value integers) {
+    return Spread{integers, spread.axes}.materialize(builder, loc,
+                                                     shapeOf(value));
+  };
+  if (auto cast = dyn_cast<arith::SIToFPOp>(op)) {
+    Value integers = place(cast.getIn());
+    if (getElementTypeOrSelf(integers).isInteger(64))
+      return integers;
+    Type wide = builder.getI64Type();
+    if (!shapeOf(value).empty())
+      wide = RankedTensorType::get(shapeOf(value), wide);
+    return arith::ExtSIOp::create(builder, loc, wide, integers);
+  }
+
+  if (!isa<arith::AddFOp, arith::SubFOp, arith::NegFOp, math::AbsFOp>(op))
+    return {};
+  auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+    return asIntegers(builder, operand, depth + 1);
+  });
+  if (llvm::is_contained(operands, Value()))
+    return {};
+  if (isa<math::AbsFOp>(op))
+    return place(math::AbsIOp::create(builder, loc, operands[0]));
+  if (isa<arith::AddFOp>(op))
+    return place(arith::AddIOp::create(builder, loc, operands[0], operands[1]));
+  if (isa<arith::NegFOp>(op))
+    operands.insert(
+        operands.begin(),
+        arith::ConstantOp::create(builder, loc,
+                                  builder.getZeroAttr(operands[0].getType())));
+  return place(arith::SubIOp::create(builder, loc, operands[0], operands[1]));
+}
+
 /// The `x` of `abs(x)` or of `max(x, -x)`, or null.
 static Value matchAbsolute(Value value) {
   if (auto absolute = value.getDefiningOp<math::AbsIOp>())
@@ -94,15 +136,19 @@ static Value matchAbsolute(Value value) {
 static bool separateBias(Operation *sum, int side, const Axes &rowAxes) {
   Spread bias = Spread::of(sum->getOperand(side));
   std::optional<Product> product = Product::match(bias.source);
-  auto cast =
-      (product ? product->rest : bias.source).getDefiningOp<arith::SIToFPOp>();
-  if (!cast)
+  // The parts of a steeper bias would swamp the score before they cancel.
+  constexpr double steepest = 16;
+  if (product &&
+      std::abs(constantOf(product->factor.source).value_or(0)) > steepest)
     return false;
-  Value distance = matchAbsolute(cast.getIn());
-  Value score = sum->getResult(0);
   OpBuilder builder(sum);
-  std::optional<Parts> parts = separate(
-      builder, distance ? distance : cast.getIn(), bias, score, rowAxes);
+  Value positions = asIntegers(builder, product ? product->rest : bias.source);
+  if (!positions)
+    return false;
+  Value distance = matchAbsolute(positions);
+  Value score = sum->getResult(0);
+  std::optional<Parts> parts =
+      separate(builder, distance ? distance : positions, bias, score, rowAxes);
   if (!parts)
     return false;
 

@@ -25,7 +25,8 @@ def HoistInvariants : Tile_Pass<"hoist-invariants"> {
   let description = [{
     Hoists scalars and vectors of up to 256 elements out of `scf.for`: pure
     operations, and loads of arrays that the loop cannot write. Larger tiles
-    stay, since they would hold registers throughout the loop.
+    stay, since they would hold registers throughout the loop. From an `scf.if`
+    in the loop's body, only scalars leave.
 
     No value changes.
   }];
@@ -36,7 +37,8 @@ def FuseReductions : Tile_Pass<"fuse-reductions"> {
   let description = [{
     Fuses a loop with an earlier one over the same range, if it needs that
     one's results and repeats a load, a matmul or an elementary function of it.
-    What both compute is then computed once. Any number of passes fuse in turn.
+    What both compute is then computed once. Any number of passes fuse in turn,
+    also if each does its work under the same `scf.if`.
 
     Every value that the later loop carries must be independent of the earlier
     one, or a sum whose terms depend on it only through factors: exponentials
