@@ -65,15 +65,12 @@ static LogicalResult lowerGrid(KernelFunction &kernel) {
 
 static LogicalResult convert(ModuleOp module, const Target &target) {
   FailureOr<func::FuncOp> source = findKernel(module);
-  if (failed(source) || failed(checkAllocated(*source)))
+  if (failed(source) || failed(checkStage(*source, Stage::Signalled)))
     return failure();
 
   PlanBuilder planner(*source);
   LLVM::GlobalOp sharedMemory = declareSharedMemory(*source);
   for (auto [index, grid] : llvm::enumerate(source->getOps<GridOp>())) {
-    if (grid.getCounts().size() != 1 || grid.getOps<RolesOp>().empty())
-      return grid.emitOpError(
-          "is not scheduled; run --tile-schedule-grid first");
     std::string symbol = source->getName().str();
     if (index > 0 || symbol == sharedMemoryName)
       symbol += "_" + std::to_string(index);

@@ -40,6 +40,11 @@ std::optional<int> tile::gpu::contiguousTileAxis(WindowAccess access) {
   return access.getWindow()[*axis].tileAxis;
 }
 
+bool tile::gpu::fillsSlot(Operation *op) {
+  return isa<ToSharedOp>(op) && op->hasOneUse() &&
+         isa<ArefPutOp>(*op->user_begin());
+}
+
 static RankedTensorType partialType(Value source, int axis, bool perLane) {
   Layout layout = layoutOf(source).partiallyCollapsed(axis, perLane);
   SmallVector<int64_t> shape(tileType(source).getShape());
@@ -68,7 +73,8 @@ bool tile::gpu::isInFlight(Value accumulator) {
   // A loop's values are in flight on every step or on none.
   if (auto argument = dyn_cast<BlockArgument>(accumulator)) {
     auto loop = dyn_cast<scf::ForOp>(argument.getOwner()->getParentOp());
-    return loop && isInFlight(loop.getTiedLoopInit(argument)->get());
+    OpOperand *init = loop ? loop.getTiedLoopInit(argument) : nullptr;
+    return init && isInFlight(init->get());
   }
   if (auto loop = accumulator.getDefiningOp<scf::ForOp>())
     return isInFlight(loop.getTiedLoopInit(cast<OpResult>(accumulator))->get());

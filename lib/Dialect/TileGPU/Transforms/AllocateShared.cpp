@@ -96,7 +96,7 @@ private:
       if (isa<TicketOp>(op))
         scratch.push_back({op, "a ticket", 4, 4});
       auto write = dyn_cast<ToSharedOp>(op);
-      if (!write)
+      if (!write || fillsSlot(write))
         return;
       int64_t last = numbers[op];
       SmallVector<Operation *> users(op->getUsers());
@@ -255,7 +255,7 @@ struct AllocateShared : tile::gpu::impl::AllocateSharedBase<AllocateShared> {
 
   void runOnOperation() override {
     const Target *target = resolveTarget(getOperation(), targetName);
-    if (!target)
+    if (!target || failed(checkStage(getOperation(), Stage::LaidOut)))
       return signalPassFailure();
     for (GridOp grid : getOperation().getOps<GridOp>())
       if (failed(Allocator(grid, *target).run()))

@@ -45,11 +45,26 @@ static void checkBulkPadding(LoadOp load, const OperandNeeds &needs) {
   }
 }
 
-static void shareWithViews(Value tile, const SharedLayout &layout) {
+/// Whether a slot of `aref` may be given back before the transpose's last use.
+static bool mayOutlastLoan(TransposeOp transpose, Value aref) {
+  Block *block = transpose->getBlock();
+  return llvm::any_of(aref.getUsers(), [&](Operation *user) {
+    Operation *release = block->findAncestorOpInBlock(*user);
+    return isa<ArefConsumedOp>(user) && release &&
+           transpose->isBeforeInBlock(release) &&
+           llvm::any_of(readingsOf(transpose), [&](const Reading &reading) {
+             return !block->findAncestorOpInBlock(*reading.use->getOwner())
+                         ->isBeforeInBlock(release);
+           });
+  });
+}
+
+static void shareWithViews(Value tile, const SharedLayout &layout, Value aref) {
   tile.setType(withLayout(tile.getType(), layout));
   for (Operation *user : tile.getUsers())
-    if (auto transpose = dyn_cast<TransposeOp>(user))
-      shareWithViews(transpose, layout.transposed(transpose.getPermutation()));
+    if (auto view = dyn_cast<TransposeOp>(user);
+        view && !mayOutlastLoan(view, aref))
+      shareWithViews(view, layout.transposed(view.getPermutation()), aref);
 }
 
 /// Lays out one tile of an aref's payload to suit all that put or get it.
@@ -78,14 +93,14 @@ static Type layOutSlot(Value aref, size_t index, RankedTensorType type,
   }
 
   for (LoadOp load : loads) {
-    shareWithViews(load, layout);
+    load.getResult().setType(withLayout(type, layout));
     if (contiguousTileAxis(load) == layout.contiguousAxis())
       continue;
     load->removeAttr(TileGPUDialect::bulkAttr);
     load->removeAttr(TileGPUDialect::vectorAttr);
   }
   for (Value tile : borrowed)
-    shareWithViews(tile, layout);
+    shareWithViews(tile, layout, aref);
   return withLayout(type, layout);
 }
 
@@ -137,10 +152,12 @@ private:
       return rewriteReduce(reduce);
     if (isa<BroadcastOp, TransposeOp, ReshapeOp>(op))
       return rewriteRearrangement(op);
+    if (auto put = dyn_cast<ArefPutOp>(op))
+      return rewritePut(put);
 
     // In all other operations, tiles meet element by element.
     std::optional<Layout> common;
-    if (op->getNumResults() == 1 && isTile(op->getResult(0)))
+    if (op->getNumResults() != 0 && isTile(op->getResult(0)))
       common = layoutOf(op->getResult(0));
     for (OpOperand &operand : op->getOpOperands()) {
       Value tile = operand.get();
@@ -148,9 +165,6 @@ private:
         continue;
       if (Value destination = plan.destinationOf(operand)) {
         require(operand, layoutOf(destination));
-      } else if (isa<ArefPutOp>(op)) {
-        if (!directLoad(tile))
-          require(operand, handiestLayout(tile));
       } else if (isa<ItemOp>(op)) {
         require(operand, Layout::coalesced(tileType(tile).getShape(), 0, 1,
                                            target.lanesPerWarp, warps()));
@@ -161,12 +175,27 @@ private:
     }
   }
 
+  void rewritePut(ArefPutOp put) {
+    for (auto [operand, type] : llvm::zip_equal(
+             put.getValuesMutable(), put.getAref().getType().getPayload())) {
+      Value tile = operand.get();
+      if (!isTile(tile) || (isShared(tile.getType()) && directLoad(tile)))
+        continue;
+      require(operand, handiestLayout(tile));
+      builder.setInsertionPoint(put);
+      operand.set(
+          ToSharedOp::create(builder, put.getLoc(), type, operand.get()));
+    }
+  }
+
   void rewriteRearrangement(Operation *op) {
     Value result = op->getResult(0);
     OpOperand &source = op->getOpOperand(0);
     if (std::optional<Layout> layout = sourceLayout(op, layoutOf(result)))
       return require(source, *layout);
-    // In row-major memory, every reshape is free.
+    // In row-major memory, every reshape is free. A slot will not do for that,
+    // since the result may outlast the loan.
+    require(source, handiestLayout(source.get()));
     require(source, SharedLayout::rowMajor(tileType(source.get()).getShape()));
     result.setType(withLayout(
         result.getType(), SharedLayout::rowMajor(tileType(result).getShape())));
@@ -270,7 +299,7 @@ private:
       builder.setInsertionPointAfterValue(source);
       result = ToSharedOp::create(builder, tile.getLoc(), type, source);
     } else if (rebuilds) {
-      result = rebuild(tile.getDefiningOp(), type, user);
+      result = rebuild(cast<OpResult>(tile), type, user);
     } else {
       Value source =
           isShared(tile.getType())
@@ -282,7 +311,8 @@ private:
     return conversions[key] = result;
   }
 
-  Value rebuild(Operation *op, RankedTensorType type, Operation *user) {
+  Value rebuild(OpResult tile, RankedTensorType type, Operation *user) {
+    Operation *op = tile.getOwner();
     Layout layout = cast<RegistersAttr>(type.getEncoding()).getLayout();
     if (isa<BroadcastOp, TransposeOp, ReshapeOp>(op))
       layout = *sourceLayout(op, layout);
@@ -294,11 +324,12 @@ private:
     builder.setInsertionPoint(user);
     Operation *copy = builder.clone(*op);
     copy->setOperands(operands);
-    copy->getResult(0).setType(type);
+    for (Value result : copy->getResults())
+      result.setType(tileType(result).cloneWithEncoding(type.getEncoding()));
     if (auto constant = dyn_cast<arith::ConstantOp>(copy))
       constant.setValueAttr(
           cast<DenseElementsAttr>(constant.getValue()).reshape(type));
-    return copy->getResult(0);
+    return copy->getResult(tile.getResultNumber());
   }
 
   using Key = std::tuple<Value, Type, Block *>;
@@ -336,7 +367,7 @@ struct AssignLayouts : tile::gpu::impl::AssignLayoutsBase<AssignLayouts> {
   void runOnOperation() override {
     func::FuncOp kernel = getOperation();
     const Target *target = resolveTarget(kernel, targetName);
-    if (!target)
+    if (!target || failed(checkStage(kernel, Stage::Scheduled)))
       return signalPassFailure();
     kernel.walk([&](ArefCreateOp create) { layOutSlots(create, *target); });
     kernel.walk([&](RoleOp role) { LayoutWriter(role, *target).run(); });

@@ -112,7 +112,7 @@ struct AssignWarps : tile::gpu::impl::AssignWarpsBase<AssignWarps> {
 
   void runOnOperation() override {
     const Target *target = resolveTarget(getOperation(), targetName);
-    if (!target)
+    if (!target || failed(checkStage(getOperation(), Stage::Isolated)))
       return signalPassFailure();
     for (GridOp grid : getOperation().getOps<GridOp>()) {
       if (grid.getOps<RolesOp>().empty())

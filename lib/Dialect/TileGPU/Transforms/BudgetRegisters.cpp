@@ -78,7 +78,7 @@ struct BudgetRegisters : tile::gpu::impl::BudgetRegistersBase<BudgetRegisters> {
 
   void runOnOperation() override {
     const Target *target = resolveTarget(getOperation(), targetName);
-    if (!target)
+    if (!target || failed(checkStage(getOperation(), Stage::LaidOut)))
       return signalPassFailure();
     getOperation().walk([&](RolesOp roles) { budget(roles, *target); });
   }

@@ -18,4 +18,5 @@ tile_mlir_library(TileGPUTransforms
   RotateLoop.cpp
   ScheduleGrid.cpp
   SpecializeWarps.cpp
+  Stage.cpp
   StageStores.cpp)

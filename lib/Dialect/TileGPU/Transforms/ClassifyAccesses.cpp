@@ -154,7 +154,7 @@ struct ClassifyAccesses
 
   void runOnOperation() override {
     const Target *target = resolveTarget(getOperation(), targetName);
-    if (!target)
+    if (!target || failed(checkStage(getOperation(), Stage::Isolated)))
       return signalPassFailure();
     for (GridOp grid : getOperation().getOps<GridOp>())
       grid.walk([&](WindowAccess access) {

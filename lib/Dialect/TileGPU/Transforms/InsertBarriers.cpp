@@ -24,7 +24,7 @@ using Unordered = SetVector<Access>;
 
 /// The slots of arefs are not listed: their signals order them.
 static SmallVector<Access> accessesOf(Operation *op) {
-  if (isa<ToSharedOp>(op))
+  if (isa<ToSharedOp>(op) && !fillsSlot(op))
     return {{op, op->getResult(0)}};
   if (isa<LoadOp, StoreOp, GatherOp, ScatterOp>(op))
     return {{op, accessedArray(op)}};
@@ -124,7 +124,7 @@ struct InsertBarriers : tile::gpu::impl::InsertBarriersBase<InsertBarriers> {
   using Base::Base;
 
   void runOnOperation() override {
-    if (failed(checkAllocated(getOperation())))
+    if (failed(checkStage(getOperation(), Stage::Allocated)))
       return signalPassFailure();
     getOperation().walk([](RoleOp role) {
       if (isSolo(role))

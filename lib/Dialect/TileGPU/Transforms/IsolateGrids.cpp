@@ -34,13 +34,6 @@ static void hoistLaunchArithmetic(GridOp grid) {
   });
 }
 
-/// Whether code on the device can use `value` where it is defined.
-static bool reachesDevice(Value value) {
-  Operation *op = value.getDefiningOp();
-  return !op || op->hasTrait<OpTrait::ConstantLike>() ||
-         isa<ArrayType, ArefType>(value.getType()) || isKnownAtLaunch(value);
-}
-
 /// A read that moves into a grid must not come to follow a write.
 static LogicalResult checkReads(Operation *moved) {
   auto kernel = moved->getParentOfType<func::FuncOp>();
@@ -103,7 +96,7 @@ struct IsolateGrids : tile::gpu::impl::IsolateGridsBase<IsolateGrids> {
   using Base::Base;
 
   void runOnOperation() override {
-    if (failed(findKernel(getOperation()->getParentOfType<ModuleOp>())))
+    if (failed(checkStage(getOperation(), Stage::Written)))
       return signalPassFailure();
     for (GridOp grid : getOperation().getOps<GridOp>())
       if (failed(isolate(grid)))

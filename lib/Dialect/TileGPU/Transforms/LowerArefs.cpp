@@ -125,9 +125,9 @@ private:
   void lowerPut(ArefPutOp put) {
     RoleOp role = roleOf(put);
     Value slot = acquire(role, Empty), full = signal(Full, slot);
-    auto loads = llvm::map_to_vector(put.getValues(), [](Value value) {
-      return isShared(value.getType()) ? value.getDefiningOp<LoadOp>()
-                                       : LoadOp();
+    SmallVector<Value> values(put.getValues());
+    auto loads = llvm::map_to_vector(values, [](Value value) {
+      return isTile(value) ? value.getDefiningOp<LoadOp>() : LoadOp();
     });
     auto isEngines = [](LoadOp load) { return load && isBulk(load); };
 
@@ -146,10 +146,11 @@ private:
     // starts first, and each warp arrives when it has done its share.
     if (!isSolo(role))
       startEngine();
-    for (auto [index, value, load] : llvm::enumerate(put.getValues(), loads)) {
+    for (auto [index, value, load] : llvm::enumerate(values, loads)) {
+      auto move = value.getDefiningOp<ToSharedOp>();
       if (!load)
-        WriteOp::create(builder, value, contents(index, slot),
-                        encodingOf(payload[index]));
+        WriteOp::create(builder, move ? move.getSource() : value,
+                        contents(index, slot), encodingOf(payload[index]));
       else if (!isBulk(load))
         copy(load, contents(index, slot), Value());
     }
@@ -161,9 +162,8 @@ private:
     }
 
     put.erase();
-    for (LoadOp load : loads)
-      if (load)
-        load.erase();
+    for (Value tile : llvm::make_filter_range(values, isTile))
+      tile.getDefiningOp()->erase();
   }
 
   void lowerGet(ArefGetOp get) {
@@ -208,7 +208,7 @@ struct LowerArefs : tile::gpu::impl::LowerArefsBase<LowerArefs> {
   using Base::Base;
 
   void runOnOperation() override {
-    if (failed(checkAllocated(getOperation())))
+    if (failed(checkStage(getOperation(), Stage::Allocated)))
       return signalPassFailure();
     getOperation().walk(turnLoansIntoSlots);
     for (GridOp grid : getOperation().getOps<GridOp>())

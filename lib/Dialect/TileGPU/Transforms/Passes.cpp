@@ -12,11 +12,3 @@ const Target *tile::gpu::resolveTarget(Operation *op, StringRef name) {
     error << " " << StringRef(target.name);
   return nullptr;
 }
-
-LogicalResult tile::gpu::checkAllocated(func::FuncOp kernel) {
-  for (GridOp grid : kernel.getOps<GridOp>())
-    if (!grid->hasAttr(TileGPUDialect::sharedMapAttr))
-      return grid.emitOpError("has no map of its shared memory; run "
-                              "--tile-allocate-shared first");
-  return success();
-}

@@ -16,9 +16,20 @@ static ArefCreateOp ringOf(Value aref) {
   return aref.getDefiningOp<ArefCreateOp>();
 }
 
-/// A loan that outlives its step needs a second slot for the next one.
+/// A loan that outlives its step needs a second slot for the next one, which
+/// is enough if a step takes only one.
 static bool mayOutliveStep(ArefConsumedOp release) {
-  return ringOf(release.getAref()).getDepth() >= 2;
+  auto isTakenInStep = [&](Operation *user) {
+    return isa<ArefGetOp>(user) && release->getParentOp()->isAncestor(user);
+  };
+  return ringOf(release.getAref()).getDepth() >= 2 &&
+         llvm::count_if(release.getAref().getUsers(), isTakenInStep) == 1;
+}
+
+/// The producer can follow the order of only one role, and one get.
+static bool mayBeGotLate(ArefGetOp get) {
+  return llvm::count_if(get.getAref().getUsers(), llvm::IsaPred<ArefGetOp>) ==
+         1;
 }
 
 static void reserveSecondSlot(ArefConsumedOp release) {
@@ -159,7 +170,8 @@ private:
   static void putOffBorrowing(Value value, Block *body,
                               DenseSet<Operation *> &late) {
     Operation *op = value.getDefiningOp();
-    if (!isa_and_present<TransposeOp, ArefGetOp>(op) ||
+    auto get = dyn_cast_if_present<ArefGetOp>(op);
+    if (!(get ? mayBeGotLate(get) : isa_and_present<TransposeOp>(op)) ||
         op->getBlock() != body ||
         !llvm::all_of(op->getUsers(),
                       [&](Operation *user) { return late.contains(user); }))
@@ -246,7 +258,7 @@ struct PipelineLoops : tile::gpu::impl::PipelineLoopsBase<PipelineLoops> {
 
   void runOnOperation() override {
     const Target *target = resolveTarget(getOperation(), targetName);
-    if (!target)
+    if (!target || failed(checkStage(getOperation(), Stage::LaidOut)))
       return signalPassFailure();
     getOperation().walk([&](RolesOp roles) {
       if (!isLockstep(roles))

@@ -65,6 +65,15 @@ static bool mustFollow(Operation *op, MmaOp mma) {
   });
 }
 
+/// Whether `op` may wait for a slot that one of the releases has yet to free.
+static bool needsHeldSlot(Operation *op, ArrayRef<ArefConsumedOp> held) {
+  return llvm::any_of(held, [&](ArefConsumedOp release) {
+    return llvm::any_of(release.getAref().getUsers(), [&](Operation *user) {
+      return isa<ArefGetOp>(user) && op->isAncestor(user);
+    });
+  });
+}
+
 void tile::gpu::placeWaits(Block &block) {
   SmallVector<MmaOp> flying;
   SmallVector<ArefConsumedOp> held;
@@ -100,8 +109,9 @@ void tile::gpu::placeWaits(Block &block) {
       continue;
     }
     size_t count = flying.size();
-    while (count > 0 && !mustFollow(&op, flying[count - 1]))
-      --count;
+    if (!needsHeldSlot(&op, held))
+      while (count > 0 && !mustFollow(&op, flying[count - 1]))
+        --count;
     if (count > 0)
       finish(count, op.getIterator());
     if (auto mma = dyn_cast<MmaOp>(op))

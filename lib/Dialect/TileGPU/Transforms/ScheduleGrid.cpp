@@ -156,23 +156,11 @@ struct ScheduleGrid : tile::gpu::impl::ScheduleGridBase<ScheduleGrid> {
 
   void runOnOperation() override {
     const Target *target = resolveTarget(getOperation(), targetName);
-    if (!target)
+    if (!target || failed(checkStage(getOperation(), Stage::InRoles)))
       return signalPassFailure();
     ScheduleGridOptions options{targetName, persistent, reorder, workQueue};
-    for (GridOp grid : getOperation().getOps<GridOp>()) {
-      auto isInRole = [](Operation *user) {
-        return user->getParentOfType<RoleOp>() != nullptr;
-      };
-      if (grid.getOps<RolesOp>().empty() ||
-          !llvm::all_of(grid.getIndices(), [&](Value index) {
-            return llvm::all_of(index.getUsers(), isInRole);
-          })) {
-        grid.emitOpError("must have all its work in roles; run "
-                         "--tile-isolate-grids and --tile-assign-warps first");
-        return signalPassFailure();
-      }
+    for (GridOp grid : getOperation().getOps<GridOp>())
       Scheduler(grid, options, *target).run();
-    }
   }
 };
 

@@ -232,7 +232,7 @@ struct SpecializeWarps : tile::gpu::impl::SpecializeWarpsBase<SpecializeWarps> {
 
   void runOnOperation() override {
     const Target *target = resolveTarget(getOperation(), targetName);
-    if (!target)
+    if (!target || failed(checkStage(getOperation(), Stage::InRoles)))
       return signalPassFailure();
     getOperation().walk(
         [&](RolesOp roles) { specialize(roles, stages, *target); });

@@ -72,7 +72,7 @@ struct StageStores : tile::gpu::impl::StageStoresBase<StageStores> {
 
   void runOnOperation() override {
     const Target *target = resolveTarget(getOperation(), targetName);
-    if (!target)
+    if (!target || failed(checkStage(getOperation(), Stage::LaidOut)))
       return signalPassFailure();
     getOperation().walk([&](StoreOp store) { stage(store, *target); });
   }

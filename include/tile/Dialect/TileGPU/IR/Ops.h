@@ -44,6 +44,10 @@ llvm::ArrayRef<int64_t> offsetsOf(mlir::Operation *op);
 /// The tile's axis that is contiguous in the array, if there is one.
 std::optional<int> contiguousTileAxis(WindowAccess access);
 
+/// Whether `op` is a `to_shared` for a put alone. It then writes straight into
+/// the slot, and has no buffer of its own.
+bool fillsSlot(mlir::Operation *op);
+
 /// Whether `accumulator` comes from an `mma` that nothing has waited for.
 bool isInFlight(mlir::Value accumulator);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tile/Dialect/TileGPU/IR/Ops.h"
+#include "tile/Dialect/TileGPU/Transforms/Stage.h"
 #include "tile/Target/Target.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -19,8 +20,5 @@ namespace tile::gpu {
 /// The target that a pass's option names. Null, with an error, if it is
 /// unknown.
 const Target *resolveTarget(mlir::Operation *op, llvm::StringRef name);
-
-/// Fails with an error unless every grid's shared memory has been allocated.
-mlir::LogicalResult checkAllocated(mlir::func::FuncOp kernel);
 
 } // namespace tile::gpu
