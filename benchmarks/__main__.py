@@ -8,7 +8,7 @@ import re
 import sys
 from functools import partial
 
-SUITES = ("matmul", "epilogues", "attention", "variants", "backward", "decode", "ablation", "softmax")
+SUITES = ("matmul", "epilogues", "attention", "variants", "backward", "decode", "ablation", "memory")
 
 
 def parse_setting(text: str) -> tuple[str, object]:
