@@ -30,7 +30,7 @@ def case_of(*statements, dtype="float32"):
 
 @pytest.mark.parametrize("first", range(0, 48, SEEDS_PER_TEST))
 def test_random_kernels_agree_with_numpy(first):
-    findings = list(Campaign(("interpreter",)).run(range(first, first + SEEDS_PER_TEST)))
+    findings = list(Campaign().run(range(first, first + SEEDS_PER_TEST)))
     assert {finding.seed: finding.verdict.kind for finding in findings if finding.verdict.is_failure} == {}
     assert sum(finding.verdict.is_refusal for finding in findings) <= 1
 
