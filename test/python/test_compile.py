@@ -22,6 +22,18 @@ def array(*shape):
 A, W, C = (array(512, 512) for _ in range(3))
 HEADS = [array(1, 2, 512, 128) for _ in range(4)]
 
+
+@tw.kernel
+def sum_of_products(a, b, c):
+    """The accumulator goes through two loops, and needs more registers than a thread starts with."""
+    for m in tw.grid(tw.tiles(c.shape[0], 256)):
+        acc = tw.zeros((256, 192))
+        for term in range(a.shape[0]):
+            for k in tw.tiles(a.shape[2], 64):
+                acc += a[term, m, k] @ b[term, k, :192]
+        c[m, :192] = acc
+
+
 #: These must be warp-specialized, and use the tensor cores.
 PIPELINED = {
     "matmul, K-major B": (matmul, A, W.T, C),
@@ -30,6 +42,7 @@ PIPELINED = {
     "matmul, 192x104": (matmul, A, W.T, C, 192, 104),
     "bias and GELU": (matmul_bias_gelu, A, W.T, array(512), C),
     "two accumulators": (gated_matmul, A, W.T, W.T, C),
+    "nested loops": (sum_of_products, HEADS[0][0], HEADS[1][0], C),
     "attention": (attention, *HEADS, 128),
     "causal attention": (attention, *HEADS, 128, True),
 }

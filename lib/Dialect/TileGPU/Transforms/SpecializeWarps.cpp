@@ -179,14 +179,19 @@ static void buildProducer(RoleOp consumer, const ProducerSlice &slice,
   }
 
   consumer.getRegion().walk<WalkOrder::PreOrder>([&](Operation *op) {
-    if (slice.contains(op) || op->hasTrait<OpTrait::IsTerminator>())
+    if (op->hasTrait<OpTrait::IsTerminator>())
       return WalkResult::advance();
-    // What loops and branches still pass on is unused, and folds away.
+    // What loops and branches still pass on is unused, and folds away. Those
+    // that stay lose their tiles, or nested loops would keep each other's.
     Operation *copy = copies.lookup(op);
+    bool stays = slice.contains(op);
     builder.setInsertionPoint(copy);
     for (Value result : copy->getResults())
-      result.replaceAllUsesWith(
-          ub::PoisonOp::create(builder, op->getLoc(), result.getType()));
+      if (!stays || (isTile(result) && copy->getNumRegions() != 0))
+        result.replaceAllUsesWith(
+            ub::PoisonOp::create(builder, op->getLoc(), result.getType()));
+    if (stays)
+      return WalkResult::advance();
     copy->erase();
     return WalkResult::skip();
   });
