@@ -61,7 +61,7 @@ std::optional<Layout> Layout::create(Coordinates extents, Digits lanes,
     for (const Digit &digit : threads) {
       if (digit.axis != axis || digit.radix == 1)
         continue;
-      if (!fillUpTo(digit.stride))
+      if (!fillUpTo(digit.stride) || digit.radix > extents[axis] / digit.stride)
         return std::nullopt;
       covered = digit.stride * digit.radix;
     }

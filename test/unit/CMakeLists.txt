@@ -13,4 +13,5 @@ endfunction()
 
 add_subdirectory(Artifact)
 add_subdirectory(Compiler)
+add_subdirectory(Layout)
 add_subdirectory(Runtime)
