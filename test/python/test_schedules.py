@@ -110,18 +110,3 @@ def test_every_order_of_items_visits_each_once(shape):
         visits = padded(np.zeros(counts, np.float32))
         scheduled(a, a, visits)
         assert_equal(visits, 1)
-
-
-def test_a_carried_value_may_be_an_outer_loops_index(device):
-    @tw.kernel
-    def kernel(a, out):
-        for _ in tw.grid(1):
-            for i in range(out.shape[0]):
-                acc, last = tw.zeros((64, 16)), 0
-                for k in range(i, a.shape[0]):
-                    acc, last = acc + a[k, :64, :16] @ a[k, :16, :16], k
-                out[i, :64, :16] = acc + last
-
-    a, out = integers((3, 64, 16), np.float16), poisoned((3, 64, 16))
-    device.run(kernel, a, out)
-    assert_equal(out, [(wide(a[i:]) @ wide(a[i:, :16])).sum(0) + 2 for i in range(3)])

@@ -41,6 +41,37 @@ FAULTS = [
         "matmul",
     ),
     Fault(
+        "no-barrier-on-back-edge",
+        "lib/Dialect/TileGPU/Transforms/InsertBarriers.cpp",
+        "grew = entry.set_union(state);",
+        "grew = false;",
+    ),
+    Fault(
+        "buffer-dies-within-loop",
+        "lib/Dialect/TileGPU/Transforms/AllocateShared.cpp",
+        "op->getBlock()->findAncestorOpInBlock(*user)",
+        "user",
+    ),
+    Fault(
+        "refill-without-fence",
+        "lib/Dialect/TileGPU/Transforms/LowerArefs.cpp",
+        "isReadByThreads |=",
+        "isReadByThreads &=",
+        "matmul",
+    ),
+    Fault(
+        "padding-reduced",
+        "lib/Conversion/TileGPUToThreads/ReductionLowerings.cpp",
+        "shape[axis] = tileType(source).getDimSize(axis);",
+        "",
+    ),
+    Fault(
+        "padding-multiplied",
+        "lib/Conversion/TileGPUToThreads/SharedLowerings.cpp",
+        "buffer.zeroPadding();",
+        "",
+    ),
+    Fault(
         "last-step-trimmed",
         "lib/Dialect/Tile/Transforms/TrimLoops.cpp",
         "rest - AffineForm(int64_t(slope))",

@@ -32,11 +32,15 @@ def run(ir, *arguments):
     _compiler.Interpreter(ir).run(_runtime.Call(descriptions))
 
 
-def transform(ir, *flags):
+def tile_opt():
     tool = shutil.which("tile-opt") or shutil.which(Path(__file__).parents[3] / "build/bin/tile-opt")
     if tool is None:
         pytest.skip("tile-opt is not built")
-    return subprocess.run([tool, *flags], input=ir, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return tool
+
+
+def transform(ir, *flags):
+    return subprocess.run([tile_opt(), *flags], input=ir, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
 def evaluate(body, *operands, result=None, flags=()):
