@@ -150,6 +150,13 @@ static Operation *findOp(func::FuncOp kernel,
   return found;
 }
 
+/// A constant that has been hoisted has no location, but its users do.
+static InFlightDiagnostic complain(Operation *op) {
+  bool isLost = isa<UnknownLoc>(op->getLoc()) && !op->use_empty();
+  return emitError((isLost ? *op->user_begin() : op)->getLoc())
+         << "'" << op->getName() << "' op ";
+}
+
 LogicalResult tile::gpu::checkStage(func::FuncOp kernel, Stage stage) {
   auto module = dyn_cast_if_present<ModuleOp>(kernel->getParentOp());
   if (!module)
@@ -157,17 +164,17 @@ LogicalResult tile::gpu::checkStage(func::FuncOp kernel, Stage stage) {
   if (failed(findKernel(module)))
     return failure();
   if (Operation *op = findOp(kernel, obstacleToLowering))
-    return op->emitOpError(obstacleToLowering(op));
+    return complain(op) << obstacleToLowering(op);
 
   for (const Milestone &milestone : milestones) {
     if (milestone.stage <= stage) {
       if (Operation *op = findOp(kernel, std::not_fn(milestone.holds)))
-        return op->emitOpError(milestone.complaint)
-               << "; run " << milestone.pass << " first";
+        return complain(op)
+               << milestone.complaint << "; run " << milestone.pass << " first";
     } else if (milestone.betrays) {
       if (Operation *op = findOp(kernel, milestone.betrays))
-        return op->emitOpError("has been through ")
-               << milestone.pass << ", which must come after this pass";
+        return complain(op) << "has been through " << milestone.pass
+                            << ", which must come after this pass";
     }
   }
   return success();
