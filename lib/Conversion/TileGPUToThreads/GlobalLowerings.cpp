@@ -51,7 +51,6 @@ class Window : Stepper {
 public:
   Window(ThreadBuilder &builder, WindowAccess access)
       : Stepper(builder, access.getArray()), corner(first()) {
-    Value zero = builder.i64(0);
     for (auto [index, along] : llvm::enumerate(access.getWindow())) {
       auto axis = static_cast<int64_t>(index);
       if (!along.isSpan()) {
@@ -59,20 +58,7 @@ public:
         continue;
       }
       corner.address = move(corner.address, axis, along.origin);
-      Value limit =
-          builder.clamp(along.stop, zero, builder.kernel.extent(array, axis));
-      Value origin =
-          builder.clamp(along.origin, builder.i64(-along.size), limit);
-      auto distanceTo = [&](Value position) {
-        Value distance = builder.createOrFold<arith::SubIOp>(position, origin);
-        return builder.resize(
-            builder.clamp(distance, zero, builder.i64(along.size)),
-            builder.getI32Type());
-      };
-      Value from = distanceTo(zero);
-      spans.push_back(
-          {axis, from,
-           builder.createOrFold<arith::SubIOp>(distanceTo(limit), from)});
+      spans.push_back(partInRange(axis, along));
     }
   }
 
@@ -95,6 +81,27 @@ private:
     int64_t axis;
     Value from, count;
   };
+
+  Span partInRange(int64_t axis, const WindowAxis &along) const {
+    Value extent = builder.kernel.extent(array, axis);
+    Value limit = builder.clamp(along.stop, builder.i64(0), extent);
+    Value origin = builder.clamp(along.origin, builder.i64(-along.size), limit);
+
+    // Both now fit the type in which the extent was passed.
+    auto widened = extent.getDefiningOp<arith::ExtSIOp>();
+    Type type = widened ? widened.getIn().getType() : extent.getType();
+    Value zero = builder.constant(0, type);
+    auto distanceTo = [&](Value position) {
+      Value distance = builder.createOrFold<arith::SubIOp>(
+          position, builder.resize(origin, type),
+          arith::IntegerOverflowFlags::nsw);
+      return builder.resize(
+          builder.clamp(distance, zero, builder.constant(along.size, type)),
+          builder.getI32Type());
+    };
+    Value from = distanceTo(zero), to = distanceTo(builder.resize(limit, type));
+    return {axis, from, builder.createOrFold<arith::SubIOp>(to, from)};
+  }
 
   Place corner;
   SmallVector<Span> spans;
@@ -241,9 +248,22 @@ static void lowerLoad(ThreadBuilder &builder, LoadOp op) {
   read(builder, op, transfersOf(builder, op, op, vectorOf(op)));
 }
 
+/// Whether each transfer is wanted whole or not at all, as under a mask of
+/// rows.
+static bool isMaskedWhole(ArrayRef<Transfer> transfers, ArrayRef<Value> mask) {
+  return llvm::all_of(transfers, [&](const Transfer &transfer) {
+    return llvm::all_equal(llvm::map_range(
+        transfer.registers, [&](int64_t index) { return mask[index]; }));
+  });
+}
+
 static void lowerStore(ThreadBuilder &builder, StoreOp op) {
-  int64_t widest = op.getMask() || op.getCombiner() ? 1 : vectorOf(op);
-  write(builder, op, transfersOf(builder, op, op.getValue(), widest));
+  SmallVector<Transfer> transfers = transfersOf(
+      builder, op, op.getValue(), op.getCombiner() ? 1 : vectorOf(op));
+  if (op.getMask() &&
+      !isMaskedWhole(transfers, builder.elementsOf(op.getMask())))
+    transfers = transfersOf(builder, op, op.getValue(), 1);
+  write(builder, op, transfers);
 }
 
 static void lowerGather(ThreadBuilder &builder, GatherOp op) {

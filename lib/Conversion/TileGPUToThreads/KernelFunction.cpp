@@ -90,6 +90,23 @@ Value KernelFunction::pass(PlanValue step, Type type, bool fits32Bits) {
   return value;
 }
 
+/// Tells LLVM that a value from `pass` is not negative. Much of the clamping
+/// ahead of each access then folds away.
+static void promiseNotNegative(Value value) {
+  if (auto widened = value.getDefiningOp<arith::ExtSIOp>())
+    value = widened.getIn();
+  auto parameter = dyn_cast<BlockArgument>(value);
+  if (!parameter)
+    return;
+  unsigned width = value.getType().getIntOrFloatBitWidth();
+  cast<LLVM::LLVMFuncOp>(parameter.getOwner()->getParentOp())
+      .setArgAttr(parameter.getArgNumber(),
+                  LLVM::LLVMDialect::getRangeAttrName(),
+                  LLVM::ConstantRangeAttr::get(
+                      value.getContext(), APInt::getZero(width),
+                      APInt::getSignedMinValue(width)));
+}
+
 /// Arrays stay as they are: the lowerings ask for the parts that they need.
 void KernelFunction::replaceCaptures(const SetVector<Value> &captures) {
   for (Value captured : captures) {
@@ -105,6 +122,8 @@ void KernelFunction::replaceCaptures(const SetVector<Value> &captures) {
                                         : Interval{INT64_MIN, INT64_MAX};
       inside = pass(planner.valueOf(captured), type,
                     llvm::isInt<32>(range.min) && llvm::isInt<32>(range.max));
+      if (range.min >= 0)
+        promiseNotNegative(inside);
     }
     replaceAllUsesInRegionWith(captured, inside, function.getBody());
   }
@@ -150,8 +169,12 @@ Value KernelFunction::base(Value array) {
 }
 
 Value KernelFunction::extent(Value array, int64_t axis) {
-  return pass(planner.step(Step::Kind::Extent, planner.indexOf(array), axis),
-              entry.getI64Type(), narrow && isa<BlockArgument>(array));
+  Value extent =
+      pass(planner.step(Step::Kind::Extent, planner.indexOf(array), axis),
+           entry.getI64Type(), narrow && isa<BlockArgument>(array));
+  if (isa<BlockArgument>(array))
+    promiseNotNegative(extent);
+  return extent;
 }
 
 Value KernelFunction::stride(Value array, int64_t axis) {

@@ -1,6 +1,10 @@
 #include "tile/Conversion/TileGPUToThreads/ThreadBuilder.h"
 
+#include "tile/Support/Rounding.h"
+
 #include "mlir/Dialect/SCF/IR/SCF.h"
+
+#include <numeric>
 
 using namespace mlir;
 using namespace tile;
@@ -208,10 +212,14 @@ Value ThreadBuilder::isInside(const Position &position,
   Coordinates lanes = furthest(layout.getLanes()),
               warps = furthest(layout.getWarps());
   Value inside;
-  for (auto [axis, size] : llvm::enumerate(shape))
-    if (lanes[axis] + warps[axis] + offset[axis] >= size)
-      inside =
-          both(inside, below(add(position[axis], offset[axis]), i32(size)));
+  for (auto [axis, size] : llvm::enumerate(shape)) {
+    if (lanes[axis] + warps[axis] + offset[axis] < size)
+      continue;
+    // Neighbours that the edge cannot part share one comparison.
+    int64_t run = std::gcd(layout.threadRun(static_cast<int>(axis)), size);
+    Value start = add(position[axis], roundDown(offset[axis], run));
+    inside = both(inside, below(start, i32(size)));
+  }
   return inside;
 }
 

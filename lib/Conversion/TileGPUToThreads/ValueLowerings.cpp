@@ -73,6 +73,30 @@ static void lowerElementwise(ThreadBuilder &builder, Operation *op) {
     builder.define(elements);
 }
 
+static bool widensBFloatPairs(arith::ExtFOp op) {
+  auto source = dyn_cast<RankedTensorType>(op.getIn().getType());
+  return source && getElementTypeOrSelf(op.getType()).isF32() &&
+         loweredTypes(source).front() ==
+             VectorType::get(2, BFloat16Type::get(op.getContext()));
+}
+
+/// A bfloat16 is the upper half of a float32, so each of a pair takes one
+/// instruction. Left to LLVM, the second takes two.
+static void lowerWidening(ThreadBuilder &builder, arith::ExtFOp op) {
+  Values elements = builder.elementsOf(op.getIn()), results;
+  for (size_t index = 0; index < elements.size(); index += 2) {
+    Value pair = builder.make<LLVM::BitcastOp>(
+        builder.getI32Type(),
+        builder.gather({elements[index], elements[index + 1]}));
+    Value first = builder.make<arith::ShLIOp>(pair, builder.i32(16));
+    Value second = builder.make<arith::AndIOp>(pair, builder.i32(~0xffff));
+    for (Value bits : {first, second})
+      results.push_back(
+          builder.make<arith::BitcastOp>(builder.getF32Type(), bits));
+  }
+  builder.define(results);
+}
+
 static void lowerApproximation(ThreadBuilder &builder, ApproxOp op) {
   builder.define(
       llvm::map_to_vector(builder.elementsOf(op.getSource()), [&](Value x) {
@@ -126,6 +150,7 @@ void threads::addValueLowerings(Lowerings &lowerings) {
     return op->hasTrait<OpTrait::Elementwise>() &&
            isInRegisters(op->getResult(0).getType());
   });
+  lowerings.add(lowerWidening, widensBFloatPairs);
   lowerings.add(lowerApproximation);
   lowerings.add(lowerSplat);
   lowerings.add(lowerConstant, isSplat);

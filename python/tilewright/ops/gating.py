@@ -12,7 +12,7 @@ from .tensors import Signature, Tensor, empty
 def swiglu_kernel(gate: tw.Array, up: tw.Array, y: tw.Array, BM: tw.Const, BN: tw.Const) -> None:
     for m, n in tw.grid(tw.tiles(y.shape[0], BM), tw.tiles(y.shape[1], BN)):
         g = gate[m, n].astype(tw.float32)
-        y[m, n] = g * tw.sigmoid(g) * up[m, n]
+        y[m, n] = g * tw.sigmoid(g, precision="fast") * up[m, n]
 
 
 @tw.kernel
@@ -21,7 +21,7 @@ def swiglu_gradient(
 ) -> None:
     for m, n in tw.grid(tw.tiles(dy.shape[0], BM), tw.tiles(dy.shape[1], BN)):
         g, u, d = (array[m, n].astype(tw.float32) for array in (gate, up, dy))
-        s = tw.sigmoid(g)
+        s = tw.sigmoid(g, precision="fast")
         dgate[m, n] = d * u * s * (1 + g * (1 - s))
         dup[m, n] = d * g * s
 

@@ -23,16 +23,41 @@ static int64_t largestTile(GridOp grid) {
   return largest;
 }
 
-/// Enough threads to hide the latency of memory, but a larger block only when
-/// each thread has its hands full: blocks wait for their slowest warp.
-static int64_t warpsForTiles(int64_t elements, const Target &target) {
-  int64_t warps = 1;
-  auto share = [&] { return divideUp(elements, warps * target.lanesPerWarp); };
-  while (warps < target.maxWarpsPerBlock && share() > (warps < 4    ? 16
-                                                       : warps < 16 ? 32
-                                                                    : 64))
-    warps *= 2;
-  return warps;
+/// The most elements that a thread should hold in a block of that many warps.
+/// A block grows only when each thread has its hands full, since blocks wait
+/// for their slowest warp.
+static int64_t fullShare(int64_t warps) {
+  return warps < 4 ? 16 : warps < 16 ? 32 : 64;
+}
+
+/// Whether a tile of that many elements is a single row.
+static bool hasRowOf(GridOp grid, int64_t elements) {
+  return grid
+      .walk([&](Operation *op) -> WalkResult {
+        return failure(llvm::any_of(op->getOperands(), [&](Value value) {
+          return isTile(value) &&
+                 llvm::is_contained(tileType(value).getShape(), elements);
+        }));
+      })
+      .wasInterrupted();
+}
+
+/// A power of two, which shares out rows evenly. A single row takes fewer warps
+/// if they pad it less: 5120 elements fill 5 warps, where 8 would cover 6144.
+static int64_t warpsForTiles(GridOp grid, const Target &target) {
+  int64_t elements = largestTile(grid), most = 1;
+  int64_t perLane = divideUp(elements, target.lanesPerWarp);
+  while (most < target.maxWarpsPerBlock && perLane > most * fullShare(most))
+    most *= 2;
+  if (!hasRowOf(grid, elements))
+    return most;
+
+  int64_t vectors = divideUp(perLane, target.vectorBytes / 2), best = most;
+  for (int64_t warps = most;
+       warps > most / 2 && perLane <= warps * fullShare(most); --warps)
+    if (roundUp(vectors, warps) < roundUp(vectors, best))
+      best = warps;
+  return best;
 }
 
 /// Two groups hide each other's stalls; three suit rows that two do not divide.
@@ -59,7 +84,7 @@ static int64_t chooseWarps(GridOp grid, const Target &target) {
   });
   if (largest)
     return warpsForMatmul(largest.getDimSize(0), largestTile(grid), target);
-  return warpsForTiles(largestTile(grid), target);
+  return warpsForTiles(grid, target);
 }
 
 static void wrapInRole(GridOp grid, int64_t warps) {
