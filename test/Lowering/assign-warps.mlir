@@ -19,6 +19,18 @@ func.func @choices() {
     %x = arith.negf %large : tensor<8192xf32>
   }
 
+  // Five warps hold this row with no padding, but could not share out rows.
+  // CHECK: tile.role "main" warps 5
+  %row = arith.constant dense<0.0> : tensor<1x5120xf32>
+  tile.grid () in () {
+    %x = arith.negf %row : tensor<1x5120xf32>
+  }
+  // CHECK: tile.role "main" warps 8
+  %rows = arith.constant dense<0.0> : tensor<8x640xf32>
+  tile.grid () in () {
+    %x = arith.negf %rows : tensor<8x640xf32>
+  }
+
   // One group for each 64 rows.
   // CHECK: tile.role "main" warps 4
   %square = arith.constant dense<0.0> : tensor<64x64xf16>

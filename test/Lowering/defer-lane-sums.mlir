@@ -26,6 +26,27 @@ func.func @kernel(%a: !a, %n: i64) {
     tile.store %total, %a[span(%i, 4, %n), span(%i, 1, %n)] : !sums -> !a
   }
 
+  // A sum that crosses warps, and ends as a scalar.
+  // CHECK-LABEL: tile.grid
+  // CHECK: %[[THREADS:.*]] = scf.for {{.*}} -> (tensor<128xf32
+  // CHECK-NOT: to_shared
+  // CHECK: scf.yield
+  // CHECK: tile_gpu.partial_reduce add %[[THREADS]] along 0 :
+  // CHECK: tile_gpu.to_shared
+  // CHECK: %[[SCALAR:.*]] = tile.item
+  // CHECK: tile.store %[[SCALAR]]
+  tile.grid (%i) in (%n) {
+    %nothing = arith.constant 0.0 : f32
+    %total = scf.for %k = %i to %n step %n iter_args(%acc = %nothing) -> f32 : i64 {
+      %x = tile.load %a[%i, span(%k, 1024, %n)] : !a -> tensor<1024xf32>
+      %sum = tile.reduce add %x along 0 : tensor<1024xf32> -> tensor<1xf32>
+      %term = tile.item %sum : tensor<1xf32>
+      %next = arith.addf %acc, %term : f32
+      scf.yield %next : f32
+    }
+    tile.store %total, %a[%i, %i] : f32 -> !a
+  }
+
   // The loop itself needs the first total, and each lane would count the
   // second one's start.
   // CHECK-LABEL: tile.grid

@@ -21,7 +21,7 @@ from .tensors import Signature, Tensor, empty
 #: Enough to fill a GPU, and few enough that their sums cost little beside the rows.
 MOST_ITEMS = 528
 #: A block holds the row, its gradient, the weights and two sums.
-LONGEST_WHOLE_ROW = 8192
+MOST_COLUMNS = 8192
 
 
 @tw.kernel
@@ -108,7 +108,7 @@ def _backward(dy: Tensor, x: Tensor, weight: Tensor, dsummed: Tensor | None, eps
         signature.check("dsummed", dsummed, "... width")
 
     rows, width = as_rows(x), x.shape[-1]
-    tile = choose_tile(width, LONGEST_WHOLE_ROW)
+    tile = choose_tile(width, MOST_COLUMNS)
     items = min(math.ceil(len(rows) / tile[0]), MOST_ITEMS)
     dx, results = empty(rows), [empty(weight) for _ in range(2 if center else 1)]
     sums = [empty(weight, (items, width), "float32") for _ in results]

@@ -6,8 +6,11 @@ from typing import Any
 
 import tilewright as tw
 
-from .rows import ITEM_ELEMENTS, LONGEST_WHOLE_ROW, as_rows, choose_tile, column_tiles
+from .rows import ITEM_ELEMENTS, MOST_COLUMNS, as_rows, choose_tile, column_tiles
 from .tensors import INTEGERS, Signature, Tensor, empty
+
+#: Enough for eight blocks on each multiprocessor.
+MANY_ROWS = 1024
 
 
 def load_logits(x: tw.Array, m: tw.Span, n: tw.Span) -> tw.Tile:
@@ -100,7 +103,7 @@ def softmax_backward(dy: Tensor, y: Tensor) -> Tensor:
     signature.check("dy", dy, "... width")
     rows = as_rows(y)
     dx = empty(rows)
-    softmax_gradient(as_rows(dy), rows, dx, *choose_tile(y.shape[-1], LONGEST_WHOLE_ROW // 2))
+    softmax_gradient(as_rows(dy), rows, dx, *choose_tile(y.shape[-1], MOST_COLUMNS // 2))
     return dx.reshape(y.shape)
 
 
@@ -120,8 +123,8 @@ def cross_entropy(logits: Tensor, targets: Tensor, *, ignore_index: int = -100, 
     _check_targets(logits, targets)
     rows = as_rows(logits)
     loss, lse = (empty(rows, rows.shape[:1], "float32") for _ in range(2))
-    # Nothing is read twice, so a block gains nothing by holding a long row.
-    tile = choose_tile(rows.shape[1], 2 * ITEM_ELEMENTS)
+    # Nothing is read twice, so tiles need only be large enough to keep the memory busy.
+    tile = choose_tile(rows.shape[1], ITEM_ELEMENTS if len(rows) >= MANY_ROWS else MOST_COLUMNS // 2)
     cross_entropy_kernel(rows, targets.reshape(-1), ignore_index, loss, lse, *tile)
     loss, lse = loss.reshape(targets.shape), lse.reshape(targets.shape)
     return (loss, lse) if return_lse else loss

@@ -2,7 +2,7 @@
 
 Their kernels make several passes over `column_tiles`. A row that fits a block's registers is a single tile: the passes
 are then straight-line code, and the compiler loads the row once. A longer row is loaded in each pass, and the last pass
-goes backwards, starting with what is most likely to be in the L2 cache still.
+goes backwards, starting with what is most likely to be in the caches still.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from .tensors import Tensor
 #: Short rows share an item until it has this many elements.
 ITEM_ELEMENTS = 4096
 #: Half of a multiprocessor's registers, in float32.
-LONGEST_WHOLE_ROW = 32768
+MOST_COLUMNS = 32768
 
 
 def as_rows(array: Tensor | None) -> Any:
@@ -25,14 +25,17 @@ def as_rows(array: Tensor | None) -> Any:
     return None if array is None else array.reshape(math.prod(array.shape[:-1]), array.shape[-1])
 
 
-def choose_tile(width: int, longest_whole: int = LONGEST_WHOLE_ROW) -> tuple[int, int, bool]:
-    """A tile's rows and columns, and whether it holds its rows whole."""
-    if width > longest_whole:
-        return 1, longest_whole // 2, False
+def choose_tile(width: int, most_columns: int = MOST_COLUMNS) -> tuple[int, int, bool]:
+    """A tile's rows and columns, and whether it holds its rows whole.
+
+    Long rows take the fewest tiles that they can. Few blocks then run at once, and their rows stay in the caches.
+    """
+    tiles = max(1, math.ceil(width / most_columns))
+    share = max(1, math.ceil(width / tiles))
     # Eight sizes to each doubling bound both the padding and the number of variants.
-    step = 1 << max(3, (width - 1).bit_length() - 4)
-    columns = step * max(1, math.ceil(width / step))
-    return max(1, ITEM_ELEMENTS >> (columns - 1).bit_length()), columns, True
+    step = 1 << max(3, (share - 1).bit_length() - 4)
+    columns = step * math.ceil(share / step)
+    return max(1, ITEM_ELEMENTS >> (columns - 1).bit_length()), columns, tiles == 1
 
 
 def column_tiles(width: tw.Tile, size: int, whole: bool) -> Any:

@@ -20,7 +20,7 @@ def log_sum_exp(x):
 
 
 def test_tiles_cover_whole_rows_with_little_padding():
-    widths = np.arange(1, rows.LONGEST_WHOLE_ROW + 1)
+    widths = np.arange(1, rows.MOST_COLUMNS + 1)
     _, columns, whole = np.transpose([rows.choose_tile(width) for width in widths.tolist()])
     assert whole.all()
     assert (widths <= columns).all()

@@ -1,6 +1,7 @@
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
 #include "mlir/IR/Matchers.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 namespace tile::gpu {
 #define GEN_PASS_DEF_DEFERLANESUMS
@@ -21,34 +22,72 @@ static OpOperand &otherOperand(Operation *binary, Value operand) {
   return binary->getOpOperand(binary->getOperand(0) == operand ? 1 : 0);
 }
 
+static std::optional<int> summedAxis(Operation *op) {
+  return TypeSwitch<Operation *, std::optional<int>>(op)
+      .Case<ReduceOp, PartialReduceOp>([](auto reduce) -> std::optional<int> {
+        if (reduce.getCombiner() != Combiner::Add)
+          return std::nullopt;
+        return static_cast<int>(reduce.getAxis());
+      })
+      .Default(std::nullopt);
+}
+
+/// The operations that make `term` from what each thread has summed by itself,
+/// in order. All are linear, so they may as well be applied to a sum of terms.
+static SmallVector<Operation *> exchangeBehind(Value term, Block *body) {
+  SmallVector<Operation *> chain;
+  size_t length = 0;
+  for (Operation *op = term.getDefiningOp();
+       op && op->getBlock() == body && op->hasOneUse();
+       op = op->getOperand(0).getDefiningOp()) {
+    std::optional<int> axis = summedAxis(op);
+    if (!axis && !isa<ToSharedOp, FromSharedOp, ReshapeOp, ItemOp>(op))
+      break;
+    chain.push_back(op);
+    if (!axis)
+      continue;
+    const Layout &layout = layoutOf(op->getOperand(0));
+    if (layout.threadRun(*axis) != layout.getExtents()[*axis])
+      length = chain.size();
+  }
+  return llvm::to_vector(llvm::reverse(ArrayRef(chain).take_front(length)));
+}
+
+/// Whether each thread has the element of `factor` that goes with each element
+/// of the tile that `first` sums.
+static bool linesUp(Value factor, Operation *first) {
+  return layoutOf(factor) ==
+         layoutOf(first->getOperand(0)).collapsed(*summedAxis(first));
+}
+
 /// Matches `carried = carried * factor + sum(x)`, with or without the factor.
 static void deferSum(scf::ForOp loop, BlockArgument carried) {
   OpOperand *init = loop.getTiedLoopInit(carried);
   auto scale = onlyUser<arith::MulFOp>(carried);
   Value scaled = scale ? Value(scale) : carried;
   auto add = onlyUser<arith::AddFOp>(scaled);
-  if (!isInRegisters(carried.getType()) || !add || !add->hasOneUse() ||
+  if (!add || !add->hasOneUse() ||
       loop.getTiedLoopYieldedValue(carried)->get() != add ||
       !matchPattern(init->get(), m_AnyZeroFloat()))
     return;
   OpOperand &term = otherOperand(add, scaled);
-  auto sum = term.get().getDefiningOp<ReduceOp>();
-  if (!sum || sum.getCombiner() != Combiner::Add || !sum->hasOneUse())
+  SmallVector<Operation *> exchange =
+      exchangeBehind(term.get(), loop.getBody());
+  if (exchange.empty())
     return;
-  auto axis = static_cast<int>(sum.getAxis());
-  const Layout &layout = layoutOf(sum.getSource());
-  if (layout.threadRun(axis) == layout.getExtents()[axis])
+  Operation *first = exchange.front();
+  OpOperand *factor = scale ? &otherOperand(scale, carried) : nullptr;
+  if (factor && (llvm::any_of(exchange, llvm::IsaPred<ReshapeOp, ItemOp>) ||
+                 !linesUp(factor->get(), first)))
     return;
 
-  ImplicitLocOpBuilder builder(sum.getLoc(), sum);
-  term.set(PartialReduceOp::create(builder, Combiner::Add, sum.getSource(),
-                                   axis, /*perLane=*/true));
-  sum.erase();
-  Type whole = carried.getType(), partial = term.get().getType();
-  if (scale) {
-    OpOperand &factor = otherOperand(scale, carried);
+  ImplicitLocOpBuilder builder(first->getLoc(), first);
+  term.set(PartialReduceOp::create(builder, Combiner::Add, first->getOperand(0),
+                                   *summedAxis(first), /*perLane=*/true));
+  Type partial = term.get().getType();
+  if (factor) {
     builder.setInsertionPoint(scale);
-    factor.set(BroadcastOp::create(builder, partial, factor.get()));
+    factor->set(BroadcastOp::create(builder, partial, factor->get()));
   }
   builder.setInsertionPoint(loop);
   init->set(arith::ConstantOp::create(builder, builder.getZeroAttr(partial)));
@@ -56,9 +95,10 @@ static void deferSum(scf::ForOp loop, BlockArgument carried) {
   for (Value value : {Value(carried), scaled, Value(add), result})
     value.setType(partial);
 
-  builder.setInsertionPointAfter(loop);
-  auto total = ReduceOp::create(builder, whole, Combiner::Add, result, axis);
-  result.replaceAllUsesExcept(total, total);
+  for (Operation *op : llvm::reverse(exchange))
+    op->moveAfter(loop);
+  result.replaceAllUsesWith(exchange.back()->getResult(0));
+  first->setOperand(0, result);
 }
 
 namespace {

@@ -96,8 +96,9 @@ def BudgetRegisters : TileGPU_Pass<"tile-budget-registers"> {
 def DeferLaneSums : TileGPU_Pass<"tile-defer-lane-sums"> {
   let summary = "Keeps a carried sum per thread until its loop is over";
   let description = [{
-    Fires where a loop only scales a carried tile and adds a sum to it. The
-    shuffles of that sum then run once, after the loop. Rounding moves.
+    Fires where a loop only scales a carried value and adds a sum to it. The
+    shuffles of that sum, and its exchange between warps, then run once, after
+    the loop. Rounding moves.
   }];
 }
 

@@ -1,0 +1,78 @@
+"""The code of kernels that only move rows through a block."""
+
+import re
+
+import numpy as np
+import pytest
+from kernels import softmax
+from ml_dtypes import bfloat16
+
+import tilewright as tw
+from samples import assert_equal, integers, padded, poisoned, wide
+
+
+def global_accesses(kernel, *arguments):
+    assembly = kernel.compile(*arguments, target="sm_90a").asm
+    return re.findall(r"\b(?:ld|st)\.global\S+", assembly)
+
+
+@pytest.mark.parametrize(("width", "vectors"), [(1024, 2), (5120, 4), (32000, 8)])
+def test_a_row_moves_once_in_whole_vectors(width, vectors):
+    accesses = global_accesses(softmax, *np.empty((2, 4, width), bfloat16), width)
+    assert [each[:2] for each in accesses] == ["ld"] * vectors + ["st"] * vectors
+    assert all(each.endswith(("v4.b32", "v2.b64")) for each in accesses)
+
+
+@tw.kernel
+def copy_some(x, y, period, AXIS: tw.Const):
+    for m in tw.grid(tw.tiles(x.shape[0], 8)):
+        position = tw.arange(512) if AXIS else m.index[:, None]
+        tw.store(y, (m, tw.span(0, 512)), x[m, :512], where=position % period == 0)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_masked_store(device, axis):
+    x, y = integers((11, 504), bfloat16), padded(np.full((11, 504), 9), bfloat16)
+    device.run(copy_some, x, y, 3, axis)
+    assert_equal(y, np.where(np.indices(x.shape)[axis] % 3 == 0, wide(x), 9))
+
+
+def test_a_mask_of_rows_leaves_a_store_its_vectors():
+    accesses = global_accesses(copy_some, *np.empty((2, 8, 512), bfloat16), 3, 0)
+    assert accesses
+    assert all(each.endswith(("v4.b32", "v2.b64")) for each in accesses)
+
+
+@tw.kernel
+def widen(x, y):
+    for n in tw.grid(tw.tiles(x.shape[0], 4096)):
+        y[n] = x[n].astype(tw.float32)
+
+
+def test_every_bfloat16_is_widened_exactly(device):
+    x, y = padded(np.arange(1 << 16, dtype=np.uint16).view(bfloat16)), poisoned(1 << 16)
+    device.run(widen, x, y)
+    assert_equal(y, x.astype(np.float32))
+
+
+@tw.kernel
+def sums(x, scalar, columns, decayed, BM: tw.Const, BN: tw.Const):
+    for _ in tw.grid(1):
+        whole = by_column = by_row = 0
+        for m in tw.tiles(x.shape[0], BM):
+            tile = x[m, :BN]
+            whole += (tile + 1).sum()
+            by_column += tile.sum(0)
+            by_row = by_row * -1.0 + tile.sum(1, keepdims=True)
+        scalar[0], columns[:BN], decayed[:BM, :1] = whole, by_column, by_row
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(1, 5000), (6, 1500), (200, 24)])
+@pytest.mark.parametrize("steps", [0, 3])
+def test_sums_that_are_finished_after_their_loop(device, rows, columns, steps):
+    x = integers((3 * rows, columns))[: steps * rows]
+    results = poisoned(1), poisoned(columns), poisoned((rows, 1))
+    device.run(sums, x, *results, rows, columns)
+    by_row = (-1) ** np.arange(steps) @ x.sum(1).reshape(steps, rows)
+    for result, expected in zip(results, [(x + 1).sum(), x.sum(0), by_row[:, None]], strict=True):
+        assert_equal(result, expected)
