@@ -13,6 +13,7 @@ using namespace tile;
 // clang-format off
 static constexpr auto table = std::to_array<OptionInfo>({
     {"target", &Options::target, "The chip to compile for"},
+    {"shared_bytes", &Options::sharedBytes, "Shared memory of a block; 0 for the target's", 1 << 20},
     {"exact", &Options::exact, "Forbid every rewrite that changes rounding"},
     {"line_info", &Options::lineInfo, "Record source lines in the code"},
     {"fuse_reductions", &Options::fuseReductions, "Merge dependent reduction loops"},

@@ -64,8 +64,11 @@ void tile::buildLoweringPipeline(OpPassManager &pm, const Options &options) {
   kernel.addPass(createClassifyAccesses({target, options.bulkCopy}));
   kernel.addPass(createNarrowIntegers());
   kernel.addPass(createAssignWarps({target, options.warps}));
-  if (options.warpSpecialize)
+  const Target *chip = findTarget(target);
+  if (options.warpSpecialize && chip && chip->specializesWarps)
     kernel.addPass(createSpecializeWarps({target, options.stages}));
+  else
+    kernel.addPass(createStageLoads({target, options.stages}));
   kernel.addPass(createExpandIntegers());
   kernel.addPass(createScheduleGrid(
       {target, options.persistent, options.reorderItems, options.workQueue}));
@@ -81,7 +84,8 @@ void tile::buildLoweringPipeline(OpPassManager &pm, const Options &options) {
   if (options.pipeline)
     kernel.addPass(createPipelineLoops({target}));
   kernel.addPass(createStageStores({target}));
-  kernel.addPass(createAllocateShared({target}));
+  kernel.addPass(createAllocateShared({target, options.sharedBytes}));
+  kernel.addPass(createPrefetchLoads());
   kernel.addPass(createInsertBarriers());
   kernel.addPass(createLowerArefs());
 

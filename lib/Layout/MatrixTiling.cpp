@@ -16,6 +16,8 @@ static constexpr int64_t rowsPerWarp = 16;
 /// The assembler fits each instruction into the registers that a thread has at
 /// launch, before a producer gives any away, and needs some to spare.
 static int64_t widestInstruction(int64_t warps, const Target &target) {
+  if (!target.matrix.asynchronous)
+    return target.matrix.maxColumns;
   constexpr int64_t spare = 28;
   int64_t registers = target.launchRegisters(warps + target.warpsPerGroup);
   return std::min<int64_t>(target.matrix.maxColumns,
@@ -24,7 +26,8 @@ static int64_t widestInstruction(int64_t warps, const Target &target) {
 }
 
 MatrixTiling MatrixTiling::choose(int64_t rows, int64_t columns, int64_t warps,
-                                  const Target &target) {
+                                  const Target &target, bool wholeRows) {
+  bool loadsOperands = !target.matrix.asynchronous;
   int64_t groups = warps / target.warpsPerGroup;
   auto withRowGroups = [&](int64_t rowGroups) {
     MatrixTiling tiling{.rows = target.matrix.rows,
@@ -35,19 +38,27 @@ MatrixTiling MatrixTiling::choose(int64_t rows, int64_t columns, int64_t warps,
     tiling.columnRepeats = divideUp(band, widestInstruction(warps, target));
     // An instruction must start on a panel of its operand, and the narrowest
     // panel is two steps wide.
-    bool several = tiling.columnGroups * tiling.columnRepeats > 1;
+    bool several =
+        !loadsOperands && tiling.columnGroups * tiling.columnRepeats > 1;
     tiling.columns = roundUp(divideUp(band, tiling.columnRepeats),
                              int64_t{target.matrix.columnStep} << several);
     return tiling;
   };
 
+  auto cost = [&](const MatrixTiling &tiling) {
+    int64_t height = tiling.rowRepeats * tiling.rows;
+    return std::pair(height * tiling.bandColumns(),
+                     loadsOperands ? height + tiling.bandColumns() : 0);
+  };
+
   MatrixTiling best = withRowGroups(groups);
+  if (loadsOperands && wholeRows && 2 * rows > best.paddedRows())
+    return best;
   for (int64_t rowGroups = groups - 1; rowGroups > 0; --rowGroups) {
     if (groups % rowGroups != 0)
       continue;
     MatrixTiling tiling = withRowGroups(rowGroups);
-    if (tiling.rowRepeats * tiling.bandColumns() <
-        best.rowRepeats * best.bandColumns())
+    if (cost(tiling) < cost(best))
       best = tiling;
   }
   return best;

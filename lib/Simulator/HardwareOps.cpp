@@ -30,6 +30,18 @@ LogicalResult HardwareOps::replace(Operation *op, Instruction instruction,
   return success();
 }
 
+LogicalResult HardwareOps::replaceFields(Operation *op, Instruction instruction,
+                                         ValueRange operands) {
+  calls.execute(instruction, operands);
+  auto type = cast<LLVM::LLVMStructType>(op->getResult(0).getType());
+  Value fields = LLVM::PoisonOp::create(calls, type);
+  for (auto [index, field] : llvm::enumerate(type.getBody()))
+    fields = LLVM::InsertValueOp::create(
+        calls, fields, calls.fromWord(calls.result(index), field),
+        static_cast<int64_t>(index));
+  return replaceWith(op, fields);
+}
+
 Value HardwareOps::orElse(Value operand, uint64_t otherwise) {
   return operand ? operand : calls.word(otherwise);
 }
@@ -106,13 +118,24 @@ HardwareOps::Outcome HardwareOps::replaceWarpOp(Operation *op) {
         auto move = matrixMove(load, Opcode::LoadMatrix, load.getNum());
         if (!move || move->amount == 1)
           return move ? replace(op, *move, load.getPtr()) : failure();
-        calls.execute(*move, load.getPtr());
-        Value registers = LLVM::PoisonOp::create(calls, load.getType());
-        for (uint32_t i = 0; i < move->amount; ++i)
-          registers = LLVM::InsertValueOp::create(
-              calls, registers,
-              calls.fromWord(calls.result(i), calls.getI32Type()), int64_t{i});
-        return replaceWith(op, registers);
+        return replaceFields(op, *move, load.getPtr());
+      })
+      .Case([&](MmaOp mma) {
+        MMAShapeAttr shape = mma.getShape();
+        bool brainFloat = mma.getMultiplicandAPtxType() == MMATypes::bf16;
+        if (shape.getM() != 16 || shape.getN() != 8 || shape.getK() != 16 ||
+            (!brainFloat && mma.getMultiplicandAPtxType() != MMATypes::f16) ||
+            mma.accumPtxType() != MMATypes::f32 ||
+            mma.resultPtxType() != MMATypes::f32)
+          return failure();
+        auto registers =
+            llvm::map_to_vector(op->getOperands(), [&](Value value) {
+              return calls.createOrFold<LLVM::BitcastOp>(calls.getI32Type(),
+                                                         value);
+            });
+        return replaceFields(
+            op, {.opcode = Opcode::MmaSync, .brainFloat = brainFloat},
+            registers);
       })
       .Default(std::nullopt);
 }
@@ -192,6 +215,26 @@ HardwareOps::Outcome HardwareOps::replaceMBarrier(Operation *op) {
       })
       .Case([&](FenceMbarrierInitOp) {
         return replace(op, {Opcode::FenceMBarrierInit});
+      })
+      .Default(std::nullopt);
+}
+
+HardwareOps::Outcome HardwareOps::replaceAsyncCopy(Operation *op) {
+  return Family(op)
+      .Case([&](ptx::CpAsyncOp copy) {
+        return replace(op, {Opcode::AsyncCopy, copy.getBytes()},
+                       op->getOperands());
+      })
+      .Case([&](CpAsyncCommitGroupOp) {
+        return replace(op, {Opcode::AsyncCommit});
+      })
+      .Case([&](CpAsyncWaitGroupOp wait) {
+        return replace(op, {Opcode::AsyncWait, wait.getN()});
+      })
+      .Case([&](CpAsyncMBarrierArriveOp arrive) {
+        if (arrive.getNoinc() || isGeneric(arrive.getAddr()))
+          return failure();
+        return replace(op, {Opcode::AsyncArrive}, arrive.getAddr());
       })
       .Default(std::nullopt);
 }
@@ -298,7 +341,8 @@ LogicalResult HardwareOps::replace(Operation *op) {
   for (auto family :
        {&HardwareOps::replaceSpecialRegister, &HardwareOps::replaceWarpOp,
         &HardwareOps::replaceBarrier, &HardwareOps::replaceMBarrier,
-        &HardwareOps::replaceBulkCopy, &HardwareOps::replaceWgmma})
+        &HardwareOps::replaceAsyncCopy, &HardwareOps::replaceBulkCopy,
+        &HardwareOps::replaceWgmma})
     if (Outcome outcome = (this->*family)(op))
       return *outcome;
   return failure();

@@ -22,11 +22,16 @@ private:
   Outcome replaceWarpOp(mlir::Operation *op);
   Outcome replaceBarrier(mlir::Operation *op);
   Outcome replaceMBarrier(mlir::Operation *op);
+  Outcome replaceAsyncCopy(mlir::Operation *op);
   Outcome replaceBulkCopy(mlir::Operation *op);
   Outcome replaceWgmma(mlir::Operation *op);
 
   mlir::LogicalResult replace(mlir::Operation *op, Instruction instruction,
                               mlir::ValueRange operands = {});
+  /// For an operation whose one result is a structure.
+  mlir::LogicalResult replaceFields(mlir::Operation *op,
+                                    Instruction instruction,
+                                    mlir::ValueRange operands);
   mlir::LogicalResult replace(ptx::WgmmaOp op);
   mlir::LogicalResult replace(ptx::ApproxOp op);
   mlir::Value orElse(mlir::Value operand, uint64_t otherwise);

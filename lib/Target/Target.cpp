@@ -7,23 +7,54 @@
 
 using namespace tile;
 
-static constexpr std::array targets = {
-    Target{
-        .name = "sm_90a",
-        .lanesPerWarp = 32,
-        .maxWarpsPerBlock = 32,
-        .warpsPerGroup = 4,
-        .registersPerBlock = 65536,
-        .maxRegistersPerThread = 255,
-        .sharedBytesPerBlock = 232448,
-        .vectorBytes = 16,
-        .namedBarriers = 16,
-        .typicalMultiprocessors = 132,
-        .matrix =
-            {.rows = 64, .columnStep = 8, .maxColumns = 256, .depthBytes = 32},
-        .bulkCopy = {.maxRank = 5, .maxBoxExtent = 256},
-    },
+static constexpr Target ampere = {
+    .name = "sm_80",
+    .architecture = 80,
+    .lanesPerWarp = 32,
+    .maxWarpsPerBlock = 32,
+    .warpsPerGroup = 1,
+    .registersPerBlock = 65536,
+    .maxRegistersPerThread = 255,
+    .specializesWarps = false,
+    .sharedBytesPerBlock = 163 * 1024,
+    .reservedSharedBytes = 1024,
+    .vectorBytes = 16,
+    .leastAsyncCopyBytes = 4,
+    .namedBarriers = 16,
+    .typicalMultiprocessors = 108,
+    .matrix = {.rows = 16,
+               .columnStep = 8,
+               .maxColumns = 8,
+               .depthBytes = 32,
+               .asynchronous = false},
+    .bulkCopy = {},
 };
+
+static constexpr Target ada = [] {
+  Target target = ampere;
+  target.name = "sm_89";
+  target.architecture = 89;
+  target.sharedBytesPerBlock = 99 * 1024;
+  target.typicalMultiprocessors = 128;
+  return target;
+}();
+
+static constexpr Target hopper = [] {
+  Target target = ampere;
+  target.name = "sm_90a";
+  target.architecture = 90;
+  target.warpsPerGroup = 4;
+  target.specializesWarps = true;
+  target.sharedBytesPerBlock = 227 * 1024;
+  target.typicalMultiprocessors = 132;
+  target.matrix.rows = 64;
+  target.matrix.maxColumns = 256;
+  target.matrix.asynchronous = true;
+  target.bulkCopy = {.maxRank = 5, .maxBoxExtent = 256};
+  return target;
+}();
+
+static constexpr std::array targets = {hopper, ampere, ada};
 
 int64_t Target::launchRegisters(int64_t warps) const {
   int64_t threads = roundUp(warps, warpsPerGroup) * lanesPerWarp;

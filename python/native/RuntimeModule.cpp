@@ -76,6 +76,10 @@ PYBIND11_MODULE(_runtime, module) {
   defineParameter(module);
   defineExecutable(module);
   defineCall(module);
+  module.def("shared_bytes_of", [](int device) {
+    return unwrapReleased(Input::Arguments,
+                          [&] { return cuda::sharedBytesOf(device); });
+  });
   module.def("target_of", [](int device) {
     return unwrapReleased(Input::Arguments,
                           [&] { return cuda::targetOf(device); });

@@ -33,6 +33,7 @@ class Kernel(abc.ABC):
     """Call it like a function. It runs where its arrays are, and returns nothing."""
 
     _options = ""
+    _overridden = frozenset[str]()
 
     @abc.abstractmethod
     def _resolve(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Program, Call, object]:
@@ -40,11 +41,12 @@ class Kernel(abc.ABC):
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> None:
         program, call, _owners = self._resolve(args, kwargs)
-        program.run(call, self._options)
+        program.run(call, self._options, self._overridden)
 
     def options(self: Self, **options: bool | int | str) -> Self:
         """The same kernel, with some of the compiler's decisions overridden."""
         other = copy.copy(self)
+        other._overridden = self._overridden.union(options)
         for name, value in options.items():
             if not isinstance(value, bool | str) and not hasattr(value, "__index__"):
                 raise TypeError(f"the option `{name}` cannot be {value!r}")

@@ -66,13 +66,21 @@ def _offer_packaged_assemblers() -> None:
             _compiler.add_assembler_directory(str(assembler.parent))
 
 
+def _fit_to_device(options: str, overridden: frozenset[str], device: int) -> str:
+    if "target" in overridden:
+        return options
+    if "shared_bytes" not in overridden:
+        options = _compiler.with_option(options, "shared_bytes", _runtime.shared_bytes_of(device))
+    return _compiler.with_option(options, "target", _runtime.target_of(device))
+
+
 class Program:
     """Options are passed as their text."""
 
     def __init__(self, ir: str) -> None:
         self.ir = ir
         self._simulators: dict[str, _compiler.Simulator] = {}
-        self._by_device: dict[tuple[str, int], Executable] = {}
+        self._by_device: dict[tuple[str, frozenset[str], int], Executable] = {}
 
     @functools.cached_property
     def interpreter(self) -> _compiler.Interpreter:
@@ -85,13 +93,14 @@ class Program:
     def compile(self, options: str) -> CompiledKernel:
         return CompiledKernel(self.ir, self._compile(options))
 
-    def run(self, call: Call, options: str) -> None:
+    def run(self, call: Call, options: str, overridden: frozenset[str] = frozenset()) -> None:
+        """`overridden` names the options that the user has set."""
         device = call.device
         if device != HOST:
-            executable = self._by_device.get((options, device))
+            executable = self._by_device.get((options, overridden, device))
             if executable is None:
-                targeted = _compiler.with_option(options, "target", _runtime.target_of(device))
-                executable = self._by_device[options, device] = self._compile(targeted)
+                executable = self._compile(_fit_to_device(options, overridden, device))
+                self._by_device[options, overridden, device] = executable
             call.launch(executable)
         elif (target := _SIMULATED.get()) is not None:
             options = _compiler.with_option(options, "target", target)

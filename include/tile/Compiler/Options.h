@@ -8,6 +8,8 @@ namespace tile {
 /// never the environment, so these and the IR determine the generated code.
 struct Options {
   std::string target = "sm_90a";
+  /// The shared memory that a block may use; 0 for all that the target has.
+  int sharedBytes = 0;
   /// Forbids every rewrite that changes rounding.
   bool exact = false;
   /// Record source lines, for profilers. The code then names the files' paths.

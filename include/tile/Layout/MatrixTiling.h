@@ -9,9 +9,11 @@ namespace tile {
 /// The groups form a grid. Down the rows they take turns, one instruction high;
 /// across the columns each has a band of its own.
 struct MatrixTiling {
-  /// The tiling with the fewest accumulators to a thread.
+  /// The tiling with the fewest accumulators to a thread. Where warps load
+  /// their own operands, it is the squarest of those, which loads least; or
+  /// with `wholeRows`, one band if the rows suffice for all groups.
   static MatrixTiling choose(int64_t rows, int64_t columns, int64_t warps,
-                             const Target &target);
+                             const Target &target, bool wholeRows = false);
 
   Layout accumulatorLayout() const;
   /// The layout in which the left operand can come from registers.

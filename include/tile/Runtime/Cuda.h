@@ -24,7 +24,12 @@ Result<int> deviceCount();
 Result<int> deviceOf(std::span<const Argument> arguments);
 
 /// What to compile for; an error for a GPU that Tilewright has no target for.
+/// One that is newer than Ampere and has none of its own gets `sm_80`.
 Result<std::string> targetOf(int device);
+
+/// The option `sharedBytes` to go with that target: 0 if the GPU has just what
+/// the target says.
+Result<int> sharedBytesOf(int device);
 
 /// Waits for the work in `stream`, and reports a kernel that failed.
 Status synchronize(int device, Stream stream);

@@ -9,6 +9,8 @@ namespace tile {
 
 struct Target {
   std::string_view name;
+  /// The vendor's number for the instruction set. Only its lowering reads it.
+  int architecture;
 
   int lanesPerWarp;
   int maxWarpsPerBlock;
@@ -17,9 +19,17 @@ struct Target {
 
   int registersPerBlock;
   int maxRegistersPerThread;
+  /// Whether roles can trade registers, which makes a producer worth its warps.
+  bool specializesWarps;
   int sharedBytesPerBlock;
+  /// What the system adds to each block's. A multiprocessor has room for just
+  /// one block that takes all it may.
+  int reservedSharedBytes;
   /// The widest load or store of one thread.
   int vectorBytes;
+  /// The fewest bytes that a thread can send from global to shared memory
+  /// without waiting for them.
+  int leastAsyncCopyBytes;
   /// Barriers that a subset of a block's warps can meet at.
   int namedBarriers;
   /// Of the usual chip. It shapes the order of items, never their number.
@@ -31,6 +41,9 @@ struct Target {
     int columnStep;
     int maxColumns;
     int depthBytes;
+    /// Whether it reads shared memory by itself, while the warps go on.
+    /// Otherwise each warp first brings its operands into registers.
+    bool asynchronous;
   } matrix;
 
   /// The engine that copies boxes between global and shared memory.
@@ -38,6 +51,8 @@ struct Target {
     int maxRank;
     int maxBoxExtent;
   } bulkCopy;
+
+  bool hasBulkCopy() const { return bulkCopy.maxRank > 0; }
 
   /// Registers are handed out to threads in multiples of this.
   static constexpr int registerStep = 8;

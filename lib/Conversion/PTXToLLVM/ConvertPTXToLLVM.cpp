@@ -131,10 +131,23 @@ static void convert(RewriterBase &rewriter, ptx::MBarrierWaitOp op) {
   std::string barrier = assembly.read(sharedAddress(rewriter, op.getBarrier()));
   std::string parity = assembly.read(op.getParity());
   // The braces keep the label and the predicate apart from other copies'.
-  assembly.replace(rewriter,
-                   "{ .reg .pred done; retry: "
-                   "mbarrier.try_wait.parity.shared::cta.b64 done, [" +
-                       barrier + "], " + parity + "; @!done bra retry; }");
+  std::string wait = op.getPolls() ? "test_wait" : "try_wait";
+  assembly.replace(rewriter, "{ .reg .pred done; retry: mbarrier." + wait +
+                                 ".parity.shared::cta.b64 done, [" + barrier +
+                                 "], " + parity + "; @!done bra retry; }");
+}
+
+static void convert(RewriterBase &rewriter, ptx::CpAsyncOp op) {
+  Assembly assembly(op);
+  std::string to = assembly.read(sharedAddress(rewriter, op.getDestination()));
+  std::string from = assembly.read(op.getSource());
+  std::string ignore = assembly.read(op.getIgnore());
+  // Only 16 bytes can bypass the L1 cache.
+  assembly.replace(
+      rewriter,
+      llvm::formatv(
+          "cp.async.{0}.shared.global.L2::128B [{1}], [{2}], {3}, {4};",
+          op.getBytes() == 16 ? "cg" : "ca", to, from, op.getBytes(), ignore));
 }
 
 static void convert(RewriterBase &rewriter, ptx::ApproxOp op) {
@@ -177,12 +190,12 @@ struct ConvertPTXToLLVM : tile::impl::ConvertPTXToLLVMBase<ConvertPTXToLLVM> {
     IRRewriter rewriter(&getContext());
     getOperation()->walk([&](Operation *operation) {
       TypeSwitch<Operation *>(operation)
-          .Case<ptx::WgmmaOp, ptx::PinOp, ptx::MBarrierWaitOp, ptx::ApproxOp,
-                ptx::BeginItemOp, NVVM::PrefetchOp, LLVM::AddrSpaceCastOp>(
-              [&](auto op) {
-                rewriter.setInsertionPoint(op);
-                convert(rewriter, op);
-              });
+          .Case<ptx::WgmmaOp, ptx::PinOp, ptx::MBarrierWaitOp, ptx::CpAsyncOp,
+                ptx::ApproxOp, ptx::BeginItemOp, NVVM::PrefetchOp,
+                LLVM::AddrSpaceCastOp>([&](auto op) {
+            rewriter.setInsertionPoint(op);
+            convert(rewriter, op);
+          });
     });
   }
 };

@@ -1,6 +1,9 @@
 tile_mlir_library(TileGPUToNVVM
+  AsyncCopies.cpp
   BulkCopies.cpp
   ConvertTileGPUToNVVM.cpp
+  MatrixMoves.cpp
+  MmaSync.cpp
   NVVMInstructions.cpp
   Signals.cpp
   Wgmma.cpp)

@@ -53,8 +53,12 @@ static LogicalResult lowerGrid(KernelFunction &kernel) {
 
   Lowerings lowerings(kernel);
   nvvm::addSignalLowerings(lowerings);
+  nvvm::addAsyncCopyLowerings(lowerings);
   nvvm::addBulkCopyLowerings(lowerings);
-  nvvm::addWgmmaLowerings(lowerings);
+  if (nvvm::isHopper(kernel.target))
+    nvvm::addWgmmaLowerings(lowerings);
+  else
+    nvvm::addMmaSyncLowerings(lowerings);
   if (failed(lowerings.apply()))
     return failure();
 
@@ -75,7 +79,7 @@ static LogicalResult convert(ModuleOp module, const Target &target) {
     if (index > 0 || symbol == sharedMemoryName)
       symbol += "_" + std::to_string(index);
     KernelFunction kernel(grid, symbol, planner, sharedMemory, target,
-                          nvvm::instructions());
+                          nvvm::instructions(target));
     if (failed(lowerGrid(kernel)))
       return failure();
     planner.plan.kernels.push_back(kernel.plan);

@@ -1,9 +1,5 @@
+#include "MatrixMoves.h"
 #include "NVVMLowerings.h"
-
-#include "tile/Conversion/TileGPUToThreads/SharedTile.h"
-#include "tile/Layout/MatrixTiling.h"
-
-#include <numeric>
 
 using namespace mlir;
 using namespace tile;
@@ -33,49 +29,13 @@ static Value shuffle(ImplicitLocOpBuilder &builder, NVVM::ShflKind kind,
                               i32(builder, lastLane), kind, UnitAttr());
 }
 
-/// One stmatrix writes up to four 8x8 blocks. Lanes 8m to 8m + 7 each give the
-/// address of one 16-byte row of block m.
-static void storeBlocks(ThreadBuilder &builder, const Fragment &fragment,
-                        ArrayRef<Coordinates> blocks, int columnAxis,
-                        const SharedTile &destination) {
-  int rowAxis = fragment.layout.getLanes().back().axis;
-  bool transposes = destination.layout.contiguousAxis() == rowAxis;
-  Position position = builder.advance(
-      fragment.warp, {{transposes ? columnAxis : rowAxis, 8, 1}},
-      builder.role.lane);
-  Value mine = builder.divide(builder.role.lane, 8);
-
-  // The blocks' least corner keeps the lanes' own steps positive.
-  Coordinates corner = blocks.front();
-  for (const Coordinates &block : blocks)
-    for (auto [least, index] : llvm::zip_equal(corner, block))
-      least = std::min(least, index);
-  for (auto [axis, index] : llvm::enumerate(position)) {
-    Value step = builder.i32(blocks.front()[axis] - corner[axis]);
-    for (auto [number, block] : llvm::drop_begin(llvm::enumerate(blocks)))
-      step = builder.createOrFold<arith::SelectOp>(
-          builder.equals(mine, static_cast<int64_t>(number)),
-          builder.i32(block[axis] - corner[axis]), step);
-    index = builder.add(index, step);
-  }
-
-  auto pairs = llvm::map_to_vector(blocks, [&](Coordinates offset) -> Value {
-    Value low = fragment.elements.at(offset);
-    ++offset[columnAxis];
-    return builder.make<LLVM::BitcastOp>(
-        builder.getI32Type(),
-        builder.gather({low, fragment.elements.at(offset)}));
-  });
-  builder.make<NVVM::StMatrixOp>(
-      destination.address(position, corner), pairs,
-      transposes ? NVVM::MMALayout::col : NVVM::MMALayout::row,
-      builder.getAttr<NVVM::LdStMatrixShapeAttr>(8, 8),
-      NVVM::LdStMatrixEltType::B16);
-}
-
 namespace {
 
 class NVVMInstructions : public Instructions {
+public:
+  explicit NVVMInstructions(bool hopper) : hopper(hopper) {}
+
+private:
   Value threadIndex(Builder &builder) const override {
     return NVVM::ThreadIdXOp::create(builder, builder.getI32Type());
   }
@@ -87,7 +47,12 @@ class NVVMInstructions : public Instructions {
   StringRef deviceScope() const override { return "device"; }
 
   Value electLane(Builder &builder) const override {
-    return NVVM::ElectSyncOp::create(builder, builder.getI1Type(), Value());
+    if (hopper)
+      return NVVM::ElectSyncOp::create(builder, builder.getI1Type(), Value());
+    Value lane = arith::AndIOp::create(builder, threadIndex(builder),
+                                       i32(builder, lastLane));
+    return arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, lane,
+                                 i32(builder, 0));
   }
 
   Value uniform(Builder &builder, Value value) const override {
@@ -125,36 +90,29 @@ class NVVMInstructions : public Instructions {
 
   bool storeMatrices(ThreadBuilder &builder, const Fragment &fragment,
                      const SharedTile &destination) const override {
-    std::optional<int> columnAxis = matrixColumnAxis(fragment.layout);
-    int contiguous = destination.layout.contiguousAxis();
-    if (!columnAxis || fragment.padded ||
-        elementBytes(destination.element) != 2 ||
-        destination.layout.panel % 8 != 0 ||
-        llvm::none_of(fragment.layout.getLanes(), [&](const Digit &lane) {
-          return lane.axis == contiguous;
-        }))
-      return false;
-
-    // Those that differ in their row come together, so that few patterns of
-    // addresses recur.
-    SmallVector<Coordinates> blocks;
-    for (const Coordinates &offset : llvm::make_first_range(fragment.elements))
-      if (offset[*columnAxis] % 2 == 0)
-        blocks.push_back(offset);
-    llvm::sort(blocks, [&](const Coordinates &a, const Coordinates &b) {
-      return std::tie(a[contiguous], a) < std::tie(b[contiguous], b);
-    });
-    size_t count = std::gcd(blocks.size(), 4);
-    for (ArrayRef rest = blocks; !rest.empty(); rest = rest.drop_front(count))
-      storeBlocks(builder, fragment, rest.take_front(count), *columnAxis,
-                  destination);
-    return true;
+    return hopper && nvvm::storeMatrices(builder, fragment, destination);
   }
+
+  Values loadMatrices(ThreadBuilder &builder, const Layout &layout,
+                      const SharedTile &source) const override {
+    return nvvm::loadMatrices(builder, layout, source);
+  }
+
+  void copyAsync(Builder &builder, Value destination, Value source,
+                 int64_t bytes, Value valid) const override {
+    Value no = arith::ConstantOp::create(builder, builder.getBoolAttr(false));
+    Value ignore = valid ? arith::CmpIOp::create(
+                               builder, arith::CmpIPredicate::eq, valid, no)
+                         : no;
+    ptx::CpAsyncOp::create(builder, destination, source, bytes, ignore);
+  }
+
+  bool hopper;
 };
 
 } // namespace
 
-const Instructions &nvvm::instructions() {
-  static const NVVMInstructions instance;
-  return instance;
+const Instructions &nvvm::instructions(const Target &target) {
+  static const NVVMInstructions ampere(false), hopper(true);
+  return isHopper(target) ? hopper : ampere;
 }

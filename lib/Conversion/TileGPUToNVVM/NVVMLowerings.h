@@ -8,7 +8,9 @@
 
 namespace tile::nvvm {
 
-const threads::Instructions &instructions();
+inline bool isHopper(const Target &target) { return target.architecture >= 90; }
+
+const threads::Instructions &instructions(const Target &target);
 
 void syncWarp(mlir::ImplicitLocOpBuilder &builder);
 void fenceAsyncProxy(mlir::ImplicitLocOpBuilder &builder);
@@ -16,6 +18,8 @@ void fenceAsyncProxy(mlir::ImplicitLocOpBuilder &builder);
 void addSignalLowerings(threads::Lowerings &lowerings);
 void addBulkCopyLowerings(threads::Lowerings &lowerings);
 void addWgmmaLowerings(threads::Lowerings &lowerings);
+void addMmaSyncLowerings(threads::Lowerings &lowerings);
+void addAsyncCopyLowerings(threads::Lowerings &lowerings);
 
 /// Before the lowerings: makes the signals visible before the roles start.
 void publishSignals(threads::KernelFunction &kernel);

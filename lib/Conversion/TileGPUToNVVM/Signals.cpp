@@ -25,13 +25,15 @@ void nvvm::publishSignals(KernelFunction &kernel) {
   if (kernel.function.getOps<InitSignalsOp>().empty())
     return;
   ImplicitLocOpBuilder builder(kernel.roles.getLoc(), kernel.roles);
-  NVVM::FenceMbarrierInitOp::create(builder);
+  if (isHopper(kernel.target))
+    NVVM::FenceMbarrierInitOp::create(builder);
   NVVM::BarrierOp::create(builder);
 }
 
 static void lowerAwait(ThreadBuilder &builder, AwaitOp op) {
-  builder.make<ptx::MBarrierWaitOp>(builder.sharedAddress(op.getSignal()),
-                                    op.getParity());
+  builder.make<ptx::MBarrierWaitOp>(
+      builder.sharedAddress(op.getSignal()), op.getParity(),
+      /*polls=*/!nvvm::isHopper(builder.kernel.target));
 }
 
 static void lowerArrive(ThreadBuilder &builder, ArriveOp op) {
@@ -46,14 +48,18 @@ static void lowerArrive(ThreadBuilder &builder, ArriveOp op) {
 static void lowerExpect(ThreadBuilder &builder, ExpectOp op) {
   builder.when(builder.leadsRole(), [&] {
     Value signal = builder.sharedAddress(op.getSignal());
-    builder.make<NVVM::MBarrierArriveExpectTxOp>(
-        Type(), signal, builder.i32(op.getBytesAttr().getInt()),
-        NVVM::MemScopeKind::CTA, /*relaxed=*/false, Value());
+    if (op.getBytes() == 0)
+      builder.make<NVVM::MBarrierArriveOp>(Type(), signal, Value());
+    else
+      builder.make<NVVM::MBarrierArriveExpectTxOp>(
+          Type(), signal, builder.i32(op.getBytesAttr().getInt()),
+          NVVM::MemScopeKind::CTA, /*relaxed=*/false, Value());
   });
 }
 
 static void lowerFence(ThreadBuilder &builder, AsyncFenceOp) {
-  nvvm::fenceAsyncProxy(builder);
+  if (nvvm::isHopper(builder.kernel.target))
+    nvvm::fenceAsyncProxy(builder);
 }
 
 static void lowerBeginItem(ThreadBuilder &builder, BeginItemOp op) {

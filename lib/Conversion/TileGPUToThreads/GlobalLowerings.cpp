@@ -131,23 +131,27 @@ static SmallVector<Transfer> transfersOf(ThreadBuilder &builder,
       });
 }
 
+/// A run goes by the indices of its first element.
 static SmallVector<Transfer> transfersOf(ThreadBuilder &builder, Value array,
-                                         ValueRange indices, Value tile) {
+                                         ValueRange indices, Value tile,
+                                         int64_t widest = 1) {
   const Layout &layout = layoutOf(tile);
+  int last = static_cast<int>(layout.rank()) - 1;
   Stepper stepper(builder, array);
   Position position = builder.threadPosition(layout);
   SmallVector<Transfer> transfers;
-  for (const Coordinates &offset : layout.registerOffsets()) {
+  for (const Run &run :
+       runsOf(layout, last, std::gcd(widest, layout.threadRun(last)))) {
     Place place = stepper.first();
-    place.valid =
-        builder.isInside(position, offset, layout, tileType(tile).getShape());
-    transfers.push_back({place, {std::ssize(transfers)}});
+    place.valid = builder.isInside(position, run.offset, layout,
+                                   tileType(tile).getShape());
+    transfers.push_back({place, run.registers});
   }
   for (auto [axis, index] : llvm::enumerate(indices)) {
     Values elements = builder.elementsOf(index);
-    for (auto [i, transfer] : llvm::enumerate(transfers))
-      transfer.place = stepper.index(transfer.place, static_cast<int64_t>(axis),
-                                     elements[isTile(index) ? i : 0]);
+    for (auto &[place, registers] : transfers)
+      place = stepper.index(place, static_cast<int64_t>(axis),
+                            elements[isTile(index) ? registers.front() : 0]);
   }
   return transfers;
 }
@@ -267,12 +271,63 @@ static void lowerStore(ThreadBuilder &builder, StoreOp op) {
 }
 
 static void lowerGather(ThreadBuilder &builder, GatherOp op) {
-  read(builder, op, transfersOf(builder, op.getArray(), op.getIndices(), op));
+  read(builder, op,
+       transfersOf(builder, op.getArray(), op.getIndices(), op, vectorOf(op)));
 }
 
 static void lowerScatter(ThreadBuilder &builder, ScatterOp op) {
   write(builder, op,
         transfersOf(builder, op.getArray(), op.getIndices(), op.getValue()));
+}
+
+static bool copiesAsync(const SharedTile &buffer, int64_t length) {
+  return length * elementBytes(buffer.element) >=
+         buffer.builder.kernel.target.leastAsyncCopyBytes;
+}
+
+/// Fills those of the thread's runs that lie within `bounds`, each from the
+/// place that `source` gives for it.
+static void copyRuns(const SharedTile &buffer, const Layout &layout, int axis,
+                     int64_t length, ArrayRef<int64_t> bounds,
+                     function_ref<Place(const Run &)> source) {
+  ThreadBuilder &builder = buffer.builder;
+  Position position = builder.threadPosition(layout);
+  Value zero =
+      builder.make<arith::ConstantOp>(builder.getZeroAttr(buffer.element));
+  builder.when(builder.ownsElements(layout), [&] {
+    for (const Run &run : runsOf(layout, axis, length))
+      builder.when(builder.isInside(position, run.offset, layout, bounds), [&] {
+        Value address = buffer.address(position, run.offset);
+        Place place = source(run);
+        if (copiesAsync(buffer, length))
+          builder.instructions.copyAsync(builder, address, place.address,
+                                         length * elementBytes(buffer.element),
+                                         place.valid);
+        else
+          builder.store(loadOr(builder, place, zero, length), address);
+      });
+  });
+}
+
+static void lowerCopyRuns(ThreadBuilder &builder, CopyRunsOp op) {
+  Value tile = *llvm::find_if(op.getIndices(), isTile);
+  const Layout &layout = layoutOf(tile);
+  SharedTile buffer(builder, builder.sharedAddress(op.getOffset()),
+                    op.getLayout().getLayout(), tileType(tile).getShape(),
+                    op.getArray().getType().getTileElementType());
+  SmallVector<Transfer> transfers =
+      transfersOf(builder, op.getArray(), op.getIndices(), tile, vectorOf(op));
+  Values mask = op.getMask() ? builder.elementsOf(op.getMask()) : Values();
+  const Transfer *next = transfers.begin();
+  copyRuns(buffer, layout, static_cast<int>(layout.rank()) - 1,
+           std::ssize(next->registers), buffer.shape, [&](const Run &run) {
+             Place place = (next++)->place;
+             if (!mask.empty())
+               place.valid =
+                   builder.both(place.valid, mask[run.registers.front()]);
+             return place;
+           });
+  buffer.zeroPadding();
 }
 
 static void lowerCopy(ThreadBuilder &builder, CopyOp op) {
@@ -282,6 +337,16 @@ static void lowerCopy(ThreadBuilder &builder, CopyOp op) {
   SharedTile buffer(builder, builder.sharedAddress(op.getOffset()),
                     op.getLayout().getLayout(), op.getShape(), zero.getType());
   int64_t length = std::gcd(vectorOf(op), buffer.layout.panel);
+  if (copiesAsync(buffer, length)) {
+    int axis = buffer.layout.contiguousAxis();
+    int64_t lanes = builder.kernel.target.lanesPerWarp;
+    Layout layout = Layout::coalesced(buffer.layout.extents, axis, length,
+                                      lanes, builder.role.count / lanes);
+    Position position = builder.threadPosition(layout);
+    return copyRuns(
+        buffer, layout, axis, length, buffer.layout.extents,
+        [&](const Run &run) { return window.at(position, run.offset); });
+  }
   buffer.fill(length, loadsInFlight, [&](const Position &position) {
     return loadOr(builder, window.at(position, Coordinates(position.size())),
                   zero, length);
@@ -310,5 +375,6 @@ void threads::addGlobalLowerings(Lowerings &lowerings) {
   lowerings.add(lowerGather);
   lowerings.add(lowerScatter);
   lowerings.add(lowerCopy);
+  lowerings.add(lowerCopyRuns);
   lowerings.add(lowerTicket);
 }

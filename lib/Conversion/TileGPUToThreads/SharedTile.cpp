@@ -96,6 +96,10 @@ void SharedTile::write(const Fragment &fragment) const {
 }
 
 Values SharedTile::read(const Layout &registers) const {
+  if (Values elements =
+          builder.instructions.loadMatrices(builder, registers, *this);
+      !elements.empty())
+    return elements;
   int axis = layout.contiguousAxis();
   int64_t length = runLength(registers.threadRun(axis));
   Position position = builder.threadPosition(registers);

@@ -19,6 +19,7 @@ enum class DeviceAttribute : int {
   Multiprocessors = 16,
   CapabilityMajor = 75,
   CapabilityMinor = 76,
+  MostSharedBytes = 97,
 };
 enum class PointerAttribute : int { DeviceOrdinal = 9 };
 enum class FunctionAttribute : int { MaxDynamicSharedBytes = 8 };

@@ -205,6 +205,14 @@ Result<std::string> cuda::targetOf(int device) {
   return (*gpu)->target();
 }
 
+Result<int> cuda::sharedBytesOf(int device) {
+  Result<std::string> target = targetOf(device);
+  if (!target)
+    return target.error();
+  int bytes = (*Gpu::get(device))->sharedBytes;
+  return bytes == findTarget(*target)->sharedBytesPerBlock ? 0 : bytes;
+}
+
 Status cuda::synchronize(int device, Stream stream) {
   Result<Gpu *> gpu = Gpu::get(device);
   if (!gpu)

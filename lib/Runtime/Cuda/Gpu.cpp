@@ -31,6 +31,7 @@ Status Gpu::open() {
   std::array<char, 256> buffer{};
   api::Code code = driver.cuDeviceGet(&device, ordinal);
   for (auto [value, attribute] : {std::pair{&multiprocessors, Multiprocessors},
+                                  {&sharedBytes, MostSharedBytes},
                                   {&major, CapabilityMajor},
                                   {&minor, CapabilityMinor}})
     if (code == api::success)
@@ -45,10 +46,18 @@ Status Gpu::open() {
   return Success{};
 }
 
+/// The driver compiles PTX for any later chip, unless its target ends in "a".
+bool Gpu::runs(const Target &target) const {
+  int architecture = 10 * major + minor;
+  return target.name.ends_with('a') ? architecture == target.architecture
+                                    : architecture >= target.architecture;
+}
+
 Result<std::string> Gpu::target() const {
   std::string plain = concat("sm_", major, minor);
-  for (const std::string &candidate : {plain + 'a', plain})
-    if (findTarget(candidate))
+  for (const std::string &candidate :
+       {plain + 'a', plain, std::string("sm_80")})
+    if (const Target *target = findTarget(candidate); target && runs(*target))
       return candidate;
   std::string known;
   for (const Target &target : allTargets())
@@ -59,7 +68,8 @@ Result<std::string> Gpu::target() const {
 }
 
 Result<api::Handle> Gpu::loadModule(const Artifact &artifact) const {
-  // A driver refuses the cubin of a newer toolkit, but may still take the PTX.
+  // A driver refuses the cubin of a newer toolkit or an older chip, but may
+  // still take the PTX.
   api::Handle module = nullptr;
   if (!artifact.binary.empty() &&
       driver.cuModuleLoadDataEx(&module, artifact.binary.data(), 0, nullptr,
@@ -86,10 +96,11 @@ Result<std::vector<api::Handle>> Gpu::load(const Artifact &artifact) const {
   Result<std::string> own = target();
   if (!own)
     return own.error();
-  if (*own != artifact.target)
+  if (const Target *wanted = findTarget(artifact.target);
+      !wanted || !runs(*wanted))
     return Error{concat('\'', artifact.name, "' was compiled for ",
                         artifact.target, ", but GPU ", ordinal, " (", name,
-                        ") is ", *own)};
+                        ") is sm_", major, minor)};
 
   RelaxedCapture relaxed(driver);
   Result<api::Handle> module = loadModule(artifact);

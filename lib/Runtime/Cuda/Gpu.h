@@ -4,6 +4,7 @@
 #include "Driver.h"
 #include "Scratch.h"
 #include "tile/Artifact/Artifact.h"
+#include "tile/Target/Target.h"
 
 #include <map>
 #include <memory>
@@ -38,7 +39,7 @@ public:
   functionsOf(const std::shared_ptr<const Artifact> &artifact);
 
   const Driver &driver;
-  int multiprocessors = 0;
+  int multiprocessors = 0, sharedBytes = 0;
   Pools pools;
 
 private:
@@ -46,6 +47,7 @@ private:
       : driver(driver), pools(driver), ordinal(ordinal) {}
 
   Status open();
+  bool runs(const Target &target) const;
   Result<api::Handle> loadModule(const Artifact &artifact) const;
   Result<std::vector<api::Handle>> load(const Artifact &artifact) const;
 

@@ -1,5 +1,6 @@
 tile_plain_library(TileMachine
   Approximations.cpp
+  AsyncCopy.cpp
   Barrier.cpp
   BulkCopy.cpp
   Clock.cpp
@@ -11,6 +12,7 @@ tile_plain_library(TileMachine
   History.cpp
   MBarrier.cpp
   Memory.cpp
+  MmaSync.cpp
   Registers.cpp
   Report.cpp
   Scheduler.cpp

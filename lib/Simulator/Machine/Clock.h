@@ -9,7 +9,9 @@
 //   a thread                    each release     a barrier of any kind
 //   a warp's wgmmas             each group       wgmma.wait_group
 //   a thread's bulk stores      each group       cp.async.bulk.wait_group
-//   the loads on an mbarrier    each phase       waiting for that phase
+//   a thread's cp.asyncs        each group       cp.async.wait_group, an
+//   mbarrier the loads on an mbarrier    each phase       waiting for that
+//   phase
 //
 // That makes an asynchronous access last from its issue to its observed
 // completion. Say warp 4 reads a slot in its wgmma group 7, and arrives on the

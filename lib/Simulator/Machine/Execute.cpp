@@ -124,6 +124,8 @@ void dispatch(Thread &thread) {
   case LoadMatrix:
   case StoreMatrix:
     return moveMatrices(thread);
+  case MmaSync:
+    return mmaSync(thread);
 
   case BarrierSync:
   case BarrierArrive:
@@ -151,6 +153,15 @@ void dispatch(Thread &thread) {
     return arriveAtMBarrier(thread);
   case MBarrierWait:
     return waitAtMBarrier(thread);
+
+  case AsyncCopy:
+    return asyncCopy(thread);
+  case AsyncCommit:
+    return commitAsyncCopies(thread);
+  case AsyncWait:
+    return waitForAsyncCopies(thread);
+  case AsyncArrive:
+    return arriveAfterAsyncCopies(thread);
 
   case BulkLoad:
     return bulkLoad(thread);

@@ -31,6 +31,9 @@ void sim::exitThread(Thread &thread) {
   if (thread.bulkStores)
     requireOver(thread, thread.knowledge, thread.bulkStores->lastRead,
                 "a bulk store is still reading");
+  if (thread.asyncCopies)
+    requireOver(thread, thread.knowledge, thread.asyncCopies->lastWrite,
+                "a cp.async is still writing");
   thread.state = Thread::State::Exited;
   thread.block->exits.release(thread.knowledge);
   --thread.cluster->liveThreads;

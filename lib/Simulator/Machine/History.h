@@ -12,8 +12,10 @@ namespace tile::sim {
 
 enum class Mode : uint8_t { Read, Write, Atomic };
 
-/// What makes an access. All but a thread go through the asynchronous proxy.
-enum class Engine : uint8_t { Thread, Copy, Mma };
+/// What makes an access. The last two go through the asynchronous proxy.
+enum class Engine : uint8_t { Thread, ThreadCopy, Copy, Mma };
+
+constexpr bool usesAsyncProxy(Engine engine) { return engine >= Engine::Copy; }
 
 struct Access {
   Tick tick;

@@ -166,3 +166,8 @@ void sim::completeCopy(Thread &thread, SharedPlace place, int64_t bytes) {
   barrier.arrivals.release(thread.knowledge);
   completeIfFull(thread, place, barrier);
 }
+
+void sim::addToPhase(Thread &thread, Agent agent, Tick tick) {
+  findToSignal(thread, locateOwnMBarrier(thread), "wrong arrival count")
+      .arrivals.add(agent, tick);
+}

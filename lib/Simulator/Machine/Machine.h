@@ -87,6 +87,16 @@ struct Thread : Port {
     Access lastRead;
   };
   std::optional<BulkStores> bulkStores;
+
+  struct AsyncCopies {
+    Agent agent;
+    /// That of the next copy. A commit or an arrival moves it on.
+    Tick tick = 1;
+    /// The last tick of each group that has not been waited for.
+    std::deque<Tick> groups;
+    Access lastWrite;
+  };
+  std::optional<AsyncCopies> asyncCopies;
 };
 
 struct Warp {

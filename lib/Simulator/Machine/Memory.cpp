@@ -37,7 +37,7 @@ void requireOrdered(const Thread &thread, const Knowledge &knowledge,
     if (engine == Engine::Thread)
       fail("shared-memory race",
            " is accessed by two threads with no barrier between them");
-    fail(engine == Engine::Copy ? "copy in flight" : "MMA in flight",
+    fail(engine == Engine::Mma ? "MMA in flight" : "copy in flight",
          earlier.engine == Engine::Thread
              ? " is handed over while a thread may still be using it"
              : " is accessed by a thread that has not seen the first "
@@ -46,8 +46,8 @@ void requireOrdered(const Thread &thread, const Knowledge &knowledge,
 
   // A load from global memory has its value before the thread passes a barrier
   // or stores it, so a bulk store that follows cannot overtake it.
-  bool changesProxy = earlier.engine == Engine::Thread &&
-                      access.engine != Engine::Thread &&
+  bool changesProxy = !usesAsyncProxy(earlier.engine) &&
+                      usesAsyncProxy(access.engine) &&
                       (isShared || earlier.mode != Mode::Read);
   if (changesProxy &&
       !knowledge.knows(isShared ? Order::FencedShared : Order::FencedGlobal,

@@ -15,6 +15,9 @@ void elect(Thread &thread);
 void shuffle(Thread &thread);
 void moveMatrices(Thread &thread);
 
+// MmaSync.cpp
+void mmaSync(Thread &thread);
+
 // Barrier.cpp
 void arriveAtBarrier(Thread &thread);
 void arriveAtClusterBarrier(Thread &thread);
@@ -34,6 +37,15 @@ void waitAtMBarrier(Thread &thread);
 /// The write of a bulk load that will signal the mbarrier at `place`.
 Access beginCopy(Thread &thread, SharedPlace place);
 void completeCopy(Thread &thread, SharedPlace place, int64_t bytes);
+/// Whoever sees the current phase end will know that `agent` has reached
+/// `tick`.
+void addToPhase(Thread &thread, Agent agent, Tick tick);
+
+// AsyncCopy.cpp
+void asyncCopy(Thread &thread);
+void commitAsyncCopies(Thread &thread);
+void waitForAsyncCopies(Thread &thread);
+void arriveAfterAsyncCopies(Thread &thread);
 
 // BulkCopy.cpp
 void bulkLoad(Thread &thread);

@@ -59,6 +59,7 @@ enum class Opcode : uint8_t {
   ShuffleDown,  ///< Likewise.
   LoadMatrix,   ///< address -> `amount` registers
   StoreMatrix,  ///< address, `amount` registers
+  MmaSync,      ///< four registers of A, two of B, four of C -> four of D
 
   BarrierSync,       ///< barrier, threads (`wholeBlock` if not given)
   BarrierArrive,     ///< barrier, threads
@@ -74,6 +75,11 @@ enum class Opcode : uint8_t {
   MBarrierInvalidate, ///< address
   MBarrierArrive,     ///< address, arrivals, bytes to expect
   MBarrierWait,       ///< address, parity
+
+  AsyncCopy,   ///< to, from, whether to write `amount` zeros instead
+  AsyncCommit, ///<
+  AsyncWait,   ///< Until at most `amount` groups are pending.
+  AsyncArrive, ///< address of an mbarrier
 
   BulkLoad,     ///< map, buffer, `amount` coordinates, mbarrier, multicast mask
   BulkStore,    ///< map, buffer, `amount` coordinates

@@ -39,6 +39,12 @@ const char *nameOf(Opcode opcode) {
     return "ldmatrix";
   case StoreMatrix:
     return "stmatrix";
+  case MmaSync:
+    return "mma.sync";
+  case AsyncCopy:
+    return "cp.async";
+  case AsyncArrive:
+    return "cp.async.mbarrier.arrive";
   case BarrierSync:
     return "barrier.sync";
   case BarrierArrive:

@@ -51,6 +51,8 @@ TEST(CudaApi, Constants) {
               CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
   EXPECT_SAME(DeviceAttribute::CapabilityMinor,
               CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  EXPECT_SAME(DeviceAttribute::MostSharedBytes,
+              CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
   EXPECT_SAME(PointerAttribute::DeviceOrdinal,
               CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
   EXPECT_SAME(FunctionAttribute::MaxDynamicSharedBytes,

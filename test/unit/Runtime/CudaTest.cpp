@@ -98,11 +98,27 @@ struct Cuda : testing::Test {
 } // namespace
 
 TEST_F(Cuda, DescribesDevices) {
-  EXPECT_EQ(*deviceCount(), 3);
+  EXPECT_EQ(*deviceCount(), 5);
   EXPECT_EQ(*targetOf(1), "sm_90a");
   EXPECT_TRUE(failsWith(targetOf(2), "GPU 2 (Tesla T4) is sm_75"));
-  EXPECT_TRUE(failsWith(targetOf(3), "cannot open GPU 3"));
+  EXPECT_TRUE(failsWith(targetOf(5), "cannot open GPU 5"));
   EXPECT_TRUE(succeeds(synchronize(1, stream)));
+}
+
+TEST_F(Cuda, FitsAmperesCodeToAGpuWithNoTarget) {
+  EXPECT_EQ(*targetOf(3), "sm_80");
+  EXPECT_EQ(*sharedBytesOf(3), 99 * 1024);
+  EXPECT_EQ(*targetOf(4), "sm_89");
+  EXPECT_EQ(*sharedBytesOf(4), 0);
+  EXPECT_EQ(*sharedBytesOf(0), 0);
+}
+
+TEST_F(Cuda, RunsOnlyCodeForEarlierChips) {
+  Artifact artifact = copyKernel();
+  EXPECT_TRUE(failsWith(launchCopy(artifact, 4), "was compiled for sm_90a"));
+  artifact.target = "sm_89";
+  EXPECT_TRUE(succeeds(launchCopy(artifact)));
+  EXPECT_TRUE(failsWith(launchCopy(artifact, 3), "GPU 3 (A10) is sm_86"));
 }
 
 TEST_F(Cuda, FindsTheArraysDevice) {
@@ -197,8 +213,8 @@ TEST_F(Cuda, ExplainsWhatCannotBeLoaded) {
   EXPECT_TRUE(failsWith(launchCopy(artifact), "300000 bytes of shared"));
   artifact.plan.kernels[0].symbol = "missing";
   EXPECT_TRUE(failsWith(launchCopy(artifact), "cannot find kernel 'missing'"));
-  artifact.target = "sm_80";
-  EXPECT_TRUE(failsWith(launchCopy(artifact), "was compiled for sm_80"));
+  artifact.target = "sm_1";
+  EXPECT_TRUE(failsWith(launchCopy(artifact), "was compiled for sm_1"));
 }
 
 TEST_F(Cuda, ClearsScratchOnlyWhenItIsNew) {

@@ -39,7 +39,17 @@ struct UserObject {
 };
 
 std::mutex mutex;
-std::array<int, 3> contexts = {0, 1, 2};
+std::array<int, 5> contexts = {0, 1, 2, 3, 4};
+
+struct Chip {
+  const char *name;
+  int major, minor, sharedBytes;
+};
+constexpr auto chips = std::to_array<Chip>({{"H100", 9, 0, 227 * 1024},
+                                            {"H100", 9, 0, 227 * 1024},
+                                            {"Tesla T4", 7, 5, 64 * 1024},
+                                            {"A10", 8, 6, 99 * 1024},
+                                            {"L4", 8, 9, 99 * 1024}});
 std::deque<Function> functions;
 std::deque<UserObject> userObjects;
 std::vector<UserObject> graphsObjects;
@@ -119,7 +129,7 @@ Code cuDeviceGet(int *device, int ordinal) {
 }
 
 Code cuDeviceGetName(char *name, int size, int device) {
-  std::snprintf(name, size, "%s", device == 2 ? "Tesla T4" : "H100");
+  std::snprintf(name, size, "%s", chips.at(device).name);
   return Ok;
 }
 
@@ -127,9 +137,11 @@ Code cuDeviceGetAttribute(int *value, api::DeviceAttribute which, int device) {
   if (which == api::DeviceAttribute::Multiprocessors)
     *value = device == 0 ? 132 : 114;
   else if (which == api::DeviceAttribute::CapabilityMajor)
-    *value = device == 2 ? 7 : 9;
+    *value = chips.at(device).major;
+  else if (which == api::DeviceAttribute::MostSharedBytes)
+    *value = chips.at(device).sharedBytes;
   else
-    *value = device == 2 ? 5 : 0;
+    *value = chips.at(device).minor;
   return Ok;
 }
 

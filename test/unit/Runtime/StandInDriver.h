@@ -1,8 +1,9 @@
 // A libcuda with no GPU behind it. It enforces the rules of the driver's
 // documentation, and records what it is asked to do.
 //
-// GPUs 0 and 1 are Hoppers and GPU 2 is a Turing. GPU n holds the addresses
-// from (n + 1) << 40. Its "code" lists the size of each kernel parameter.
+// GPUs 0 and 1 are Hoppers, and then come a Turing, an sm_86 and an sm_89. GPU
+// n holds the addresses from (n + 1) << 40. Its "code" lists the size of each
+// kernel parameter.
 #pragma once
 
 #include "Cuda/Api.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tile/Dialect/Tile/IR/Ops.h"
+#include "tile/Layout/Layout.h"
 #include "tile/Target/Target.h"
 
 namespace tile::threads {
@@ -44,6 +45,16 @@ public:
   /// Writes the fragment with matrix instructions, if its layout suits them.
   virtual bool storeMatrices(ThreadBuilder &builder, const Fragment &fragment,
                              const SharedTile &destination) const = 0;
+  /// Likewise reads this thread's elements, by register; or returns none.
+  virtual llvm::SmallVector<mlir::Value>
+  loadMatrices(ThreadBuilder &builder, const Layout &layout,
+               const SharedTile &source) const = 0;
+
+  /// Starts to copy bytes from global to shared memory, or zeros unless
+  /// `valid`.
+  virtual void copyAsync(Builder &builder, mlir::Value destination,
+                         mlir::Value source, int64_t bytes,
+                         mlir::Value valid) const = 0;
 };
 
 } // namespace tile::threads

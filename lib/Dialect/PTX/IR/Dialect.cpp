@@ -42,6 +42,12 @@ LogicalResult PinOp::verify() {
   return success();
 }
 
+LogicalResult CpAsyncOp::verify() {
+  if (!llvm::is_contained({4U, 8U, 16U}, getBytes()))
+    return emitOpError("copies 4, 8 or 16 bytes, not ") << getBytes();
+  return success();
+}
+
 LogicalResult ApproxOp::verify() {
   if (!llvm::is_contained({"ex2", "lg2", "rcp", "rsqrt", "tanh"},
                           getFunction()))

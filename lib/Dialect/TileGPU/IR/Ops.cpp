@@ -169,3 +169,11 @@ LogicalResult CopyOp::verify() {
         "cannot have the copy engine change the contiguous axis");
   return success();
 }
+
+LogicalResult CopyRunsOp::verify() {
+  if (std::ssize(getIndices()) != getArray().getType().getRank() ||
+      llvm::none_of(getIndices().getTypes(), isInRegisters))
+    return emitOpError("needs an index for each axis of the array, and one of "
+                       "them in registers");
+  return success();
+}

@@ -1,3 +1,5 @@
+#include "Rings.h"
+
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 #include "tile/Support/Rounding.h"
 
@@ -36,14 +38,22 @@ struct Elastic {
   bool streams = false;
 };
 
+/// Of a local ring, in the terms of `Buffer`.
+struct Lifetime {
+  RoleOp role;
+  int64_t from = INT64_MAX, to = 0;
+  Operation *loop = nullptr;
+};
+
 class Allocator {
 public:
-  Allocator(GridOp grid, const Target &target) : grid(grid), target(target) {
+  Allocator(GridOp grid, const Target &target, int64_t capacity)
+      : grid(grid), target(target), capacity(capacity) {
     grid.walk([&](RoleOp role) { collectScratch(role); });
     grid.walk([&](Operation *op) {
       if (auto ring = dyn_cast<ArefCreateOp>(op)) {
-        auto depth = static_cast<int64_t>(
-            std::min<uint64_t>(ring.getDepth(), target.sharedBytesPerBlock));
+        auto depth =
+            static_cast<int64_t>(std::min<uint64_t>(ring.getDepth(), capacity));
         elastics.push_back(
             {op, std::min<int64_t>(ring.getLeastDepth().value_or(depth), depth),
              depth, streams(ring)});
@@ -54,7 +64,7 @@ public:
   }
 
   LogicalResult run() {
-    if (int64_t least = place(); least > target.sharedBytesPerBlock)
+    if (int64_t least = place(); least > capacity)
       return refuse(least);
 
     // In order of what each step gains.
@@ -65,12 +75,25 @@ public:
     auto isPerItem = [&](const Elastic &elastic) {
       return !isStream(elastic) && !isStore(elastic);
     };
-    grow(isStream, 2);
+    // Local rings that take turns are filled while the others are read.
+    auto takesTurns = [&](const Elastic &elastic) {
+      return llvm::any_of(lifetimes, [&](const auto &other) {
+        return other.first != elastic.op && other.second.loop &&
+               other.second.loop == lifetimes.lookup(elastic.op).loop;
+      });
+    };
+    grow(
+        [&](const Elastic &elastic) {
+          return isStream(elastic) && !takesTurns(elastic);
+        },
+        2);
+    if (!lifetimes.empty())
+      capacity = shareOfMultiprocessor();
     grow(isStore, 1);
     grow(isPerItem, 2);
     grow(isStream, 4);
     grow(isStore, 2);
-    grow([](const Elastic &) { return true; }, target.sharedBytesPerBlock);
+    grow([](const Elastic &) { return true; }, capacity);
 
     place();
     record();
@@ -78,6 +101,18 @@ public:
   }
 
 private:
+  /// What each block can have, if as many run together as now could. Their
+  /// threads may well take all the registers that they are allowed.
+  int64_t shareOfMultiprocessor() {
+    int64_t threads = 0, reserved = target.reservedSharedBytes;
+    grid.walk(
+        [&](RoleOp role) { threads += warpsOf(role) * target.lanesPerWarp; });
+    int64_t blocks = std::clamp<int64_t>(
+        target.registersPerBlock / (threads * target.maxRegistersPerThread), 1,
+        (capacity + reserved) / (place() + reserved));
+    return (capacity + reserved) / blocks - reserved;
+  }
+
   /// Whether a loop within the item puts into the ring.
   static bool streams(ArefCreateOp ring) {
     return llvm::any_of(ring->getUsers(), [](Operation *user) {
@@ -95,6 +130,8 @@ private:
     role.walk([&](Operation *op) {
       if (isa<TicketOp>(op))
         scratch.push_back({op, "a ticket", 4, 4});
+      if (isa<ArefPutOp, ArefConsumedOp>(op))
+        noteLifetime(op, role, numbers);
       auto write = dyn_cast<ToSharedOp>(op);
       if (!write || fillsSlot(write))
         return;
@@ -111,6 +148,22 @@ private:
       scratch.push_back(
           {op, "a tile on its way between threads", slotBytes(write.getType()),
            alignmentOf(write.getType()), role, numbers[op], last});
+    });
+  }
+
+  /// A local ring that is filled ahead lives throughout its loop.
+  void noteLifetime(Operation *use, RoleOp role,
+                    const DenseMap<Operation *, int64_t> &numbers) {
+    auto ring = use->getOperand(0).getDefiningOp<ArefCreateOp>();
+    if (!isLocal(ring))
+      return;
+    Lifetime &life = lifetimes[ring];
+    life.role = role;
+    if (isa<ArefPutOp>(use) && sliceOfStep(use))
+      life.loop = use->getParentOp();
+    (life.loop ? life.loop : use)->walk([&](Operation *op) {
+      life.from = std::min(life.from, numbers.at(op));
+      life.to = std::max(life.to, numbers.at(op));
     });
   }
 
@@ -135,9 +188,12 @@ private:
         continue;
       }
       auto ring = cast<ArefCreateOp>(elastic.op);
+      Lifetime life = lifetimes.lookup(ring);
       for (Type type : ring.getType().getPayload())
         buffers.push_back({ring, "the slots of a ring", count * slotBytes(type),
-                           alignmentOf(type)});
+                           alignmentOf(type), life.role, life.from, life.to});
+      if (isLocal(ring))
+        continue;
       for (const char *state : {"full", "empty"})
         buffers.push_back({ring,
                            std::string("the '") + state + "' signals of a ring",
@@ -179,7 +235,7 @@ private:
         if (elastic.count >= std::min(elastic.most, limit))
           continue;
         ++elastic.count;
-        if (place() <= target.sharedBytesPerBlock)
+        if (place() <= capacity)
           grew = true;
         else
           --elastic.count;
@@ -193,7 +249,7 @@ private:
     });
     InFlightDiagnostic error = emitError(buffers.front().owner->getLoc());
     error << "the kernel needs " << needed << " bytes of shared memory, but "
-          << StringRef(target.name) << " has " << target.sharedBytesPerBlock
+          << StringRef(target.name) << " has " << capacity
           << "; use smaller tiles, or stages=1";
     for (const Buffer &buffer : ArrayRef(buffers).take_front(4))
       if (buffer.bytes >= needed / 16)
@@ -246,7 +302,9 @@ private:
 
   GridOp grid;
   const Target &target;
+  int64_t capacity;
   SmallVector<Elastic> elastics;
+  DenseMap<Operation *, Lifetime> lifetimes;
   SmallVector<Buffer, 0> scratch, buffers;
 };
 
@@ -257,8 +315,10 @@ struct AllocateShared : tile::gpu::impl::AllocateSharedBase<AllocateShared> {
     const Target *target = resolveTarget(getOperation(), targetName);
     if (!target || failed(checkStage(getOperation(), Stage::LaidOut)))
       return signalPassFailure();
+    int64_t capacity =
+        sharedBytes > 0 ? sharedBytes : target->sharedBytesPerBlock;
     for (GridOp grid : getOperation().getOps<GridOp>())
-      if (failed(Allocator(grid, *target).run()))
+      if (failed(Allocator(grid, *target, capacity).run()))
         return signalPassFailure();
   }
 };

@@ -37,8 +37,8 @@ SmallVector<Operation *> tile::gpu::accessesTo(Value array, Operation *scope) {
   return accesses;
 }
 
-bool tile::gpu::readsConstantMemory(LoadOp load) {
+bool tile::gpu::readsConstantMemory(Operation *load) {
   return llvm::none_of(
-      accessesTo(load.getArray(), load->getParentOfType<GridOp>()),
+      accessesTo(accessedArray(load), load->getParentOfType<GridOp>()),
       writesArray);
 }

@@ -18,7 +18,7 @@ bool mayOverlapItself(mlir::Value array);
 llvm::SmallVector<mlir::Operation *> accessesTo(mlir::Value array,
                                                 mlir::Operation *scope);
 
-/// Whether nothing in the load's grid can change what it reads.
-bool readsConstantMemory(LoadOp load);
+/// Whether nothing in its grid can change what a load or a gather reads.
+bool readsConstantMemory(mlir::Operation *load);
 
 } // namespace tile::gpu

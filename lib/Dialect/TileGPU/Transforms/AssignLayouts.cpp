@@ -1,12 +1,12 @@
 #include "ArrayUse.h"
 #include "LayoutPlan.h"
 #include "MatrixOperands.h"
+#include "Rings.h"
 
 #include "tile/Dialect/Tile/IR/Kernel.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
 #include "mlir/IR/Iterators.h"
-#include "mlir/IR/Matchers.h"
 
 namespace tile::gpu {
 #define GEN_PASS_DEF_ASSIGNLAYOUTS
@@ -21,14 +21,20 @@ using namespace tile::gpu;
 // The slots of arefs
 //===----------------------------------------------------------------------===//
 
-/// The load that can write `tile` straight into the slot that it is put in.
-static LoadOp directLoad(Value tile) {
-  auto load = tile.getDefiningOp<LoadOp>();
-  bool isPlain =
-      load && !load.getMask() &&
-      (!load.getFill() || matchPattern(load.getFill(), m_PosZeroFloat()));
-  return isPlain && tile.hasOneUse() && readsConstantMemory(load) ? load
-                                                                  : LoadOp();
+/// The load or gather that can write `tile` straight into the slot that it is
+/// put in.
+static Operation *directLoad(Value tile) {
+  Operation *load = tile.getDefiningOp();
+  return load && suitsCopy(load) && tile.hasOneUse() &&
+                 readsConstantMemory(load)
+             ? load
+             : nullptr;
+}
+
+static std::optional<int> contiguousAxisOf(Operation *load) {
+  if (auto gather = dyn_cast<GatherOp>(load))
+    return gather.getType().getRank() - 1;
+  return contiguousTileAxis(cast<LoadOp>(load));
 }
 
 /// The engine fills padding from the array, unless the tensor map can end where
@@ -70,13 +76,13 @@ static void shareWithViews(Value tile, const SharedLayout &layout, Value aref) {
 /// Lays out one tile of an aref's payload to suit all that put or get it.
 static Type layOutSlot(Value aref, size_t index, RankedTensorType type,
                        const Target &target) {
-  SmallVector<LoadOp> loads;
+  SmallVector<Operation *> loads;
   SmallVector<Value> borrowed;
   for (Operation *user : aref.getUsers()) {
     if (auto get = dyn_cast<ArefGetOp>(user))
       borrowed.push_back(get.getValues()[index]);
     if (auto put = dyn_cast<ArefPutOp>(user))
-      if (LoadOp load = directLoad(put.getValues()[index]))
+      if (Operation *load = directLoad(put.getValues()[index]))
         loads.push_back(load);
   }
 
@@ -87,14 +93,14 @@ static Type layOutSlot(Value aref, size_t index, RankedTensorType type,
       for (const Reading &reading : readingsOf(tile))
         needs.add(reading, target);
     layout = needs.layout(
-        loads.empty() ? 1 : contiguousTileAxis(loads.front()).value_or(1));
-    for (LoadOp load : loads)
-      checkBulkPadding(load, needs);
+        loads.empty() ? 1 : contiguousAxisOf(loads.front()).value_or(1));
+    for (Operation *load : llvm::make_filter_range(loads, isBulk))
+      checkBulkPadding(cast<LoadOp>(load), needs);
   }
 
-  for (LoadOp load : loads) {
-    load.getResult().setType(withLayout(type, layout));
-    if (contiguousTileAxis(load) == layout.contiguousAxis())
+  for (Operation *load : loads) {
+    load->getResult(0).setType(withLayout(type, layout));
+    if (contiguousAxisOf(load) == layout.contiguousAxis())
       continue;
     load->removeAttr(TileGPUDialect::bulkAttr);
     load->removeAttr(TileGPUDialect::vectorAttr);
@@ -123,16 +129,22 @@ namespace {
 class LayoutWriter {
 public:
   LayoutWriter(RoleOp role, const Target &target)
-      : role(role), target(target), plan(role, target), builder(role) {}
+      : role(role), target(target), plan(role, target), builder(role),
+        spareRegisters(residentRegisters - target.maxRegistersPerThread +
+                       registersOf(role, target) -
+                       accumulatorElements(role) /
+                           (warpsOf(role) * target.lanesPerWarp)) {}
 
   void run() {
     SmallVector<Operation *> ops;
     role.getRegion().walk<WalkOrder::PreOrder>(
         [&](Operation *op) { ops.push_back(op); });
     for (Operation *op : ops)
-      if (llvm::none_of(op->getResults(), [&](Value result) {
-            return isShared(result.getType()) || plan.isRebuilt(result);
-          }))
+      if (isa<GatherOp>(op) && isShared(op->getResult(0).getType()))
+        rewriteCopiedGather(cast<GatherOp>(op));
+      else if (llvm::none_of(op->getResults(), [&](Value result) {
+                 return isShared(result.getType()) || plan.isRebuilt(result);
+               }))
         rewrite(op);
   }
 
@@ -186,6 +198,12 @@ private:
       operand.set(
           ToSharedOp::create(builder, put.getLoc(), type, operand.get()));
     }
+  }
+
+  void rewriteCopiedGather(GatherOp gather) {
+    for (OpOperand &operand : gather->getOpOperands())
+      if (isTile(operand.get()))
+        require(operand, plan.indexLayoutFor(gather));
   }
 
   void rewriteRearrangement(Operation *op) {
@@ -246,6 +264,8 @@ private:
 
   void placeForTensorCores(OpOperand &factor, const MatrixTiling &tiling) {
     RankedTensorType type = tileType(factor.get());
+    if (staysInRegisters(factor, tiling))
+      return require(factor, tiling.leftOperandLayout(type.getDimSize(1)));
     if (underlyingBuffer(factor.get()).getDefiningOp<ArefGetOp>() &&
         isShared(type) && sharedLayoutOf(factor.get()).swizzleBytes != 0)
       return;
@@ -261,6 +281,25 @@ private:
     needs.add({&factor}, target);
     int lowestLane = layout.getLanes().front().axis;
     require(factor, needs.layout(lowestLane == 0 ? 0 : 1));
+  }
+
+  /// Whether a left factor that warps would load on every step of a loop is
+  /// loaded once instead. If so, it takes its share of the spare registers.
+  bool staysInRegisters(OpOperand &factor, const MatrixTiling &tiling) {
+    Value tile = factor.get();
+    auto loop = factor.getOwner()->getParentOfType<LoopLikeOpInterface>();
+    int64_t depthBytes =
+        tileType(tile).getDimSize(1) * elementBytes(tile.getType());
+    if (target.matrix.asynchronous || factor.getOperandNumber() != 0 || !loop ||
+        !loop.isDefinedOutsideOfLoop(tile) ||
+        depthBytes % target.matrix.depthBytes != 0)
+      return false;
+    int64_t needed = tiling.rowRepeats * tiling.rows * depthBytes /
+                     (int64_t{4} * target.lanesPerWarp);
+    if (needed > spareRegisters)
+      return false;
+    spareRegisters -= needed;
+    return true;
   }
 
   int64_t warps() { return warpsOf(role); }
@@ -338,6 +377,7 @@ private:
   const Target &target;
   LayoutPlan plan;
   OpBuilder builder;
+  int64_t spareRegisters;
   DenseMap<Key, Value> conversions;
 };
 

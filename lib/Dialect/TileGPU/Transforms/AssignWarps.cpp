@@ -74,6 +74,17 @@ static int64_t warpsForMatmul(int64_t rows, int64_t elements,
   return groups * target.warpsPerGroup;
 }
 
+/// Each warp loads a row and a column of the factors for its part of a product,
+/// so fewer warps load less in all.
+static int64_t warpsForAccumulators(GridOp grid, const Target &target) {
+  constexpr int64_t few = 4, many = 8, comfortableShare = 128;
+  int64_t threads = few * target.lanesPerWarp;
+  return accumulatorElements(grid) <= residentRegisters * threads &&
+                 largestTile(grid) <= comfortableShare * threads
+             ? few
+             : many;
+}
+
 static int64_t chooseWarps(GridOp grid, const Target &target) {
   ShapedType largest;
   grid.walk([&](MatmulOp matmul) {
@@ -82,9 +93,32 @@ static int64_t chooseWarps(GridOp grid, const Target &target) {
          matmul.getType().getNumElements() > largest.getNumElements()))
       largest = matmul.getType();
   });
+  if (largest && !target.matrix.asynchronous)
+    return warpsForAccumulators(grid, target);
   if (largest)
     return warpsForMatmul(largest.getDimSize(0), largestTile(grid), target);
   return warpsForTiles(grid, target);
+}
+
+/// Whether what is computed from a product, element by element, is reduced
+/// along its rows or is a left factor. Neither then needs shared memory.
+static bool wantsWholeRows(RoleOp role) {
+  SetVector<Value> products;
+  role.walk([&](MatmulOp matmul) { products.insert(matmul); });
+  for (size_t next = 0; next < products.size(); ++next)
+    for (OpOperand &use : products[next].getUses()) {
+      Operation *user = use.getOwner();
+      auto reduce = dyn_cast<ReduceOp>(user);
+      auto matmul = dyn_cast<MatmulOp>(user);
+      if ((reduce && reduce.getAxis() == 1) ||
+          (matmul && &use == &matmul.getLhsMutable()))
+        return true;
+      if (user->hasTrait<OpTrait::Elementwise>())
+        products.insert_range(user->getResults());
+      else if (isa<scf::YieldOp>(user) && isa<scf::IfOp>(user->getParentOp()))
+        products.insert(user->getParentOp()->getResult(use.getOperandNumber()));
+    }
+  return false;
 }
 
 static void wrapInRole(GridOp grid, int64_t warps) {
@@ -144,6 +178,11 @@ struct AssignWarps : tile::gpu::impl::AssignWarpsBase<AssignWarps> {
         wrapInRole(grid, warps > 0 ? warps : chooseWarps(grid, *target));
       if (failed(checkRoles(cast<RolesOp>(grid.getBody()->back()), *target)))
         return signalPassFailure();
+      grid.walk([&](RoleOp role) {
+        if (!target->matrix.asynchronous && wantsWholeRows(role))
+          role->setAttr(TileGPUDialect::wholeRowsAttr,
+                        UnitAttr::get(&getContext()));
+      });
     }
   }
 };

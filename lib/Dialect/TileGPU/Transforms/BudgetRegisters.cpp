@@ -19,9 +19,19 @@ static bool anyResult(Operation *scope, Predicate predicate) {
       .wasInterrupted();
 }
 
+static bool copiesGathers(RoleOp role) {
+  return anyResult(role, [](Value value) {
+    return value.getDefiningOp<GatherOp>() && isShared(value.getType());
+  });
+}
+
+/// Of a copied gather's indices, a thread needs only one for each run.
 static bool holdsTiles(RoleOp role) {
-  return anyResult(role,
-                   [](Value value) { return isInRegisters(value.getType()); });
+  bool gathers = copiesGathers(role);
+  return anyResult(role, [&](Value value) {
+    return isInRegisters(value.getType()) &&
+           !(gathers && getElementTypeOrSelf(value).isInteger());
+  });
 }
 
 static bool copiesWithThreads(RoleOp role) {
@@ -32,7 +42,8 @@ static bool copiesWithThreads(RoleOp role) {
 }
 
 /// What a role without tiles needs to stay clear of spills.
-static constexpr int64_t soloRegisters = 32, copyingRegisters = 56;
+static constexpr int64_t soloRegisters = 32, copyingRegisters = 56,
+                         gatheringRegisters = 72;
 
 static void budget(RolesOp roles, const Target &target) {
   Builder builder(roles);
@@ -46,7 +57,9 @@ static void budget(RolesOp roles, const Target &target) {
       continue;
     }
     lightWarps += warps;
-    if (!copiesWithThreads(role))
+    if (copiesGathers(role))
+      least = std::max(least, gatheringRegisters);
+    else if (!copiesWithThreads(role))
       role->setAttr(TileGPUDialect::soloAttr, builder.getUnitAttr());
     least = std::max(least, isSolo(role) ? soloRegisters : copyingRegisters);
   }
@@ -55,7 +68,7 @@ static void budget(RolesOp roles, const Target &target) {
   int64_t launch = target.launchRegisters(lightWarps + heavyWarps);
   bool multiplies = anyResult(
       roles, [](Value value) { return isa<MmaOp>(value.getDefiningOp()); });
-  if (!inGroups || !multiplies || lightWarps == 0 ||
+  if (!target.specializesWarps || !inGroups || !multiplies || lightWarps == 0 ||
       launch == target.maxRegistersPerThread)
     return;
   int64_t pool = launch * (lightWarps + heavyWarps);

@@ -6,6 +6,7 @@ tile_mlir_library(TileGPUTransforms
   BudgetRegisters.cpp
   ClassifyAccesses.cpp
   DeferLaneSums.cpp
+  GatheredRuns.cpp
   InsertBarriers.cpp
   IsolateGrids.cpp
   ItemOrder.cpp
@@ -15,8 +16,11 @@ tile_mlir_library(TileGPUTransforms
   Passes.cpp
   PipelineLoops.cpp
   PlaceWaits.cpp
+  PrefetchLoads.cpp
+  Rings.cpp
   RotateLoop.cpp
   ScheduleGrid.cpp
   SpecializeWarps.cpp
   Stage.cpp
+  StageLoads.cpp
   StageStores.cpp)

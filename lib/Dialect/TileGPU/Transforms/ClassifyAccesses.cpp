@@ -1,4 +1,5 @@
 #include "ArrayUse.h"
+#include "GatheredRuns.h"
 #include "MatrixOperands.h"
 
 #include "tile/Analysis/Integers.h"
@@ -156,14 +157,20 @@ struct ClassifyAccesses
     const Target *target = resolveTarget(getOperation(), targetName);
     if (!target || failed(checkStage(getOperation(), Stage::Isolated)))
       return signalPassFailure();
-    for (GridOp grid : getOperation().getOps<GridOp>())
+    for (GridOp grid : getOperation().getOps<GridOp>()) {
+      grid.walk([&](GatherOp gather) {
+        if (int64_t vector = gatheredVector(gather, *target); vector > 1)
+          gather->setAttr(TileGPUDialect::vectorAttr,
+                          Builder(gather).getI64IntegerAttr(vector));
+      });
       grid.walk([&](WindowAccess access) {
         if (!isa<LoadOp, StoreOp>(access) || access.getStops().empty())
           return;
-        if (bulkCopy)
+        if (bulkCopy && target->hasBulkCopy())
           chooseBulk(access, *target);
         chooseVector(access, *target);
       });
+    }
   }
 };
 } // namespace

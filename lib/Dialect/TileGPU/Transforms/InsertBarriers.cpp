@@ -14,7 +14,8 @@ using namespace tile::gpu;
 
 namespace {
 
-/// An operation, and the array or the result of a `to_shared` that it touches.
+/// An operation, and the array, ring or result of a `to_shared` that it
+/// touches.
 using Access = std::pair<Operation *, Value>;
 
 /// The accesses that some thread may have made since the last barrier.
@@ -22,10 +23,14 @@ using Unordered = SetVector<Access>;
 
 } // namespace
 
-/// The slots of arefs are not listed: their signals order them.
+/// Of arefs, only local ones are listed: signals order the rest. A release
+/// stands for all reads of its slot.
 static SmallVector<Access> accessesOf(Operation *op) {
   if (isa<ToSharedOp>(op) && !fillsSlot(op))
     return {{op, op->getResult(0)}};
+  if (isa<ArefPutOp, ArefConsumedOp>(op) &&
+      isLocal(op->getOperand(0).getDefiningOp<ArefCreateOp>()))
+    return {{op, op->getOperand(0)}};
   if (isa<LoadOp, StoreOp, GatherOp, ScatterOp>(op))
     return {{op, accessedArray(op)}};
   SmallVector<Access> accesses;
@@ -37,22 +42,41 @@ static SmallVector<Access> accessesOf(Operation *op) {
   return accesses;
 }
 
-static bool buffersOverlap(Value a, Value b) {
-  auto start = [](Value buffer) {
-    return offsetsOf(buffer.getDefiningOp()).front();
-  };
-  return start(a) < start(b) + slotBytes(b.getType()) &&
-         start(b) < start(a) + slotBytes(a.getType());
+/// Where each of the buffers of a `to_shared` or a ring starts, and ends.
+static SmallVector<std::pair<int64_t, int64_t>> rangesOf(Value memory) {
+  auto ring = memory.getDefiningOp<ArefCreateOp>();
+  Type own = memory.getType();
+  int64_t slots = ring ? ring.getDepthAttr().getInt() : 1;
+  SmallVector<std::pair<int64_t, int64_t>> ranges;
+  for (auto [start, type] :
+       llvm::zip(offsetsOf(memory.getDefiningOp()),
+                 ring ? ring.getType().getPayload() : ArrayRef(own)))
+    ranges.emplace_back(start, start + slots * slotBytes(type));
+  return ranges;
 }
 
+static bool buffersOverlap(Value a, Value b) {
+  for (auto [start, end] : rangesOf(a))
+    for (auto [otherStart, otherEnd] : rangesOf(b))
+      if (start < otherEnd && otherStart < end)
+        return true;
+  return false;
+}
+
+static bool isArray(Value memory) { return isa<ArrayType>(memory.getType()); }
+
+/// `a` comes first.
 static bool conflict(const Access &a, const Access &b) {
   auto writes = [](Operation *op) {
-    return isa<ToSharedOp>(op) || writesArray(op);
+    return isa<ToSharedOp, ArefPutOp>(op) || writesArray(op);
   };
   if ((!writes(a.first) && !writes(b.first)) ||
-      isTile(a.second) != isTile(b.second))
+      isArray(a.second) != isArray(b.second))
     return false;
-  if (isTile(a.second))
+  // The barrier of a slot's get covers its put.
+  if (isa<ArefPutOp>(a.first))
+    return false;
+  if (!isArray(a.second))
     return buffersOverlap(a.second, b.second);
   bool commute = isAtomic(a.first) && isAtomic(b.first) &&
                  a.first->getAttr("combiner") == b.first->getAttr("combiner");
@@ -88,7 +112,7 @@ static Unordered order(Region &region, Unordered unordered) {
       unordered.clear();
     else if (isa<BeginItemOp>(op))
       unordered.remove_if(
-          [](const Access &access) { return !isTile(access.second); });
+          [](const Access &access) { return isArray(access.second); });
 
     SmallVector<Access> accesses = accessesOf(&op);
     auto races = [&](const Access &access) {

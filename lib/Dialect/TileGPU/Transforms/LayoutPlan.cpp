@@ -104,10 +104,13 @@ void LayoutPlan::classify(Operation *op) {
 void LayoutPlan::noteHint(WindowAccess access) {
   Value tile =
       isa<LoadOp>(access) ? access->getResult(0) : access->getOperand(0);
-  std::optional<int> axis = contiguousTileAxis(access);
-  if (!axis || !isPlanned(tile))
+  if (std::optional<int> axis = contiguousTileAxis(access))
+    noteHint(tile, {*axis, vectorOf(access)});
+}
+
+void LayoutPlan::noteHint(Value tile, Hint hint) {
+  if (!isPlanned(tile))
     return;
-  Hint hint{*axis, vectorOf(access)};
   Hint &best =
       hints.try_emplace(groups.getLeaderValue(tile), hint).first->second;
   if (hint.vector > best.vector)
@@ -156,6 +159,15 @@ LayoutPlan::LayoutPlan(RoleOp role, const Target &target)
   role.getRegion().walk([&](Operation *op) { classify(op); });
   role.walk([&](WindowAccess access) { noteHint(access); });
 
+  role.walk([&](GatherOp gather) {
+    if (vectorOf(gather) > 1)
+      noteHint(gather, {static_cast<int>(gather.getType().getRank()) - 1,
+                        vectorOf(gather)});
+    if (isShared(gather.getType()))
+      for (Value operand : gather->getOperands())
+        assign(operand, indexLayoutFor(gather));
+  });
+
   role.walk([&](MatmulOp matmul) {
     if (std::optional<MatrixTiling> tiling = tilingOf(matmul, target))
       assign(matmul, tiling->accumulatorLayout());
@@ -194,6 +206,12 @@ Layout LayoutPlan::layoutFor(Value tile) const {
   if (!groups.contains(tile))
     return coalesced(tile, std::nullopt);
   return layouts.at(groups.getLeaderValue(tile));
+}
+
+Layout LayoutPlan::indexLayoutFor(GatherOp gather) const {
+  ArrayRef<int64_t> shape = gather.getType().getShape();
+  return Layout::coalesced(shape, static_cast<int>(shape.size()) - 1,
+                           vectorOf(gather), target.lanesPerWarp, warps);
 }
 
 Value LayoutPlan::destinationOf(OpOperand &operand) const {

@@ -25,6 +25,9 @@ public:
   /// For a tile that is shared or rebuilt, one that suits its shape.
   Layout layoutFor(mlir::Value tile) const;
 
+  /// For the indices of a gather that is copied into shared memory.
+  Layout indexLayoutFor(GatherOp gather) const;
+
   /// The result or block argument that an operand of a loop, a branch or a
   /// terminator becomes; null for other operands.
   mlir::Value destinationOf(mlir::OpOperand &operand) const;
@@ -40,6 +43,7 @@ private:
   void classify(mlir::Operation *op);
   void join(mlir::ValueRange values);
   void noteHint(WindowAccess access);
+  void noteHint(mlir::Value tile, Hint hint);
   void assign(mlir::Value tile, const std::optional<Layout> &layout);
   void spread();
   Layout coalesced(mlir::Value tile, std::optional<Hint> hint) const;

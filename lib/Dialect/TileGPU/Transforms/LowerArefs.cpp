@@ -16,7 +16,7 @@ namespace {
 /// Use `n` of a ring takes slot `n % depth`, on a lap of parity `n / depth %
 /// 2`. A get waits for that lap's "full" phase. A put waits for the "empty"
 /// phase of the lap before, so that its first lap passes at once. A loan is its
-/// slot.
+/// slot. A local ring already has its waits, and needs only the slots.
 class RingLowering {
 public:
   explicit RingLowering(ArefCreateOp ring)
@@ -25,7 +25,10 @@ public:
 
   void run() {
     SmallVector<Operation *> users(ring->getUsers());
-    initializeSignals(users);
+    if (!isLocal(ring)) {
+      initializeSignals(users);
+      noteCopiesInFlight(users);
+    }
     for (Operation *user : users) {
       builder.setInsertionPoint(user);
       builder.setLoc(user->getLoc());
@@ -102,8 +105,9 @@ private:
           /*parity=*/state == Empty);
     }
     auto position = AdvanceOp::create(builder, cursor);
-    AwaitOp::create(builder, signal(state, position.getSlot()),
-                    position.getParity());
+    if (!isLocal(ring))
+      AwaitOp::create(builder, signal(state, position.getSlot()),
+                      position.getParity());
     return position.getSlot();
   }
 
@@ -112,62 +116,109 @@ private:
     return tile ? cast<SharedAttr>(tile.getEncoding()) : SharedAttr();
   }
 
-  void copy(LoadOp load, Value offset, Value signal) {
-    auto copy =
-        CopyOp::create(builder, load.getLoc(), load.getArray(),
-                       load.getOrigins(), load.getSizes(), load.getStops(),
-                       offset, encodingOf(load.getType()), signal);
-    if (!signal)
-      copy->setAttr(TileGPUDialect::vectorAttr,
-                    builder.getI64IntegerAttr(vectorOf(load)));
+  /// The load or gather that goes straight into the slot, if there is one.
+  static Operation *loadOf(Value value) {
+    Operation *op = value.getDefiningOp();
+    return isTile(value) && isa_and_present<LoadOp, GatherOp>(op) ? op
+                                                                  : nullptr;
   }
 
-  void lowerPut(ArefPutOp put) {
-    RoleOp role = roleOf(put);
-    Value slot = acquire(role, Empty), full = signal(Full, slot);
-    SmallVector<Value> values(put.getValues());
-    auto loads = llvm::map_to_vector(values, [](Value value) {
-      return isTile(value) ? value.getDefiningOp<LoadOp>() : LoadOp();
-    });
-    auto isEngines = [](LoadOp load) { return load && isBulk(load); };
+  static bool isCopiedByThreads(Value value) {
+    return loadOf(value) && !isBulk(loadOf(value));
+  }
 
+  void copy(Value tile, Value offset, Value signal) {
+    SharedAttr layout = encodingOf(tile.getType());
+    Operation *copy;
+    if (auto load = tile.getDefiningOp<LoadOp>()) {
+      copy = CopyOp::create(builder, load.getLoc(), load.getArray(),
+                            load.getOrigins(), load.getSizes(), load.getStops(),
+                            offset, layout, signal);
+    } else {
+      auto gather = tile.getDefiningOp<GatherOp>();
+      copy = CopyRunsOp::create(builder, gather.getLoc(), gather.getArray(),
+                                gather.getIndices(), gather.getMask(), offset,
+                                layout);
+    }
+    if (!signal)
+      copy->setAttr(TileGPUDialect::vectorAttr,
+                    builder.getI64IntegerAttr(vectorOf(loadOf(tile))));
+  }
+
+  void fillByThreads(ArefPutOp put, Value slot) {
+    for (auto [index, value] : llvm::enumerate(put.getValues())) {
+      auto move = value.getDefiningOp<ToSharedOp>();
+      if (!loadOf(value))
+        WriteOp::create(builder, move ? move.getSource() : value,
+                        contents(index, slot), encodingOf(payload[index]));
+      else if (isCopiedByThreads(value))
+        copy(value, contents(index, slot), Value());
+    }
+  }
+
+  void fillAndSignal(ArefPutOp put, Value slot) {
+    Value full = signal(Full, slot);
+    auto isEngines = [](Value value) {
+      return loadOf(value) && isBulk(loadOf(value));
+    };
     int64_t bytes = 0;
-    for (LoadOp load : llvm::make_filter_range(loads, isEngines))
+    for (Value tile : llvm::make_filter_range(put.getValues(), isEngines))
       bytes +=
-          sharedLayoutOf(load).elementCount() * elementBytes(load.getType());
+          sharedLayoutOf(tile).elementCount() * elementBytes(tile.getType());
     auto startEngine = [&] {
       ExpectOp::create(builder, full, bytes);
-      for (auto [index, load] : llvm::enumerate(loads))
-        if (isEngines(load))
-          copy(load, contents(index, slot), full);
+      for (auto [index, value] : llvm::enumerate(put.getValues()))
+        if (isEngines(value))
+          copy(value, contents(index, slot), full);
     };
 
     // A lone thread's one arrival must follow its writes. Otherwise the engine
     // starts first, and each warp arrives when it has done its share.
-    if (!isSolo(role))
-      startEngine();
-    for (auto [index, value, load] : llvm::enumerate(values, loads)) {
-      auto move = value.getDefiningOp<ToSharedOp>();
-      if (!load)
-        WriteOp::create(builder, move ? move.getSource() : value,
-                        contents(index, slot), encodingOf(payload[index]));
-      else if (!isBulk(load))
-        copy(load, contents(index, slot), Value());
+    if (isSolo(roleOf(put))) {
+      fillByThreads(put, slot);
+      return startEngine();
     }
-    if (isSolo(role)) {
-      startEngine();
-    } else {
+    startEngine();
+    fillByThreads(put, slot);
+    if (hasCopiesInFlight)
+      TrackCopiesOp::create(builder, full);
+    else
       AsyncFenceOp::create(builder);
-      ArriveOp::create(builder, full);
-    }
+    ArriveOp::create(builder, full);
+  }
 
+  void lowerPut(ArefPutOp put) {
+    Value slot = acquire(roleOf(put), Empty);
+    if (isLocal(ring))
+      fillByThreads(put, slot);
+    else
+      fillAndSignal(put, slot);
+
+    SmallVector<Value> values(put.getValues());
     put.erase();
     for (Value tile : llvm::make_filter_range(values, isTile))
       tile.getDefiningOp()->erase();
   }
 
+  /// The putter cannot fence copies that have yet to land, so getters do. It
+  /// stays until the last has landed.
+  void noteCopiesInFlight(ArrayRef<Operation *> users) {
+    const auto *put = llvm::find_if(users, [](Operation *user) {
+      return isa<ArefPutOp>(user) &&
+             llvm::any_of(user->getOperands(), isCopiedByThreads);
+    });
+    hasCopiesInFlight = put != users.end();
+    if (!hasCopiesInFlight)
+      return;
+    builder.setInsertionPointToEnd(roleOf(*put).getBody());
+    CommitCopiesOp::create(builder);
+    AwaitCopiesOp::create(builder, /*pending=*/0);
+  }
+
   void lowerGet(ArefGetOp get) {
     SmallVector<Value> results = {acquire(roleOf(get), Full)};
+    if (hasCopiesInFlight)
+      AsyncFenceOp::create(builder);
     for (auto [index, type] : llvm::enumerate(payload))
       results.push_back(
           SlotOp::create(builder, type, contents(index, results.front())));
@@ -178,7 +229,8 @@ private:
   void lowerRelease(ArefConsumedOp release) {
     if (isReadByThreads)
       AsyncFenceOp::create(builder);
-    ArriveOp::create(builder, signal(Empty, release->getOperand(1)));
+    if (!isLocal(ring))
+      ArriveOp::create(builder, signal(Empty, release->getOperand(1)));
     release.erase();
   }
 
@@ -188,6 +240,7 @@ private:
   DenseMap<std::pair<Operation *, unsigned>, Value> cursors;
   /// The engine could overtake such reads when it refills the slot.
   bool isReadByThreads = false;
+  bool hasCopiesInFlight = false;
 };
 
 } // namespace

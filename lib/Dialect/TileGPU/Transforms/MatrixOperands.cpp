@@ -15,11 +15,25 @@ bool tile::gpu::suitsTensorCores(MatmulOp matmul) {
 
 std::optional<MatrixTiling> tile::gpu::tilingOf(MatmulOp matmul,
                                                 const Target &target) {
-  int64_t warps = warpsOf(matmul->getParentOfType<RoleOp>());
+  auto role = matmul->getParentOfType<RoleOp>();
+  int64_t warps = warpsOf(role);
   if (!suitsTensorCores(matmul) || warps % target.warpsPerGroup != 0)
     return std::nullopt;
   ArrayRef<int64_t> shape = matmul.getType().getShape();
-  return MatrixTiling::choose(shape[0], shape[1], warps, target);
+  return MatrixTiling::choose(shape[0], shape[1], warps, target,
+                              role->hasAttr(TileGPUDialect::wholeRowsAttr));
+}
+
+int64_t tile::gpu::accumulatorElements(Operation *scope) {
+  DenseMap<Block *, int64_t> byBlock;
+  int64_t most = 0;
+  scope->walk([&](MatmulOp matmul) {
+    if (suitsTensorCores(matmul) &&
+        !matmul.getAccumulator().getDefiningOp<MatmulOp>())
+      most = std::max(most, byBlock[matmul->getBlock()] +=
+                            matmul.getType().getNumElements());
+  });
+  return most;
 }
 
 MatmulOp Reading::matmul() const {
@@ -71,7 +85,7 @@ void OperandNeeds::add(const Reading &reading, const Target &target) {
   int64_t extent = isLeft ? tiling->paddedRows() : tiling->paddedColumns();
   int64_t instruction = isLeft ? tiling->rows : tiling->columns;
   extents[outer] = std::max(extents[outer], extent);
-  if (extent > instruction)
+  if (target.matrix.asynchronous && extent > instruction)
     granules[outer] = std::gcd(granules[outer], instruction);
 }
 

@@ -12,6 +12,13 @@ bool suitsTensorCores(MatmulOp matmul);
 /// How they cover the matmul in its role. Null if they cannot.
 std::optional<MatrixTiling> tilingOf(MatmulOp matmul, const Target &target);
 
+/// The most elements that the products of one block within `scope` have.
+int64_t accumulatorElements(mlir::Operation *scope);
+
+/// What a thread can spend on accumulators and on factors that stay with it, if
+/// it must also pass the other factors through its registers.
+inline constexpr int64_t residentRegisters = 192;
+
 /// A use of a tile, perhaps through transposes.
 struct Reading {
   mlir::OpOperand *use;

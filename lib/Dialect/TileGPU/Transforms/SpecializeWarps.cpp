@@ -1,5 +1,4 @@
-#include "ArrayUse.h"
-#include "MatrixOperands.h"
+#include "Rings.h"
 
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
@@ -22,10 +21,12 @@ class ProducerSlice {
 public:
   explicit ProducerSlice(RoleOp role) : role(role) {}
 
-  /// Adds the load and all that it needs, unless that is more than scalar work.
-  bool tryAdd(LoadOp load) {
+  /// Adds the load and all that it needs, unless that is more than scalar work
+  /// and a gather's tiles of indices.
+  bool tryAdd(Operation *load) {
     ProducerSlice extended = *this;
-    if (!extended.need(load.getOperation()))
+    extended.gathers = isa<GatherOp>(load);
+    if (!extended.need(load))
       return false;
     *this = std::move(extended);
     return true;
@@ -45,7 +46,8 @@ private:
     Operation *owner = isa<OpResult>(value)
                            ? value.getDefiningOp()
                            : value.getParentBlock()->getParentOp();
-    if (isTile(value) || !need(owner))
+    bool isIndex = gathers && getElementTypeOrSelf(value).isInteger();
+    if ((isTile(value) && !isIndex) || !need(owner))
       return false;
     RegionBranchInverseSuccessorMapping sources;
     if (auto branch = dyn_cast<RegionBranchOpInterface>(owner))
@@ -65,101 +67,16 @@ private:
       return need(loop.getConditionOp().getCondition());
     if (auto branch = dyn_cast<scf::IfOp>(op))
       return need(branch.getCondition());
-    auto load = dyn_cast<LoadOp>(op);
-    bool mayRunAhead = load ? readsConstantMemory(load)
-                            : isPure(op) && op->getNumRegions() == 0;
-    return mayRunAhead && need(op->getOperands());
+    return mayRunAhead(op) && need(op->getOperands());
   }
 
   RoleOp role;
+  bool gathers = false;
   DenseSet<Operation *> ops;
   DenseSet<Value> values;
 };
 
-/// Loads that travel together, and the consumer's operations that need them.
-struct Ring {
-  Operation *firstReader, *lastReader;
-  SmallVector<LoadOp> loads;
-  Value aref;
-};
-
 } // namespace
-
-static bool leavesItsBlock(LoadOp load) {
-  return llvm::any_of(readingsOf(load), [](const Reading &reading) {
-    return reading.use->getOwner()->hasTrait<OpTrait::IsTerminator>();
-  });
-}
-
-static SmallVector<LoadOp> chooseLoads(RoleOp role, ProducerSlice &slice) {
-  SmallVector<LoadOp> loads;
-  role.walk([&](LoadOp load) {
-    if (!feedsTensorCores(load))
-      return;
-    const char *obstacle = nullptr;
-    if (!readsConstantMemory(load))
-      obstacle = "the kernel may write what it reads";
-    else if (leavesItsBlock(load))
-      obstacle = "a loop or an `if` carries the tile on";
-    else if (!slice.tryAdd(load))
-      obstacle = "tiles or written memory decide where or whether it reads";
-    if (obstacle)
-      emitRemark(load.getLoc(), "this operand is not prefetched, because ")
-          << obstacle;
-    else
-      loads.push_back(load);
-  });
-  return loads;
-}
-
-/// Moves a tile's definition, and the transposes of it that were ahead of
-/// `reader`, to just before it.
-static void sinkTo(Operation *definition, Operation *reader) {
-  definition->moveBefore(reader);
-  for (Operation *user : definition->getUsers())
-    if (isa<TransposeOp>(user) && user->getBlock() == reader->getBlock() &&
-        user->isBeforeInBlock(reader))
-      sinkTo(user, reader);
-}
-
-/// Also sinks the loads, so that the producer issues them in order of need.
-static SmallVector<Ring> formRings(ArrayRef<LoadOp> loads) {
-  SmallVector<Ring> rings;
-  for (LoadOp load : loads) {
-    SmallVector<Operation *> readers;
-    for (const Reading &reading : readingsOf(load))
-      readers.push_back(
-          load->getBlock()->findAncestorOpInBlock(*reading.use->getOwner()));
-    llvm::sort(readers, std::mem_fn(&Operation::isBeforeInBlock));
-    auto *ring = llvm::find_if(rings, [&](const Ring &ring) {
-      return ring.firstReader == readers.front() &&
-             ring.lastReader == readers.back();
-    });
-    if (ring == rings.end())
-      ring = &rings.emplace_back(Ring{readers.front(), readers.back()});
-    ring->loads.push_back(load);
-  }
-  for (const Ring &ring : rings)
-    for (LoadOp load : ring.loads)
-      sinkTo(load, ring.firstReader);
-  return rings;
-}
-
-/// The allocator lowers the depth to what fits. Outside loops, a second slot
-/// already holds the next item's tile.
-static Value createAref(const Ring &ring, RolesOp roles, int64_t stages) {
-  constexpr int64_t depthInLoops = 8, depthPerItem = 2;
-  LoadOp first = ring.loads.front();
-  int64_t depth = stages > 0 ? stages : depthInLoops;
-  if (!first->getParentOfType<LoopLikeOpInterface>())
-    depth = std::min(depth, depthPerItem);
-  auto payload = llvm::map_to_vector(
-      ring.loads, [](LoadOp load) -> Type { return load.getType(); });
-  OpBuilder builder(roles);
-  return ArefCreateOp::create(builder, first.getLoc(),
-                              builder.getType<ArefType>(payload), depth,
-                              builder.getI64IntegerAttr(1));
-}
 
 /// Copies the consumer, and cuts from the copy all that is not in the slice.
 static void buildProducer(RoleOp consumer, const ProducerSlice &slice,
@@ -171,8 +88,8 @@ static void buildProducer(RoleOp consumer, const ProducerSlice &slice,
   producer.setWarps(target.warpsPerGroup);
 
   for (const Ring &ring : rings) {
-    auto tiles = llvm::map_to_vector(ring.loads, [&](LoadOp load) {
-      return copies.lookup(load.getResult());
+    auto tiles = llvm::map_to_vector(ring.loads, [&](Operation *load) {
+      return copies.lookup(load->getResult(0));
     });
     builder.setInsertionPointAfterValue(tiles.back());
     ArefPutOp::create(builder, tiles.front().getLoc(), ring.aref, tiles);
@@ -197,18 +114,6 @@ static void buildProducer(RoleOp consumer, const ProducerSlice &slice,
   });
 }
 
-static void borrowFromRing(const Ring &ring) {
-  OpBuilder builder(ring.loads.front());
-  auto get = ArefGetOp::create(builder, ring.aref.getLoc(), ring.aref);
-  for (auto [load, tile] : llvm::zip_equal(ring.loads, get.getValues())) {
-    load->replaceAllUsesWith(ValueRange(tile));
-    load->erase();
-  }
-  builder.setInsertionPointAfter(ring.lastReader);
-  ArefConsumedOp::create(builder, ring.lastReader->getLoc(), ring.aref,
-                         get.getLoan());
-}
-
 static void specialize(RolesOp roles, int64_t stages, const Target &target) {
   if (!llvm::hasSingleElement(*roles.getBody()) || roles->getPrevNode())
     return;
@@ -217,16 +122,29 @@ static void specialize(RolesOp roles, int64_t stages, const Target &target) {
       warpsOf(role) + target.warpsPerGroup > target.maxWarpsPerBlock)
     return;
   ProducerSlice slice(role);
-  SmallVector<Ring> rings = formRings(chooseLoads(role, slice));
+  SmallVector<Ring> rings = formRings(role, [&](Operation *load) {
+    return slice.tryAdd(load)
+               ? nullptr
+               : "tiles or written memory decide where or whether it reads";
+  });
   if (rings.empty())
     return;
 
-  for (Ring &ring : rings)
-    ring.aref = createAref(ring, roles, stages);
+  // Outside loops, a second slot already holds the next item's tile.
+  constexpr int64_t depthInLoops = 8, depthPerItem = 2;
+  for (Ring &ring : rings) {
+    int64_t depth = stages > 0 ? stages : depthInLoops;
+    if (!ring.firstReader->getParentOfType<LoopLikeOpInterface>())
+      depth = std::min(depth, depthPerItem);
+    ring.createAref(depth);
+  }
   buildProducer(role, slice, rings, target);
   role.setName("consumer");
-  for (const Ring &ring : rings)
-    borrowFromRing(ring);
+  for (const Ring &ring : rings) {
+    ring.borrow();
+    for (Operation *load : ring.loads)
+      load->erase();
+  }
   roles->setAttr(TileGPUDialect::lockstepAttr,
                  UnitAttr::get(roles.getContext()));
 }

@@ -74,7 +74,8 @@ static bool isLaidOut(Operation *op) {
     return llvm::all_of(op->getOperands(), [](Value value) {
       return !isTile(value) ||
              (isShared(value.getType()) && value.hasOneUse() &&
-              isa_and_present<LoadOp, ToSharedOp>(value.getDefiningOp()));
+              isa_and_present<LoadOp, GatherOp, ToSharedOp>(
+                  value.getDefiningOp()));
     });
   auto role = op->getParentOfType<RoleOp>();
   return llvm::all_of(op->getResults(), [&](Value value) {
@@ -92,7 +93,8 @@ static bool isAllocated(Operation *op) {
   if (isa<GridOp>(op))
     return op->hasAttrOfType<ArrayAttr>(TileGPUDialect::sharedMapAttr);
   if (auto ring = dyn_cast<ArefCreateOp>(op))
-    return offsetsOf(op).size() == ring.getType().getPayload().size() + 2;
+    return offsetsOf(op).size() ==
+           ring.getType().getPayload().size() + (isLocal(ring) ? 0 : 2);
   return !isa<ToSharedOp, StagedStoreOp, TicketOp>(op) || fillsSlot(op) ||
          offsetsOf(op).size() == 1;
 }

@@ -56,10 +56,26 @@ def PTX_MBarrierWaitOp : PTX_Op<"mbarrier.wait"> {
   let summary = "spins on mbarrier.try_wait.parity";
   let description = [{
     Returns once the phase of that parity is over. NVVM's operation adds a time
-    limit to each try, which makes waking slower.
+    limit to each try, which makes waking slower. With `polls` it spins on
+    test_wait, which is all that chips before Hopper have.
   }];
-  let arguments = (ins LLVM_PointerInAddressSpace<3>:$barrier, I32:$parity);
+  let arguments = (ins LLVM_PointerInAddressSpace<3>:$barrier, I32:$parity,
+                       UnitAttr:$polls);
   let assemblyFormat = "$barrier `,` $parity attr-dict";
+}
+
+def PTX_CpAsyncOp : PTX_Op<"cp.async"> {
+  let summary = "cp.async of 4, 8 or 16 bytes, or of as many zeros";
+  let description = [{
+    If `ignore` is true, the source is not read. NVVM's operation takes a count
+    of bytes in its place, which costs instructions to make and to decode.
+  }];
+  let arguments = (ins LLVM_PointerInAddressSpace<3>:$destination,
+                       LLVM_PointerInAddressSpace<1>:$source, I32Attr:$bytes,
+                       I1:$ignore);
+  let assemblyFormat =
+      "$destination `,` $source `,` $bytes `,` $ignore attr-dict";
+  let hasVerifier = 1;
 }
 
 def PTX_ApproxOp : PTX_Op<"approx", [Pure]> {

@@ -17,9 +17,11 @@ def TileGPU_Dialect : Dialect {
 
     | Attribute | On | Meaning |
     |---|---|---|
-    | `tile_gpu.vector` | a load or store | runs of this many elements are aligned, and in or out of range together |
+    | `tile_gpu.vector` | an access to an array | runs of this many elements are aligned, and in or out of range together |
     | `tile_gpu.bulk` | a load or store | the bulk copy engine may carry it out |
     | `tile_gpu.lockstep` | `tile.roles` | the roles follow the same control flow, and put, get and give back each slot in the same pass through the same block |
+    | `tile_gpu.local` | an aref | one role puts, gets and gives back each slot in one pass through one block, so barriers order it and it has no signals |
+    | `tile_gpu.whole_rows` | a role | its matmuls keep each row within one group of warps |
     | `tile_gpu.solo` | a role | one thread runs it |
     | `tile_gpu.registers` | a role | its threads change to this many registers |
     | `tile_gpu.offsets` | whatever needs shared memory | where each of its buffers starts |
@@ -35,6 +37,7 @@ def TileGPU_Dialect : Dialect {
         vectorAttr = "tile_gpu.vector", bulkAttr = "tile_gpu.bulk",
         lockstepAttr = "tile_gpu.lockstep", soloAttr = "tile_gpu.solo",
         registersAttr = "tile_gpu.registers", offsetsAttr = "tile_gpu.offsets",
+        localAttr = "tile_gpu.local", wholeRowsAttr = "tile_gpu.whole_rows",
         sharedMapAttr = "tile_gpu.shared_map";
 
   private:

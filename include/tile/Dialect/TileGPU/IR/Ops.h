@@ -25,6 +25,10 @@ inline bool isLockstep(RolesOp roles) {
   return roles->hasAttr(TileGPUDialect::lockstepAttr);
 }
 
+inline bool isLocal(ArefCreateOp ring) {
+  return ring->hasAttr(TileGPUDialect::localAttr);
+}
+
 inline bool isSolo(RoleOp role) {
   return role->hasAttr(TileGPUDialect::soloAttr);
 }

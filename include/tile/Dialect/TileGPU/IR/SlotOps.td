@@ -111,7 +111,8 @@ def TileGPU_CopyOp : TileGPU_Op<"copy", [AttrSizedOperandSegments,
   let summary = "copies a window of an array to an offset";
   let description = [{
     What is out of range becomes zero. With a signal, the copy engine does the
-    work and reports its bytes there; without, the role's threads do.
+    work and reports its bytes there; without, the role's threads do, and
+    their copies are *in flight* until they are awaited or tracked.
 
     ```mlir
     tile_gpu.copy %a[span(%i, 128, %m), span(%k, 64, %depth)], %offset
@@ -132,4 +133,63 @@ def TileGPU_CopyOp : TileGPU_Op<"copy", [AttrSizedOperandSegments,
     ::llvm::SmallVector<int64_t> getShape();
   }];
   let hasVerifier = 1;
+}
+
+def TileGPU_CopyRunsOp : TileGPU_Op<"copy_runs", [AttrSizedOperandSegments]> {
+  let summary = "copies elements at computed positions to an offset";
+  let description = [{
+    What `tile_gpu.copy` is to a load, this is to a gather. Each run of
+    `tile_gpu.vector` elements along the last axis goes by the indices and the
+    mask of its first. At least one index is a tile.
+
+    ```mlir
+    tile_gpu.copy_runs %a[%rows, %columns : tensor<64x32xi64, #runs>,
+        tensor<64x32xi64, #runs>], %offset : !tile.array<?x?xf16> as #shared
+    ```
+  }];
+  let arguments = (ins Arg<Tile_ArrayType, "", [MemRead]>:$array,
+                       Variadic<Tile_Positions>:$indices,
+                       Optional<TileGPU_Registers>:$mask,
+                       Arg<I32, "", [MemWrite]>:$offset,
+                       TileGPU_SharedAttr:$layout);
+  let assemblyFormat = [{
+    $array `[` $indices `:` type($indices) `]`
+    (`where` $mask^ `:` type($mask))? `,` $offset attr-dict
+    `:` qualified(type($array)) `as` qualified($layout)
+  }];
+  let hasVerifier = 1;
+}
+
+def TileGPU_CommitCopiesOp : TileGPU_Op<"commit_copies"> {
+  let summary = "makes a group of the copies that each thread has begun";
+  let description = [{
+    It holds those since the last commit. An empty group counts like any other.
+  }];
+  let assemblyFormat = "attr-dict";
+}
+
+def TileGPU_AwaitCopiesOp : TileGPU_Op<"await_copies"> {
+  let summary = "waits for all but each thread's latest groups of copies";
+  let description = [{
+    It takes a barrier as well to see the copies of other threads.
+
+    ```mlir
+    tile_gpu.await_copies pending 2
+    ```
+  }];
+  let arguments = (ins ConfinedAttr<I64Attr, [IntNonNegative]>:$pending);
+  let assemblyFormat = "`pending` $pending attr-dict";
+}
+
+def TileGPU_TrackCopiesOp : TileGPU_Op<"track_copies"> {
+  let summary = "keeps a signal's phase from ending before the threads' copies";
+  let description = [{
+    It is no arrival, and must come before the thread's own.
+
+    ```mlir
+    tile_gpu.track_copies %signal
+    ```
+  }];
+  let arguments = (ins I32:$signal);
+  let assemblyFormat = "$signal attr-dict";
 }

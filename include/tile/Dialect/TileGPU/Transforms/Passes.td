@@ -39,7 +39,9 @@ def AssignWarps : TileGPU_Pass<"tile-assign-warps", [
   let summary = "Makes each grid's body a role, with enough warps for its tiles";
   let description = [{
     With a matmul for the tensor cores, these are whole groups that divide its
-    rows. Grids that already have roles are only checked against the chip.
+    rows, or for groups of one warp, the fewest that hold the accumulators. Sets
+    `tile_gpu.whole_rows` where a product is reduced along its rows or is the
+    left factor of another. Grids that already have roles are only checked against the chip.
   }];
 }
 
@@ -50,9 +52,21 @@ def SpecializeWarps : TileGPU_Pass<"tile-specialize-warps", [
   let description = [{
     Splits a grid's only role in two. A load moves if its array is never
     written, and if scalar work alone decides where and whether it reads; that
-    work is copied. Loads that are first and last read by the same operations
+    work is copied. A gather of whole vectors moves with its indices. Loads that are first and last read by the same operations
     share an aref. The roles are in `tile_gpu.lockstep`. A matmul operand whose
     load must stay gets a remark.
+  }];
+}
+
+def StageLoads : TileGPU_Pass<"tile-stage-loads", [
+    Option<"stages", "stages", "int64_t", "0",
+           "The most slots in a ring; 0 to choose">]> {
+  let summary = "Sends the loads that feed the tensor cores through local rings";
+  let description = [{
+    Takes the place of `tile-specialize-warps`, and forms the same rings. They
+    are `tile_gpu.local`: the role gets each slot just after putting it, until
+    `tile-prefetch-loads` moves the put ahead. A matmul operand for which that
+    will not be possible gets a remark.
   }];
 }
 
@@ -125,14 +139,27 @@ def StageStores : TileGPU_Pass<"tile-stage-stores"> {
   }];
 }
 
-def AllocateShared : TileGPU_Pass<"tile-allocate-shared"> {
+def AllocateShared : TileGPU_Pass<"tile-allocate-shared", [
+    Option<"sharedBytes", "shared-bytes", "int64_t", "0",
+           "What a block may use; 0 for all that the target has">]> {
   let summary = "Places every buffer in shared memory";
   let description = [{
     Buffers of one role that are never live together share memory. Rings and
     staged stores grow into what is left; a store for which there is no room
     goes back to being direct. Sets `tile_gpu.offsets`, `tile_gpu.shared_map`
     and the final depth of each aref. If the least does not fit, the error lists
-    what takes the space.
+    what takes the space. Local rings live only as long as their loop, and do
+    not grow at the cost of a block that could run beside this one.
+  }];
+}
+
+def PrefetchLoads : TileGPU_Pass<"tile-prefetch-loads"> {
+  let summary = "Fills local rings as far ahead as their depths allow";
+  let description = [{
+    Each get of a local ring comes to follow a wait for its copies and a
+    barrier. In a counted loop, a slot is filled again just after the first such
+    barrier that follows its release, so puts need no barrier of their own. The
+    first steps' puts go before the loop, and none reads past its last step.
   }];
 }
 
@@ -148,8 +175,9 @@ def InsertBarriers : TileGPU_Pass<"tile-insert-barriers"> {
 def LowerArefs : TileGPU_Pass<"tile-lower-arefs"> {
   let summary = "Turns arefs into slots, cursors and signals";
   let description = [{
-    Each slot has one signal for full and one for empty. A load whose only use
-    is a put becomes a copy straight into the slot.
+    Unless its ring is local, each slot has one signal for full and one for
+    empty. A load or a gather whose only use is a put becomes a copy straight
+    into the slot.
   }];
 }
 

@@ -1,0 +1,141 @@
+#include "Rings.h"
+
+#include "ArrayUse.h"
+#include "MatrixOperands.h"
+
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::gpu;
+
+bool tile::gpu::suitsCopy(Operation *load) {
+  auto isZero = [](Value fill) {
+    return !fill || matchPattern(fill, m_PosZeroFloat());
+  };
+  if (auto gather = dyn_cast<GatherOp>(load))
+    return vectorOf(gather) > 1 && isZero(gather.getFill());
+  auto window = dyn_cast<LoadOp>(load);
+  return window && !window.getMask() && isZero(window.getFill());
+}
+
+bool tile::gpu::mayRunAhead(Operation *op) {
+  return isa<LoadOp, GatherOp>(op) ? readsConstantMemory(op)
+                                   : isPure(op) && op->getNumRegions() == 0;
+}
+
+std::optional<SmallVector<Operation *>> tile::gpu::sliceOfStep(Operation *op) {
+  auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
+  if (!loop)
+    return std::nullopt;
+  SetVector<Operation *> found;
+  found.insert(op);
+  for (size_t next = 0; next < found.size(); ++next)
+    for (Value operand : found[next]->getOperands()) {
+      if (loop.isDefinedOutsideOfLoop(operand) ||
+          operand == loop.getInductionVar())
+        continue;
+      Operation *source = operand.getDefiningOp();
+      if (!source || !mayRunAhead(source))
+        return std::nullopt;
+      found.insert(source);
+    }
+  SmallVector<Operation *> slice = found.takeVector();
+  llvm::sort(slice, std::mem_fn(&Operation::isBeforeInBlock));
+  return slice;
+}
+
+FailureOr<LocalUse> tile::gpu::localUseOf(ArefCreateOp ring) {
+  SmallVector<Operation *> users(ring->getUsers());
+  if (users.size() == 3 && llvm::all_equal(llvm::map_range(
+                               users, std::mem_fn(&Operation::getBlock)))) {
+    llvm::sort(users, std::mem_fn(&Operation::isBeforeInBlock));
+    LocalUse use{dyn_cast<ArefPutOp>(users[0]), dyn_cast<ArefGetOp>(users[1]),
+                 dyn_cast<ArefConsumedOp>(users[2])};
+    if (use.put && use.get && use.release)
+      return use;
+  }
+  return ring.emitOpError("is local, so it must have one put, one get and one "
+                          "release, in that order and in one block");
+}
+
+void tile::gpu::remarkNotPrefetched(Operation *load, const char *obstacle) {
+  emitRemark(load->getLoc(), "this operand is not prefetched, because ")
+      << obstacle;
+}
+
+static const char *obstacleToRing(Operation *load) {
+  if (!readsConstantMemory(load))
+    return "the kernel may write what it reads";
+  if (isa<GatherOp>(load) && !suitsCopy(load))
+    return "it has a fill, or its rows are not known to be aligned vectors";
+  for (const Reading &reading : readingsOf(load->getResult(0)))
+    if (reading.use->getOwner()->hasTrait<OpTrait::IsTerminator>())
+      return "a loop or an `if` carries the tile on";
+  return nullptr;
+}
+
+/// Moves a tile's definition, and the transposes of it that were ahead of
+/// `reader`, to just before it.
+static void sinkTo(Operation *definition, Operation *reader) {
+  definition->moveBefore(reader);
+  for (Operation *user : definition->getUsers())
+    if (isa<TransposeOp>(user) && user->getBlock() == reader->getBlock() &&
+        user->isBeforeInBlock(reader))
+      sinkTo(user, reader);
+}
+
+static void addToRing(SmallVectorImpl<Ring> &rings, Operation *load) {
+  SmallVector<Operation *> readers;
+  for (const Reading &reading : readingsOf(load->getResult(0)))
+    readers.push_back(
+        load->getBlock()->findAncestorOpInBlock(*reading.use->getOwner()));
+  llvm::sort(readers, std::mem_fn(&Operation::isBeforeInBlock));
+  auto *ring = llvm::find_if(rings, [&](const Ring &ring) {
+    return ring.firstReader == readers.front() &&
+           ring.lastReader == readers.back();
+  });
+  if (ring == rings.end())
+    ring = &rings.emplace_back(Ring{readers.front(), readers.back()});
+  ring->loads.push_back(load);
+}
+
+SmallVector<Ring>
+tile::gpu::formRings(RoleOp role,
+                     function_ref<const char *(Operation *)> obstacle) {
+  SmallVector<Ring> rings;
+  role.walk([&](Operation *op) {
+    if (!isa<LoadOp, GatherOp>(op) || !feedsTensorCores(op->getResult(0)))
+      return;
+    const char *reason = obstacleToRing(op);
+    reason = reason ? reason : obstacle(op);
+    if (reason)
+      remarkNotPrefetched(op, reason);
+    else
+      addToRing(rings, op);
+  });
+  for (const Ring &ring : rings)
+    for (Operation *load : ring.loads)
+      sinkTo(load, ring.firstReader);
+  return rings;
+}
+
+void Ring::createAref(int64_t depth) {
+  auto payload = llvm::map_to_vector(
+      loads, [](Operation *load) { return load->getResult(0).getType(); });
+  OpBuilder builder(firstReader->getParentOfType<RolesOp>());
+  aref = ArefCreateOp::create(builder, loads.front()->getLoc(),
+                              builder.getType<ArefType>(payload), depth,
+                              builder.getI64IntegerAttr(1));
+}
+
+void Ring::borrow() const {
+  OpBuilder builder(loads.front());
+  auto get = ArefGetOp::create(builder, aref.getLoc(), aref);
+  for (auto [load, tile] : llvm::zip_equal(loads, get.getValues())) {
+    load->replaceAllUsesWith(ValueRange(tile));
+    load->moveBefore(get);
+  }
+  builder.setInsertionPointAfter(lastReader);
+  ArefConsumedOp::create(builder, lastReader->getLoc(), aref, get.getLoan());
+}

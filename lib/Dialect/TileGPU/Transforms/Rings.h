@@ -1,0 +1,55 @@
+// Which loads go through arefs, and which of them together.
+#pragma once
+
+#include "tile/Dialect/TileGPU/IR/Ops.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace tile::gpu {
+
+/// Loads and gathers that travel together, and the operations that need them.
+struct Ring {
+  /// The allocator lowers the depth to what fits.
+  void createAref(int64_t depth);
+  /// Has the readers borrow from the aref, which leaves the loads unused, just
+  /// before the get.
+  void borrow() const;
+
+  mlir::Operation *firstReader, *lastReader;
+  llvm::SmallVector<mlir::Operation *> loads;
+  mlir::Value aref;
+};
+
+/// Groups the loads that feed the tensor cores by their first and last readers,
+/// and sinks them so that they come in order of need. A load for which
+/// `obstacle` gives a reason stays out, with a remark.
+llvm::SmallVector<Ring>
+formRings(RoleOp role,
+          llvm::function_ref<const char *(mlir::Operation *)> obstacle);
+
+/// How a local ring is used, until its puts move ahead.
+struct LocalUse {
+  ArefPutOp put;
+  ArefGetOp get;
+  ArefConsumedOp release;
+};
+
+/// Fails, with an error, unless there is one of each, in order and in one
+/// block.
+mlir::FailureOr<LocalUse> localUseOf(ArefCreateOp ring);
+
+void remarkNotPrefetched(mlir::Operation *load, const char *obstacle);
+
+/// Whether a copy can do the work of this load or gather: it fills with zeros,
+/// and wants each of its vectors wholly or not at all.
+bool suitsCopy(mlir::Operation *load);
+
+/// Whether `op` gives the same if it runs earlier.
+bool mayRunAhead(mlir::Operation *op);
+
+/// What `op` needs of the loop that it stands directly in, in order, with `op`
+/// last. Null unless it can run for a later step, given that step's index.
+std::optional<llvm::SmallVector<mlir::Operation *>>
+sliceOfStep(mlir::Operation *op);
+
+} // namespace tile::gpu

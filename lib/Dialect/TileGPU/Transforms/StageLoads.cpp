@@ -1,0 +1,59 @@
+#include "Rings.h"
+
+#include "tile/Dialect/TileGPU/Transforms/Passes.h"
+
+namespace tile::gpu {
+#define GEN_PASS_DEF_STAGELOADS
+#include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
+} // namespace tile::gpu
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::gpu;
+
+/// Each further slot repeats the loads' code before the loop.
+static constexpr int64_t depthInLoops = 4;
+
+static void stage(Ring &ring, int64_t stages) {
+  bool runsAhead = true;
+  for (Operation *load : ring.loads) {
+    if (sliceOfStep(load))
+      continue;
+    runsAhead = false;
+    if (load->getParentOfType<LoopLikeOpInterface>())
+      remarkNotPrefetched(load, "more than the index of a `for` loop decides "
+                                "where or whether it reads");
+  }
+  ring.createAref(!runsAhead ? 1 : stages > 0 ? stages : depthInLoops);
+  ring.borrow();
+
+  OpBuilder builder(ring.aref.getContext());
+  ring.aref.getDefiningOp()->setAttr(TileGPUDialect::localAttr,
+                                     builder.getUnitAttr());
+  SmallVector<Value> tiles;
+  for (Operation *load : ring.loads) {
+    // The copy engine reports only to signals.
+    load->removeAttr(TileGPUDialect::bulkAttr);
+    tiles.push_back(load->getResult(0));
+  }
+  builder.setInsertionPointAfter(ring.loads.back());
+  ArefPutOp::create(builder, ring.aref.getLoc(), ring.aref, tiles);
+}
+
+namespace {
+struct StageLoads : tile::gpu::impl::StageLoadsBase<StageLoads> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    if (failed(checkStage(getOperation(), Stage::InRoles)))
+      return signalPassFailure();
+    auto obstacle = [](Operation *load) {
+      return suitsCopy(load) ? nullptr : "it has a mask or a fill";
+    };
+    getOperation().walk([&](RoleOp role) {
+      for (Ring &ring : formRings(role, obstacle))
+        stage(ring, stages);
+    });
+  }
+};
+} // namespace
