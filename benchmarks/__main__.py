@@ -8,7 +8,7 @@ import re
 import sys
 from functools import partial
 
-SUITES = ("matmul", "epilogues", "attention", "variants", "backward", "decode", "ablation", "memory")
+SUITES = ("matmul", "epilogues", "attention", "variants", "backward", "decode", "ablation", "memory", "ampere")
 
 
 def parse_setting(text: str) -> tuple[str, object]:

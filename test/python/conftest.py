@@ -1,8 +1,8 @@
-"""Runs each test that takes `device` on every device at hand, or on those that --device names."""
+"""Runs each test that takes `device` on the usual devices and its `also_on` ones, or on those that --device names."""
 
 import pytest
 
-from devices import DEVICES
+from devices import DEVICES, USUAL_DEVICES
 
 
 def pytest_addoption(parser):
@@ -10,13 +10,18 @@ def pytest_addoption(parser):
         "--device",
         action="append",
         choices=list(DEVICES),
-        help="where kernels run; repeat it for several (default: all)",
+        help="where kernels run; repeat it for several",
     )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "also_on(*devices): by default, run on these devices as well")
 
 
 def pytest_generate_tests(metafunc):
     if "device" in metafunc.fixturenames:
-        metafunc.parametrize("device", metafunc.config.getoption("device") or list(DEVICES), indirect=True)
+        further = [name for mark in metafunc.definition.iter_markers("also_on") for name in mark.args]
+        metafunc.parametrize("device", metafunc.config.getoption("device") or [*USUAL_DEVICES, *further], indirect=True)
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """The places where a test's kernel can run. Each takes NumPy arrays, and checks the memory around them."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import as_strided
@@ -48,8 +50,11 @@ class Interpreter(Device):
 
 
 class Simulator(Device):
+    def __init__(self, target):
+        self.target = target
+
     def call(self, kernel, args, kwargs):
-        with tw.simulate("sm_90a"):
+        with tw.simulate(self.target):
             kernel(*args, **kwargs)
 
 
@@ -71,7 +76,8 @@ class CudaArray:
 class Gpu(Device):
     """Copies whole allocations to the GPU and back, so that views keep their strides, offsets and overlaps."""
 
-    def __init__(self):
+    def __init__(self, **options):
+        self.options = options
         self.torch = pytest.importorskip("torch", reason="GPU tests need PyTorch")
         if not self.torch.cuda.is_available():
             pytest.skip("there is no GPU")
@@ -92,6 +98,8 @@ class Gpu(Device):
             strides = [stride // array.itemsize for stride in array.strides]
             return memory.view(dtype).as_strided(array.shape, strides, offset_of(array) // array.itemsize)
 
+        if self.options:
+            kernel = kernel.options(**self.options)
         kernel(*map_arrays(upload, args), **{name: map_arrays(upload, value) for name, value in kwargs.items()})
         torch.cuda.synchronize()
         for host, memory in copies.values():
@@ -99,4 +107,10 @@ class Gpu(Device):
                 host[:] = memory.cpu().numpy()
 
 
-DEVICES = {"interpreter": Interpreter, "sm_90a": Simulator, "gpu": Gpu}
+DEVICES = {
+    "interpreter": Interpreter,
+    **{target: partial(Simulator, target) for target in ("sm_90a", "sm_80", "sm_89")},
+    "gpu": Gpu,
+    "gpu-sm_80": partial(Gpu, target="sm_80"),
+}
+USUAL_DEVICES = ("interpreter", "sm_90a", "gpu")

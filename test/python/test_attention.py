@@ -48,11 +48,13 @@ def test_lengths(device, causal, queries, keys):
     check(device, *inputs(1, 1, queries, keys, 128), causal=causal)
 
 
+@pytest.mark.also_on("sm_80", "gpu-sm_80")
 def test_grouped_heads(device):
     check(device, *inputs(4, 2, 70, 140, 64, np.float16, batch=2), causal=True)
 
 
 @pytest.mark.parametrize(("size", "rows", "columns"), [(64, 192, 128), (96, 128, 128), (192, 128, 64), (256, 128, 80)])
+@pytest.mark.also_on("sm_80", "gpu-sm_80")
 def test_head_sizes(device, size, rows, columns):
     check(device, *inputs(1, 1, 200, 200, size), causal=True, BM=rows, BN=columns)
 
@@ -91,6 +93,7 @@ def windowed(q, k, v, lengths, out, shift, WINDOW: tw.Const = None):
         out[h, m, :64] = acc / total
 
 
+@pytest.mark.also_on("sm_80", "gpu-sm_80")
 def test_a_cache_that_is_nan_past_its_live_length(device):
     q, k, v = (each[0] for each in inputs(2, 2, 8, 192, 64))
     lengths, out = padded([5, 130], np.int32), poisoned(q.shape, bfloat16)

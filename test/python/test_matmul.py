@@ -25,6 +25,7 @@ def operands(m, n, k, dtype=bfloat16):
 @pytest.mark.parametrize("dtype", [np.float16, bfloat16])
 @pytest.mark.parametrize("a_major", ["k", "m"])
 @pytest.mark.parametrize("b_major", ["k", "n"])
+@pytest.mark.also_on("sm_80", "gpu-sm_80")
 def test_either_operand_may_be_transposed(device, dtype, a_major, b_major):
     m, n, k = 136, 264, 200
     a = integers((m, k), dtype) if a_major == "k" else integers((k, m), dtype).T
@@ -40,6 +41,7 @@ def test_ragged_shapes(device, shape):
 
 
 @pytest.mark.parametrize("depth", [0, 1, 32, 33, 96, 160])
+@pytest.mark.also_on("sm_80", "gpu-sm_80")
 def test_every_trip_count_of_a_four_stage_pipeline(device, depth):
     check(device, *operands(128, 128, depth), matmul.options(stages=4), BN=128, BK=32)
 
@@ -47,6 +49,7 @@ def test_every_trip_count_of_a_four_stage_pipeline(device, depth):
 @pytest.mark.parametrize(
     "tiles", [(192, 104, 64), (64, 64, 16), (256, 128, 64), (128, 176, 128), (64, 8, 32), (16, 16, 16)], ids=str
 )
+@pytest.mark.also_on("sm_80", "gpu-sm_80")
 def test_tile_sizes(device, tiles):
     rows, columns, depth = tiles
     check(device, *operands(rows + 40, columns + 24, 2 * depth + 8), BM=rows, BN=columns, BK=depth)
@@ -78,6 +81,7 @@ def test_rows_that_are_not_a_multiple_of_16_bytes(device):
     check(device, np.ascontiguousarray(a), np.ascontiguousarray(b))
 
 
+@pytest.mark.also_on("sm_80", "gpu-sm_80")
 def test_views_that_start_one_element_in(device):
     a, b = operands(130, 130, 73)
     check(device, a[:, 1:], b[1:], out=poisoned((130, 131), bfloat16)[:, 1:])
@@ -130,6 +134,7 @@ def test_vectors(device):
     assert out == x @ a @ x
 
 
+@pytest.mark.also_on("sm_89")
 def test_bias_and_gelu(device):
     a, b, bias = normal((136, 72), bfloat16), normal((264, 72), bfloat16).T, normal(264, bfloat16)
     c = poisoned((136, 264), bfloat16)
@@ -138,6 +143,7 @@ def test_bias_and_gelu(device):
     assert_close(c, 0.5 * x * (1 + np.vectorize(math.erf)(x / math.sqrt(2))), 5e-3)
 
 
+@pytest.mark.also_on("sm_80", "gpu-sm_80")
 def test_two_accumulators(device):
     a, c = normal((136, 200), np.float16), poisoned((136, 136), np.float16)
     gate, up = (normal((136, 200), np.float16, seed).T for seed in (1, 2))
@@ -147,6 +153,7 @@ def test_two_accumulators(device):
 
 
 @pytest.mark.parametrize("options", [{"stages": 1}, {"stages": 2}, {}, {"warp_specialize": False}], ids=str)
+@pytest.mark.also_on("sm_80", "gpu-sm_80")
 def test_a_state_that_is_both_operand_and_accumulator(device, options):
     @tw.kernel
     def linear_attention(q, k, v, out):
@@ -166,6 +173,7 @@ def test_a_state_that_is_both_operand_and_accumulator(device, options):
 
 
 @pytest.mark.parametrize("options", [{}, {"stages": 2}, {"warp_specialize": False}], ids=str)
+@pytest.mark.also_on("sm_80", "gpu-sm_80")
 def test_items_with_uneven_loops(device, options):
     @tw.kernel
     def ragged(a, b, depths, c):
@@ -182,6 +190,7 @@ def test_items_with_uneven_loops(device, options):
     assert_equal(c, [wide(a[:, :depth]) @ wide(b[:depth]) for depth in depths])
 
 
+@pytest.mark.also_on("sm_80", "gpu-sm_80")
 def test_gathered_rows(device):
     @tw.kernel
     def gathered(a, rows, b, c):

@@ -11,13 +11,17 @@ from fuzz.launch import Array
 class Case:
     body: str  # The grid loop.
     arguments: dict[str, Array | int | float]
-    options: dict[str, bool | int] = field(default_factory=dict)
+    options: dict[str, bool | int | str] = field(default_factory=dict)
     tolerance: float = 0.0
 
     @property
     def source(self):
         body = "".join(f"    {line}\n" for line in self.body.splitlines())
         return f"@tw.kernel\ndef kernel({', '.join(self.arguments)}):\n{body}"
+
+    @property
+    def target(self):
+        return self.options.get("target", "sm_90a")
 
     def with_forward_strides(self):
         """PyTorch has no negative strides."""
@@ -41,9 +45,9 @@ class Case:
             "}",
         ]
         if stage == "compiler":
-            lines.append("print(kernel.compile(*allocate(arguments)[1], target='sm_90a').asm)")
+            lines.append(f"print(kernel.compile(*allocate(arguments)[1], target={self.target!r}).asm)")
         else:
-            lines.append(f"memories = launch(kernel, arguments, {stage!r})")
+            lines.append(f"memories = launch(kernel, arguments, {stage!r}, {self.target!r})")
         if witness:
             name, place, value = witness
             tolerances = f"rtol={self.tolerance}, atol={self.tolerance}"

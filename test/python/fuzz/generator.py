@@ -39,6 +39,8 @@ def _options(dice, family):
         options["warps"] = dice.among(1, 2, 4, 8) if family == "general" else dice.among(4, 8)
     if dice.chance(0.25):
         options["splits"] = dice.among(1, 2, 3)
+    if dice.chance(0.25):
+        options["target"] = dice.weighted({"sm_80": 4, "sm_89": 1})
     return options
 
 

@@ -57,7 +57,7 @@ def launch_on_gpu(kernel, arguments, memories):
         memories[name].view(np.uint8)[:] = copy.cpu().numpy()
 
 
-def launch(kernel, arguments, device):
+def launch(kernel, arguments, device, target):
     """Returns the memory of each written array, margins included."""
     import tilewright as tw
 
@@ -65,7 +65,7 @@ def launch(kernel, arguments, device):
     if device == "gpu":
         launch_on_gpu(kernel, arguments, memories)
     elif device == "simulator":
-        with tw.simulate("sm_90a"):
+        with tw.simulate(target):
             kernel(*values)
     else:
         kernel(*values)

@@ -77,8 +77,8 @@ def _run_stage(case, stage):
     try:
         kernel = _load_kernel(case.source).options(**case.options)
         if stage != "compiler":
-            return compare(case, launch(kernel, case.arguments, stage), expected)
-        assembly = kernel.compile(*allocate(case.arguments)[1], target="sm_90a").asm
+            return compare(case, launch(kernel, case.arguments, stage, case.target), expected)
+        assembly = kernel.compile(*allocate(case.arguments)[1], target=case.target).asm
         return Verdict(schedule=frozenset(name for name, sign in SCHEDULES.items() if sign.search(assembly)))
     except Exception as error:
         return Verdict(problem=type(error).__name__, message=str(error))

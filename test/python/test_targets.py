@@ -1,0 +1,104 @@
+"""What differs from chip to chip: the instructions, the shared memory, and rings within one role."""
+
+import re
+import subprocess
+
+import numpy as np
+import pytest
+from kernels import attention, matmul
+
+import test_attention
+import test_matmul
+import tilewright as tw
+from samples import assert_equal, integers, poisoned, wide
+from test_compile import HEADS, PTXAS, A, C, W, array
+
+KERNELS = {
+    "matmul, K-major B": (matmul, A, W.T, C),
+    "matmul, N-major B": (matmul, A, W, C),
+    "attention": (attention, *HEADS, 128),
+    "causal attention": (attention, *HEADS, 128, True),
+}
+
+
+@tw.kernel
+def gathered(a, rows, b, c, BM: tw.Const = 128, BN: tw.Const = 128, BK: tw.Const = 64):
+    for m, n in tw.grid(tw.tiles(rows.shape[0], BM), tw.tiles(c.shape[1], BN)):
+        chosen, acc = rows[m], tw.zeros((BM, BN))
+        for k in tw.tiles(a.shape[1], BK):
+            acc += a[chosen, k] @ b[k, n]
+        c[m, n] = acc
+
+
+def compiled(name, target="sm_80"):
+    kernel, *arguments = KERNELS[name]
+    return kernel.compile(*arguments, target=target)
+
+
+def waits_of(assembly):
+    return [int(pending) for pending in re.findall(r"cp\.async\.wait_group\s+(\d+)", assembly)]
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_the_schedule_is_amperes(name):
+    result = compiled(name)
+    assert all(each in result.asm for each in ("mma.sync.aligned.m16n8k16", "ldmatrix", "cp.async.cg"))
+    assert result.remarks == []
+
+
+@pytest.mark.skipif(PTXAS is None, reason="ptxas is not installed")
+@pytest.mark.parametrize("name", KERNELS)
+def test_nothing_spills_on_ampere(name, tmp_path):
+    (tmp_path / "kernel.ptx").write_text(compiled(name).asm)
+    command = [PTXAS, "-v", "-arch=sm_80", "kernel.ptx"]
+    log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    assert set(re.findall(r"(\d+) bytes spill", log)) == {"0"}, log
+
+
+@pytest.mark.parametrize(
+    ("options", "slots"),
+    [({"target": "sm_80"}, 3), ({"target": "sm_89"}, 2), ({"target": "sm_80", "shared_bytes": 101376}, 2)],
+)
+def test_a_ring_is_as_deep_as_shared_memory_allows(options, slots):
+    assert waits_of(matmul.options(**options).compile(A, W.T, C).asm) == [slots - 2]
+
+
+def test_too_little_shared_memory_is_an_error():
+    with pytest.raises(tw.CompileError, match="needs 49152 bytes of shared memory, but sm_80 has 40000"):
+        matmul.options(target="sm_80", shared_bytes=40000).compile(A, W.T, C)
+
+
+@pytest.mark.also_on("sm_89")
+def test_the_examples_at_their_defaults(device):
+    test_matmul.check(device, *test_matmul.operands(136, 264, 200))
+    test_attention.check(device, *test_attention.inputs(1, 1, 130, 301, 128))
+
+
+@pytest.mark.also_on("sm_80", "gpu-sm_80")
+@pytest.mark.parametrize("stages", [1, 2, 3])
+def test_two_rings_that_take_turns(device, stages):
+    kernel = attention.options(warp_specialize=False, stages=stages)
+    test_attention.check(device, *test_attention.inputs(1, 1, 200, 200, 32), kernel, causal=True, BM=64, BN=32)
+
+
+@pytest.mark.parametrize("target", ["sm_80", "sm_90a"])
+def test_gathered_rows_are_copied_in_vectors(target):
+    result = gathered.compile(A, np.empty(512, np.int32), W.T, C, target=target)
+    assert "cp.async.cg" in result.asm
+    assert ("cp.async.bulk.tensor" in result.asm) == (target == "sm_90a")
+    assert result.remarks == []
+
+
+def test_a_gather_of_unaligned_rows_leaves_a_remark():
+    (remark,) = gathered.compile(array(64, 203), np.empty(64, np.int32), array(203, 128), C).remarks
+    assert "not known to be aligned vectors" in remark
+
+
+@pytest.mark.also_on("sm_80", "gpu-sm_80")
+@pytest.mark.parametrize("tiles", [(64, 64, 32), (40, 24, 40)], ids=str)
+def test_gathered_rows_out_of_range_are_zero(device, tiles):
+    a, b = test_matmul.operands(50, 64, 168)
+    rows, c = integers(100, np.int32, low=-5, high=55), poisoned((100, 64))
+    device.run(gathered, a, rows, b, c, *tiles)
+    inside = (rows >= 0) & (rows < len(a))
+    assert_equal(c, np.where(inside[:, None], wide(a[rows % len(a)]), 0) @ wide(b))
