@@ -28,6 +28,11 @@ def simulate(target: str) -> Iterator[None]:
         _SIMULATED.reset(token)
 
 
+def target_on(device: int) -> str | None:
+    """The target that a call on that device's arrays compiles for; None for the interpreter."""
+    return _SIMULATED.get() if device == HOST else _runtime.target_of(device)
+
+
 @dataclass(frozen=True)
 class CompiledKernel:
     #: The `tile` dialect text that was compiled, as `tile-opt` reads it.

@@ -38,6 +38,14 @@ func.func @choices() {
     %zero = arith.constant dense<0.0> : tensor<64x64xf32>
     %x = tile.matmul %square, %square, %zero : tensor<64x64xf16>, tensor<64x64xf16> -> tensor<64x64xf32>
   }
+  // Unless the accumulators cannot fit its registers.
+  // CHECK: tile.role "main" warps 8
+  tile.grid () in () {
+    %wide = arith.constant dense<0.0> : tensor<64x256xf16>
+    %zero = arith.constant dense<0.0> : tensor<64x256xf32>
+    %x = tile.matmul %square, %wide, %zero : tensor<64x64xf16>, tensor<64x256xf16> -> tensor<64x256xf32>
+    %y = tile.matmul %square, %wide, %zero : tensor<64x64xf16>, tensor<64x256xf16> -> tensor<64x256xf32>
+  }
   // CHECK: tile.role "main" warps 12
   tile.grid () in () {
     %tall = arith.constant dense<0.0> : tensor<192x64xf16>

@@ -91,19 +91,19 @@ func.func @kernel(%a: !a, %out: !out, %n: i64) attributes {tile.disjoint} {
 
   // CHECK-LABEL: tile.grid
   // CHECK-NOT: scf.if
-  %zeros = arith.constant dense<0.0> : tensor<64x256xf32>
+  %zeros = arith.constant dense<0.0> : tensor<128x256xf32>
   tile.grid (%i) in (%n) {
-    %sum = scf.for %k = %c0 to %n step %c64 iter_args(%acc = %zeros) -> tensor<64x256xf32> : i64 {
-      %x = tile.load %a[span(%i, 64, %n), span(%k, 64, %n)] : !a -> !t
+    %sum = scf.for %k = %c0 to %n step %c64 iter_args(%acc = %zeros) -> tensor<128x256xf32> : i64 {
+      %x = tile.load %a[span(%i, 128, %n), span(%k, 64, %n)] : !a -> tensor<128x64xf16>
       %y = tile.load %a[span(%i, 64, %n), span(%k, 256, %n)] : !a -> tensor<64x256xf16>
       %z = tile.load %a[span(%k, 256, %n), span(%i, 256, %n)] : !a -> tensor<256x256xf16>
-      %first = tile.matmul %x, %y, %zeros : !t, tensor<64x256xf16> -> tensor<64x256xf32>
-      %factor = arith.truncf %first : tensor<64x256xf32> to tensor<64x256xf16>
+      %first = tile.matmul %x, %y, %zeros : tensor<128x64xf16>, tensor<64x256xf16> -> tensor<128x256xf32>
+      %factor = arith.truncf %first : tensor<128x256xf32> to tensor<128x256xf16>
       // expected-remark @below {{this matmul does not overlap the next step, for want of registers}}
-      %next = tile.matmul %factor, %z, %acc : tensor<64x256xf16>, tensor<256x256xf16> -> tensor<64x256xf32>
-      scf.yield %next : tensor<64x256xf32>
+      %next = tile.matmul %factor, %z, %acc : tensor<128x256xf16>, tensor<256x256xf16> -> tensor<128x256xf32>
+      scf.yield %next : tensor<128x256xf32>
     }
-    tile.store %sum, %out[span(%i, 64, %n), span(%c0, 256, %n)] : tensor<64x256xf32> -> !out
+    tile.store %sum, %out[span(%i, 128, %n), span(%c0, 256, %n)] : tensor<128x256xf32> -> !out
   }
   return
 }

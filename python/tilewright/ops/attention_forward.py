@@ -6,13 +6,15 @@ from typing import Any
 
 import tilewright as tw
 
-from .attention_scores import Function, Scoring, check_keys_and_values, choose_scale, padded_head_sizes
+from .attention_scores import Function, Scoring, Tiles, check_keys_and_values, choose_scale, padded_head_sizes
 from .tensors import Signature, Tensor, empty
 
-#: Queries by keys, up to each head size. A thread's scores and accumulator fill its registers.
-TILES = {64: (192, 128), 128: (128, 128), 192: (128, 112), 256: (128, 80)}
-#: Without the tensor cores.
-FLOAT32_TILE = 32, 32
+#: A thread's scores and accumulator fill its registers.
+TILES = Tiles(
+    hopper={64: (192, 128), 128: (128, 128), 192: (128, 112), 256: (128, 80)},
+    others={128: (128, 64), 192: (64, 64), 256: (64, 32)},
+    float32={128: (32, 32), 256: (16, 16)},
+)
 
 
 def attend(scores: Function, values: Function, key_tiles: Any) -> tuple[tw.Tile, tw.Tile]:
@@ -61,10 +63,6 @@ def attention_kernel(
             lse[b, h, m] = log_total.reshape(BM)
 
 
-def choose_tile(depth: int, itemsize: int) -> tuple[int, int]:
-    return FLOAT32_TILE if itemsize > 2 else TILES[min(limit for limit in TILES if depth <= limit)]
-
-
 def attention(
     q: Tensor,
     k: Tensor,
@@ -92,5 +90,5 @@ def attention(
     lse = empty(q, q.shape[:3], "float32") if return_lse else None
     scoring = Scoring(choose_scale(scale, q.shape[3]), bool(causal), mask, score)
     depths = padded_head_sizes(k, v)
-    attention_kernel(q, k, v, extras, out, lse, scoring, *depths, *choose_tile(max(depths), q.itemsize))
+    attention_kernel(q, k, v, extras, out, lse, scoring, *depths, *TILES.choose(q, max(depths)))
     return (out, lse) if return_lse else out

@@ -15,15 +15,17 @@ from typing import Any
 
 import tilewright as tw
 
-from .attention_scores import Function, Scoring, check_keys_and_values, choose_scale, padded_head_sizes
+from .attention_scores import Function, Scoring, Tiles, check_keys_and_values, choose_scale, padded_head_sizes
 from .tensors import Signature, Tensor, dtype_name, empty
 
 LOG2_E = math.log2(math.e)
 
-#: Queries by keys, up to each head size. A thread's parts of dK and dV take half of its registers.
-TILES = {128: (64, 128), 256: (64, 64)}
-#: Without the tensor cores.
-FLOAT32_TILE = 16, 32
+#: A thread's parts of dK and dV take up to half of its registers.
+TILES = Tiles(
+    hopper={128: (64, 128), 256: (64, 64)},
+    others={128: (64, 64), 192: (32, 64), 256: (32, 32)},
+    float32={128: (16, 32), 256: (16, 16)},
+)
 #: The rows in an item of the first and last passes.
 ROWS = 32
 
@@ -101,10 +103,6 @@ def finish_query_gradients(dq_sum: tw.Array, dq: tw.Array, scale: float, D: tw.C
         dq[b, h, m, :D] = dq_sum[b, h, m, :D] * scale
 
 
-def choose_tile(depth: int, itemsize: int) -> tuple[int, int]:
-    return FLOAT32_TILE if itemsize > 2 else TILES[min(limit for limit in TILES if depth <= limit)]
-
-
 def attention_backward(
     dout: Tensor,
     q: Tensor,
@@ -135,7 +133,7 @@ def attention_backward(
 
     scoring = Scoring(choose_scale(scale, q.shape[3]), bool(causal), mask, score)
     depths = padded_head_sizes(k, v)
-    tile = choose_tile(max(depths), q.itemsize)
+    tile = TILES.choose(q, max(depths))
     delta, lse2, dq_sum = empty(lse), empty(lse), empty(q, dtype="float32")
     dq, dk, dv = empty(q), empty(k), empty(v)
     prepare_rows(out, dout, lse, delta, lse2, dq_sum, *depths)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import tilewright as tw
 
-from .tensors import Signature, Tensor, dtype_name
+from .tensors import Signature, Tensor, dtype_name, is_on_hopper
 
 MAX_HEAD_SIZE = 256
 #: The tensor cores sum this many products at a time.
@@ -37,6 +37,20 @@ class Scoring(NamedTuple):
             valid = valid & self.mask(*place)
         hidden: tw.Tile = tw.where(valid, scores, -tw.inf)
         return hidden
+
+
+class Tiles(NamedTuple):
+    """A kernel's tiles of queries by keys, each for head sizes up to its key."""
+
+    hopper: dict[int, tuple[int, int]]
+    #: These fit 99 KB of shared memory.
+    others: dict[int, tuple[int, int]]
+    #: Without the tensor cores.
+    float32: dict[int, tuple[int, int]]
+
+    def choose(self, q: Tensor, depth: int) -> tuple[int, int]:
+        table = self.float32 if dtype_name(q) == "float32" else self.hopper if is_on_hopper(q) else self.others
+        return table[min(limit for limit in table if depth <= limit)]
 
 
 def choose_scale(scale: float | None, depth: int) -> float:

@@ -8,6 +8,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from .._runtime import HOST
+from ..programs import target_on
+
 #: A NumPy array or a PyTorch tensor.
 Tensor: TypeAlias = Any
 
@@ -17,6 +20,10 @@ INTEGERS = ("int32", "int64")
 
 def dtype_name(array: Tensor) -> str:
     return str(array.dtype).removeprefix("torch.")
+
+
+def is_on_hopper(array: Tensor) -> bool:
+    return target_on(array.get_device() if getattr(array, "is_cuda", False) else HOST) == "sm_90a"
 
 
 def empty(like: Tensor, shape: Sequence[int] | None = None, dtype: str | None = None) -> Tensor:

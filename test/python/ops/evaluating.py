@@ -1,8 +1,11 @@
 """Runs an operator on a device, and compares its results with float64."""
 
+from unittest import mock
+
 import ml_dtypes
 import numpy as np
 
+import tilewright as tw
 from samples import wide
 
 #: Of the error's norm, relative to the result's. Rounding once to each dtype leaves about a third of this.
@@ -18,10 +21,26 @@ def _to_numpy(result):
     return result.cpu().float().numpy().astype(getattr(ml_dtypes, name, name))
 
 
+class _AsKernel:
+    """What a device needs of a kernel, made of an operator. Options go to each kernel that it calls."""
+
+    def __init__(self, operator):
+        self.operator, self.overrides = operator, {}
+
+    def options(self, **overrides):
+        self.overrides = overrides
+        return self
+
+    def __call__(self, *args, **kwargs):
+        call = tw.Kernel.__call__
+        with mock.patch.object(tw.Kernel, "__call__", lambda each, *args: call(each.options(**self.overrides), *args)):
+            self.result = self.operator(*args, **kwargs)
+
+
 def evaluate(device, operator, *args, **kwargs):
-    results = []
-    device.run(lambda *args, **kwargs: results.append(operator(*args, **kwargs)), *args, **kwargs)
-    return _to_numpy(results[0])
+    kernel = _AsKernel(operator)
+    device.run(kernel, *args, **kwargs)
+    return _to_numpy(kernel.result)
 
 
 def assert_near(actual, expected, dtype=None, slack=1):

@@ -66,7 +66,8 @@ def test_grouped_heads_and_a_scale(device):
     check(device, inputs(70, 140, heads=4, kv_heads=2, batch=2, dtype=np.float16), causal=True, scale=0.2)
 
 
-@pytest.mark.parametrize(("depth", "value_depth"), [(20, 20), (192, 128), (256, 256)])
+@pytest.mark.also_on("sm_89")
+@pytest.mark.parametrize(("depth", "value_depth"), [(20, 20), (128, 128), (192, 128), (256, 256)])
 def test_head_sizes(device, depth, value_depth):
     check(device, inputs(136, 150, depth, value_depth=value_depth), causal=True)
 
@@ -80,6 +81,14 @@ def test_results_are_stored_like_the_inputs():
     out, lse = ops.attention(q, k, v, return_lse=True)
     for result in out, *ops.attention_backward(dout, q, k, v, out, lse):
         assert result.swapaxes(1, 2).flags.c_contiguous
+
+
+def test_tensors_give_tensors():
+    torch = pytest.importorskip("torch", reason="PyTorch is not installed")
+    q, k, v = torch.randn(3, 2, 9, 3, 16, generator=torch.Generator().manual_seed(0)).transpose(2, 3)
+    out, lse = ops.attention(q.bfloat16(), k.bfloat16(), v.bfloat16(), return_lse=True)
+    assert (out.dtype, out.stride(), lse.dtype) == (torch.bfloat16, q.stride(), torch.float32)
+    torch.testing.assert_close(out.float(), (q @ k.mT / 4).softmax(3) @ v, rtol=0, atol=0.03)
 
 
 def test_a_mask_that_leaves_rows_with_no_key(device):
@@ -145,6 +154,7 @@ def test_the_forward_pass_runs_where_no_matrix_of_scores_would_fit(torch):
     assert (out[0, 0, -1] - expected).norm() < 6e-3 * expected.norm()
 
 
+@pytest.mark.also_on("sm_89")
 @pytest.mark.parametrize(("heads", "kv_heads", "depth"), [(8, 2, 128), (20, 1, 256)])
 def test_decoding(device, heads, kv_heads, depth):
     q, k, v, dout = inputs(1, 1100, depth, heads, kv_heads)

@@ -61,13 +61,13 @@ static int64_t warpsForTiles(GridOp grid, const Target &target) {
 }
 
 /// Two groups hide each other's stalls; three suit rows that two do not divide.
-static int64_t warpsForMatmul(int64_t rows, int64_t elements,
-                              const Target &target) {
+static int64_t warpsForMatmul(int64_t rows, GridOp grid, const Target &target) {
   constexpr int64_t comfortableShare = 128;
   int64_t instructions = divideUp(rows, target.matrix.rows);
   int64_t threads = int64_t{target.warpsPerGroup} * target.lanesPerWarp;
   int64_t groups = 2;
-  if (instructions == 1 && elements <= comfortableShare * threads)
+  if (instructions == 1 && largestTile(grid) <= comfortableShare * threads &&
+      accumulatorElements(grid) <= target.maxRegistersPerThread * threads)
     groups = 1;
   else if (instructions % 2 != 0 && instructions % 3 == 0)
     groups = 3;
@@ -96,7 +96,7 @@ static int64_t chooseWarps(GridOp grid, const Target &target) {
   if (largest && !target.matrix.asynchronous)
     return warpsForAccumulators(grid, target);
   if (largest)
-    return warpsForMatmul(largest.getDimSize(0), largestTile(grid), target);
+    return warpsForMatmul(largest.getDimSize(0), grid, target);
   return warpsForTiles(grid, target);
 }
 
