@@ -78,6 +78,7 @@ void tile::buildLoweringPipeline(OpPassManager &pm, const Options &options) {
 
   // Decide where each tile lives, and when it moves.
   kernel.addPass(createAssignLayouts({target}));
+  kernel.addPass(createFitRings({target}));
   kernel.addPass(createBudgetRegisters({target}));
   if (!options.exact)
     kernel.addPass(createDeferLaneSums());

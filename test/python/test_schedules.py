@@ -110,3 +110,28 @@ def test_every_order_of_items_visits_each_once(shape):
         visits = padded(np.zeros(counts, np.float32))
         scheduled(a, a, visits)
         assert_equal(visits, 1)
+
+
+@pytest.mark.parametrize("form", ["unrolled", "one loop", "several loops"])
+@pytest.mark.parametrize("count", [3, 6])
+def test_more_operands_than_shared_memory_holds_at_once(device, form, count):
+    @tw.kernel
+    def products(a, b, out):
+        for m in tw.grid(tw.tiles(out.shape[0], 64)):
+            acc = tw.zeros((64, 64))
+            if form == "unrolled":
+                for i in tw.unrolled(count):
+                    acc += a[i, m, :192] @ b[i, :192, :64] + a[i, m, 192:384] @ b[i, 192:384, :64]
+            elif form == "one loop":
+                for k in tw.tiles(a.shape[2], 192):
+                    for i in tw.unrolled(count):
+                        acc += a[i, m, k] @ b[i, k, :64]
+            else:
+                for i in tw.unrolled(count):
+                    for k in tw.tiles(a.shape[2], 192):
+                        acc += a[i, m, k] @ b[i, k, :64]
+            out[m, :64] = acc
+
+    a, b, out = integers((count, 328, 384), np.float16), integers((count, 384, 64), np.float16), poisoned((328, 64))
+    device.run(products, a, b, out)
+    assert_equal(out, (wide(a) @ wide(b)).sum(0))

@@ -56,7 +56,7 @@ public:
             static_cast<int64_t>(std::min<uint64_t>(ring.getDepth(), capacity));
         elastics.push_back(
             {op, std::min<int64_t>(ring.getLeastDepth().value_or(depth), depth),
-             depth, streams(ring)});
+             depth, isFilledInLoop(ring)});
       } else if (auto store = dyn_cast<StagedStoreOp>(op)) {
         elastics.push_back({op, 0, store.getBoxCount() % 2 == 0 ? 2 : 1});
       }
@@ -111,16 +111,6 @@ private:
         target.registersPerBlock / (threads * target.maxRegistersPerThread), 1,
         (capacity + reserved) / (place() + reserved));
     return (capacity + reserved) / blocks - reserved;
-  }
-
-  /// Whether a loop within the item puts into the ring.
-  static bool streams(ArefCreateOp ring) {
-    return llvm::any_of(ring->getUsers(), [](Operation *user) {
-      auto loop = user->getParentOfType<LoopLikeOpInterface>();
-      return isa<ArefPutOp>(user) && loop &&
-             !loop->walk([](BeginItemOp) { return WalkResult::interrupt(); })
-                  .wasInterrupted();
-    });
   }
 
   void collectScratch(RoleOp role) {

@@ -6,6 +6,7 @@ tile_mlir_library(TileGPUTransforms
   BudgetRegisters.cpp
   ClassifyAccesses.cpp
   DeferLaneSums.cpp
+  FitRings.cpp
   GatheredRuns.cpp
   InsertBarriers.cpp
   IsolateGrids.cpp

@@ -12,3 +12,12 @@ const Target *tile::gpu::resolveTarget(Operation *op, StringRef name) {
     error << " " << StringRef(target.name);
   return nullptr;
 }
+
+bool tile::gpu::isFilledInLoop(ArefCreateOp ring) {
+  return llvm::any_of(ring->getUsers(), [](Operation *user) {
+    auto loop = user->getParentOfType<LoopLikeOpInterface>();
+    return isa<ArefPutOp>(user) && loop &&
+           !loop->walk([](BeginItemOp) { return WalkResult::interrupt(); })
+                .wasInterrupted();
+  });
+}

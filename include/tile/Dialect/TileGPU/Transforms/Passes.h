@@ -21,4 +21,7 @@ namespace tile::gpu {
 /// unknown.
 const Target *resolveTarget(mlir::Operation *op, llvm::StringRef name);
 
+/// Whether a loop within the item puts into the ring.
+bool isFilledInLoop(ArefCreateOp ring);
+
 } // namespace tile::gpu

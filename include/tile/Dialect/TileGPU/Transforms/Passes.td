@@ -99,6 +99,16 @@ def AssignLayouts : TileGPU_Pass<"tile-assign-layouts"> {
   }];
 }
 
+def FitRings : TileGPU_Pass<"tile-fit-rings"> {
+  let summary = "Has rings share their slots when shared memory is short";
+  let description = [{
+    Works on roles in lockstep, and on arefs that can do with one slot. If there
+    is no room for two slots of each one that a loop uses, those with the same
+    payload, whose loans never overlap, become one. A ring that then still has
+    no room for a second slot gets a depth of 1, and a remark.
+  }];
+}
+
 def BudgetRegisters : TileGPU_Pass<"tile-budget-registers"> {
   let summary = "Moves registers from roles that hold no tiles to those that do";
   let description = [{
