@@ -4,8 +4,10 @@
 
 #include "tile/Dialect/Tile/IR/Kernel.h"
 
+#include "llvm/Support/Format.h"
 #include "llvm/Support/Threading.h"
 
+#include <cstdio>
 #include <thread>
 
 using namespace mlir;
@@ -91,17 +93,43 @@ static void runDim(DimOp op, Frame &frame) {
       Element{.integer = frame.array(op.getArray()).shape[op.getAxis()]};
 }
 
-static LogicalResult runRequire(RequireOp op, Frame &frame) {
+template <typename Op>
+static LogicalResult runCheck(Op op, Frame &frame) {
   if (frame.integer(op.getCondition()))
     return success();
   return frame.fail(op, op.getMessage());
+}
+
+static void runPrint(PrintOp op, Frame &frame) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  StringRef rest = op.getText();
+  for (auto value = op.getValues().begin(); rest.contains('%');) {
+    auto [before, after] = rest.split('%');
+    stream << before;
+    if (after.front() == '%')
+      stream << '%';
+    else if (after.front() == 'g')
+      stream << llvm::format("%g", frame.tile(*value++)[0].real);
+    else if (after.front() == 'u')
+      stream << static_cast<uint64_t>(frame.integer(*value++));
+    else
+      stream << frame.integer(*value++);
+    rest = after.drop_front();
+  }
+  stream << rest;
+  // In one piece, since other items may be printing.
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  std::fflush(stdout);
 }
 
 void interpreter::defineGrids(Semantics &semantics) {
   semantics.define<GridOp>(runGrid);
   semantics.define<ScratchOp>(runScratch);
   semantics.define<DimOp>(runDim);
-  semantics.define<RequireOp>(runRequire);
+  semantics.define<RequireOp>(runCheck<RequireOp>);
+  semantics.define<AssertOp>(runCheck<AssertOp>);
+  semantics.define<PrintOp>(runPrint);
   semantics.define<MultiprocessorsOp>([](MultiprocessorsOp op, Frame &frame) {
     frame[op] = Element{.integer = multiprocessors};
   });

@@ -111,7 +111,7 @@ static void visitInRange(Op op, int64_t, Frame &frame, Visitor visit) {
 
 /// Visits the `count` computed positions that lie in the array.
 template <typename Op>
-  requires llvm::is_one_of<Op, GatherOp, ScatterOp>::value
+  requires llvm::is_one_of<Op, GatherOp, ScatterOp, AtomicOp>::value
 static void visitInRange(Op op, int64_t count, Frame &frame, Visitor visit) {
   const ArrayView &array = frame.array(op.getArray());
   SmallVector<const Tile *> indices;
@@ -163,6 +163,32 @@ static void runWrite(Op op, Frame &frame) {
   });
 }
 
+/// Every update is sequentially consistent, which satisfies any order.
+static void runAtomic(AtomicOp op, Frame &frame) {
+  Format format(op.getType());
+  Memory memory(frame.array(op.getArray()), format);
+  auto optional = [&](Value tile) {
+    return tile ? &frame.tile(tile) : nullptr;
+  };
+  const Tile *mask = optional(op.getMask());
+  const Tile *expected = optional(op.getExpected());
+  const Tile &value = frame.tile(op.getValue());
+  std::optional<Combiner> combiner = op.getCombiner();
+  Tile result(op.getType(), Element{});
+  visitInRange(op, value.size(), frame, [&](int64_t index, int64_t offset) {
+    if (mask && !(*mask)[index].integer)
+      return;
+    result[index] = memory.update(offset, [&](Element old) {
+      if (combiner)
+        return combine(*combiner, format, old, value[index]);
+      bool differs =
+          expected && format.encode(old) != format.encode((*expected)[index]);
+      return differs ? old : value[index];
+    });
+  });
+  frame[op] = std::move(result);
+}
+
 static LogicalResult runTicket(TicketOp op, Frame &frame) {
   const ArrayView &counter = frame.array(op.getCounter());
   if (llvm::is_contained(counter.shape, 0))
@@ -180,5 +206,6 @@ void interpreter::defineMemory(Semantics &semantics) {
   semantics.define<GatherOp>(runRead<GatherOp>);
   semantics.define<StoreOp>(runWrite<StoreOp>);
   semantics.define<ScatterOp>(runWrite<ScatterOp>);
+  semantics.define<AtomicOp>(runAtomic);
   semantics.define<TicketOp>(runTicket);
 }

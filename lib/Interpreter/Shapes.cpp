@@ -60,6 +60,33 @@ static void runTranspose(TransposeOp op, Frame &frame) {
                        applyPermutation(strides, op.getPermutation()));
 }
 
+/// `positionOf` takes the index of a result's element, and its position along
+/// the axis.
+template <typename Op>
+static void readAlong(Op op, Frame &frame,
+                      function_ref<int64_t(int64_t, int64_t)> positionOf) {
+  const Tile &source = frame.tile(op.getSource());
+  int64_t from = op.getSource().getType().getDimSize(op.getAxis());
+  int64_t to = op.getType().getDimSize(op.getAxis());
+  int64_t inner = computeStrides(op.getType().getShape())[op.getAxis()];
+  Tile result(op.getType(), Format(op.getType()).poison());
+  for (int64_t i = 0; i < result.size(); ++i)
+    if (int64_t at = positionOf(i, i / inner % to); at >= 0 && at < from)
+      result[i] = source[(i / inner / to * from + at) * inner + i % inner];
+  frame[op] = std::move(result);
+}
+
+static void runSlice(SliceOp op, Frame &frame) {
+  SmallVector<int64_t> positions = op.getPositions();
+  readAlong(op, frame, [&](int64_t, int64_t at) { return positions[at]; });
+}
+
+static void runTake(TakeOp op, Frame &frame) {
+  const Tile &positions = frame.tile(op.getPositions());
+  readAlong(op, frame,
+            [&](int64_t i, int64_t) { return positions[i].integer; });
+}
+
 /// The same elements in the same order, as a value of their own.
 template <typename Op>
 static void runRenaming(Op op, Frame &frame) {
@@ -73,6 +100,8 @@ void interpreter::defineShapes(Semantics &semantics) {
   semantics.define<IotaOp>(runIota);
   semantics.define<BroadcastOp>(runBroadcast);
   semantics.define<TransposeOp>(runTranspose);
+  semantics.define<SliceOp>(runSlice);
+  semantics.define<TakeOp>(runTake);
   semantics.define<ReshapeOp>(runRenaming<ReshapeOp>);
   semantics.define<ItemOp>(runRenaming<ItemOp>);
 }

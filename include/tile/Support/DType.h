@@ -23,6 +23,10 @@ enum class DType : uint8_t {
   BFloat16,
   Float32,
   Float64,
+  Float8E4M3,
+  Float8E5M2,
+  Float8E4M3Fnuz,
+  Float8E5M2Fnuz,
 };
 
 struct DTypeInfo {
@@ -31,7 +35,7 @@ struct DTypeInfo {
   int bytes;
 };
 
-inline constexpr std::array<DTypeInfo, 13> dtypeTable = {{
+inline constexpr std::array<DTypeInfo, 17> dtypeTable = {{
     {"bool", 1},
     {"int8", 1},
     {"int16", 2},
@@ -45,6 +49,10 @@ inline constexpr std::array<DTypeInfo, 13> dtypeTable = {{
     {"bfloat16", 2},
     {"float32", 4},
     {"float64", 8},
+    {"float8_e4m3fn", 1},
+    {"float8_e5m2", 1},
+    {"float8_e4m3fnuz", 1},
+    {"float8_e5m2fnuz", 1},
 }};
 
 constexpr std::string_view nameOf(DType dtype) {

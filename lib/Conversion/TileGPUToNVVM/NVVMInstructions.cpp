@@ -23,9 +23,9 @@ void nvvm::fenceAsyncProxy(ImplicitLocOpBuilder &builder) {
 }
 
 static Value shuffle(ImplicitLocOpBuilder &builder, NVVM::ShflKind kind,
-                     Value value, int64_t lane) {
-  Value mask = i32(builder, allLanes), source = i32(builder, lane);
-  return NVVM::ShflOp::create(builder, value.getType(), mask, value, source,
+                     Value value, Value lane) {
+  Value mask = i32(builder, allLanes);
+  return NVVM::ShflOp::create(builder, value.getType(), mask, value, lane,
                               i32(builder, lastLane), kind, UnitAttr());
 }
 
@@ -56,11 +56,15 @@ private:
   }
 
   Value uniform(Builder &builder, Value value) const override {
-    return shuffle(builder, NVVM::ShflKind::idx, value, 0);
+    return readLane(builder, value, i32(builder, 0));
   }
 
   Value exchange(Builder &builder, Value value, int64_t mask) const override {
-    return shuffle(builder, NVVM::ShflKind::bfly, value, mask);
+    return shuffle(builder, NVVM::ShflKind::bfly, value, i32(builder, mask));
+  }
+
+  Value readLane(Builder &builder, Value value, Value lane) const override {
+    return shuffle(builder, NVVM::ShflKind::idx, value, lane);
   }
 
   void beginRole(Builder &builder, RoleOp role,

@@ -1,4 +1,6 @@
 tile_mlir_library(TileGPUToThreads
+  Atomics.cpp
+  DebugLowerings.cpp
   GlobalLowerings.cpp
   KernelFunction.cpp
   Lowerings.cpp
@@ -6,5 +8,6 @@ tile_mlir_library(TileGPUToThreads
   ScalarCode.cpp
   SharedLowerings.cpp
   SharedTile.cpp
+  SliceLowerings.cpp
   ThreadBuilder.cpp
   ValueLowerings.cpp)

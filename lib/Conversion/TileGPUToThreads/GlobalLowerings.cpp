@@ -1,5 +1,6 @@
 // Accesses to arrays by threads. None of them leaves its array.
 
+#include "tile/Conversion/TileGPUToThreads/Atomics.h"
 #include "tile/Conversion/TileGPUToThreads/Lowerings.h"
 #include "tile/Conversion/TileGPUToThreads/SharedTile.h"
 
@@ -191,31 +192,6 @@ static void read(ThreadBuilder &builder, Op op, ArrayRef<Transfer> transfers) {
   builder.define(elements);
 }
 
-static LLVM::AtomicBinOp atomicKind(Combiner combiner, bool isFloat) {
-  using enum LLVM::AtomicBinOp;
-  switch (combiner) {
-  case Combiner::Add:
-    return isFloat ? fadd : add;
-  case Combiner::Max:
-    return isFloat ? fmaximum : max;
-  case Combiner::Min:
-    return isFloat ? fminimum : min;
-  case Combiner::MaxUnsigned:
-    return umax;
-  case Combiner::MinUnsigned:
-    return umin;
-  case Combiner::And:
-    return _and;
-  case Combiner::Or:
-    return _or;
-  case Combiner::Xor:
-    return _xor;
-  case Combiner::Mul:
-    break;
-  }
-  llvm_unreachable("the verifier admits no atomic product");
-}
-
 static Value atomic(ThreadBuilder &builder, LLVM::AtomicBinOp kind,
                     Value address, Value value) {
   if (value.getType().isInteger(1))
@@ -353,6 +329,32 @@ static void lowerCopy(ThreadBuilder &builder, CopyOp op) {
   });
 }
 
+/// Only an element's owner gets the old value; layouts see to its copies.
+static void lowerAtomic(ThreadBuilder &builder, AtomicOp op) {
+  Values values = builder.elementsOf(op.getValue());
+  auto optional = [&](Value tile) {
+    return tile ? builder.elementsOf(tile) : Values(values.size());
+  };
+  Values expected = optional(op.getExpected()), mask = optional(op.getMask());
+  Value owns = builder.ownsElements(layoutOf(op));
+  Value zero = zeroOf(builder, op.getArray());
+  AtomicUpdate update(builder, op);
+  update.fenceIf(op.getRelease(), owns);
+  builder.define(llvm::map_to_vector(
+      transfersOf(builder, op.getArray(), op.getIndices(), op),
+      [&](const Transfer &transfer) {
+        int64_t i = transfer.registers.front();
+        return builder.either(
+            builder.both(builder.both(owns, transfer.place.valid), mask[i]),
+            [&] {
+              return update.apply(transfer.place.address, values[i],
+                                  expected[i]);
+            },
+            zero);
+      }));
+  update.fenceIf(op.getAcquire(), owns);
+}
+
 static void lowerTicket(ThreadBuilder &builder, TicketOp op) {
   auto draw = [&] {
     return atomic(builder, LLVM::AtomicBinOp::uinc_wrap,
@@ -376,5 +378,6 @@ void threads::addGlobalLowerings(Lowerings &lowerings) {
   lowerings.add(lowerScatter);
   lowerings.add(lowerCopy);
   lowerings.add(lowerCopyRuns);
+  lowerings.add(lowerAtomic);
   lowerings.add(lowerTicket);
 }

@@ -55,6 +55,8 @@ Lowerings::Lowerings(KernelFunction &kernel)
       });
   addValueLowerings(*this);
   addReductionLowerings(*this);
+  addSliceLowerings(*this);
+  addDebugLowerings(*this);
   addSharedLowerings(*this);
   addGlobalLowerings(*this);
 }

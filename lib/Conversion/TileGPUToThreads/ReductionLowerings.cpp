@@ -25,20 +25,10 @@ static Value combineAll(ThreadBuilder &builder, Combiner combiner,
   return combine(builder, builder.getLoc(), combiner, left, right);
 }
 
-/// Lanes exchange 32 bits at a time.
 static Value exchange(ThreadBuilder &builder, Value value, int64_t mask) {
-  Type type = value.getType();
-  unsigned width = type.getIntOrFloatBitWidth();
-  Type bits = builder.getIntegerType(width), word = builder.getI32Type();
-  Type carrier = width == 64 ? VectorType::get(2, word) : bits;
-  auto words = llvm::map_to_vector(
-      builder.scatter(builder.createOrFold<LLVM::BitcastOp>(carrier, value)),
-      [&](Value part) {
-        Value other = builder.instructions.exchange(
-            builder, builder.resize(part, word), mask);
-        return builder.resize(other, part.getType());
-      });
-  return builder.createOrFold<LLVM::BitcastOp>(type, builder.gather(words));
+  return builder.byWords(value, [&](Value word) {
+    return builder.instructions.exchange(builder, word, mask);
+  });
 }
 
 static void reduce(ThreadBuilder &builder, Combiner combiner, Value source,

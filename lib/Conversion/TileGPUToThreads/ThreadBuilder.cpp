@@ -249,6 +249,17 @@ Values ThreadBuilder::scatter(Value packed) {
   return elements;
 }
 
+Value ThreadBuilder::byWords(Value value, function_ref<Value(Value)> move) {
+  unsigned width = value.getType().getIntOrFloatBitWidth();
+  Type bits = getIntegerType(width), word = getI32Type();
+  Type carrier = width == 64 ? VectorType::get(2, word) : bits;
+  auto words = llvm::map_to_vector(
+      scatter(createOrFold<LLVM::BitcastOp>(carrier, value)), [&](Value part) {
+        return resize(move(resize(part, word)), part.getType());
+      });
+  return createOrFold<LLVM::BitcastOp>(value.getType(), gather(words));
+}
+
 Value ThreadBuilder::load(Value address, Type element, int64_t count) {
   Type stored = packedType(element.isInteger(1) ? getI8Type() : element, count);
   Value packed =

@@ -17,6 +17,10 @@ static api::MapElement elementOf(DType dtype) {
   case DType::Bool:
   case DType::Int8:
   case DType::UInt8:
+  case DType::Float8E4M3:
+  case DType::Float8E5M2:
+  case DType::Float8E4M3Fnuz:
+  case DType::Float8E5M2Fnuz:
     return api::MapElement::UInt8;
   case DType::Int16:
   case DType::UInt16:

@@ -116,3 +116,19 @@ func.func @item_outside(%n: i32) {
   tile.begin_item %n
   return
 }
+
+// -----
+
+func.func @print_conversion() {
+  // expected-error @below {{expected d, u, g or % after each %}}
+  tile.print "%n"
+  return
+}
+
+// -----
+
+func.func @print_values(%i: i64) {
+  // expected-error @below {{expected values of types ['f64'], but got ['i64']}}
+  tile.print "100%% of %g"(%i : i64)
+  return
+}

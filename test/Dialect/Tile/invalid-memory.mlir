@@ -126,3 +126,19 @@ func.func @carried_array(%a: !tile.array<?xf32>, %i: i64) {
   }
   return
 }
+
+// -----
+
+func.func @combines_and_compares(%a: !tile.array<?xi32>, %i: i64, %x: tensor<1xi32>) {
+  // expected-error @below {{expected a combiner or `expecting`, but got both}}
+  %old = tile.atomic add %x, %a[%i : i64] expecting %x : tensor<1xi32> : tensor<1xi32> -> !tile.array<?xi32>
+  return
+}
+
+// -----
+
+func.func @expected_type(%a: !tile.array<?xi32>, %i: i64, %x: tensor<1xi32>, %y: tensor<2xi32>) {
+  // expected-error @below {{expected `expecting` to have type 'tensor<1xi32>', but got 'tensor<2xi32>'}}
+  %old = tile.atomic %x, %a[%i : i64] expecting %y : tensor<2xi32> : tensor<1xi32> -> !tile.array<?xi32>
+  return
+}

@@ -157,3 +157,27 @@ func.func @matmul_bytes(%a: tensor<2x2xi8>, %b: tensor<2x2xi8>, %c: tensor<2x2xi
   %d = tile.matmul %a, %b, %c : tensor<2x2xi8>, tensor<2x2xi8> -> tensor<2x2xi32>
   return
 }
+
+// -----
+
+func.func @slice_shape(%x: tensor<4x8xf32>) {
+  // expected-error @below {{expected a result of shape [4, 2], but got [2, 2]}}
+  %y = tile.slice %x along 1 : tensor<4x8xf32> -> tensor<2x2xf32>
+  return
+}
+
+// -----
+
+func.func @take_element(%x: tensor<8xf32>, %at: tensor<2xi64>) {
+  // expected-error @below {{expected positions of type 'i32', but got 'i64'}}
+  %y = tile.take %x[%at : tensor<2xi64>] along 0 : tensor<8xf32> -> tensor<2xf32>
+  return
+}
+
+// -----
+
+func.func @take_shape(%x: tensor<8xf32>, %at: tensor<3xi32>) {
+  // expected-error @below {{expected positions of shape [2], but got [3]}}
+  %y = tile.take %x[%at : tensor<3xi32>] along 0 : tensor<8xf32> -> tensor<2xf32>
+  return
+}

@@ -140,3 +140,27 @@ func.func @roles(%n: i64, %x: tensor<4xf32, "shared">) {
   }
   return
 }
+
+// CHECK-LABEL: @along_an_axis
+func.func @along_an_axis(%x: tensor<4x8xf32>, %at: tensor<4x2xi32>) {
+  // CHECK: tile.slice %arg0 along 1 start 7 step -2 : tensor<4x8xf32> -> tensor<4x4xf32>
+  %odd = tile.slice %x along 1 start 7 step -2 : tensor<4x8xf32> -> tensor<4x4xf32>
+  // CHECK: tile.slice %arg0 along 0 clear 1 flip 2 :
+  %other = tile.slice %x along 0 clear 1 flip 2 : tensor<4x8xf32> -> tensor<4x8xf32>
+  // CHECK: tile.take %arg0[%arg1 : tensor<4x2xi32>] along 1
+  %some = tile.take %x[%at : tensor<4x2xi32>] along 1 : tensor<4x8xf32> -> tensor<4x2xf32>
+  return
+}
+
+// CHECK-LABEL: @effects
+func.func @effects(%a: !tile.array<?xf8E5M2>, %x: tensor<1xi8>, %i: i64, %ok: i1) {
+  tile.grid () in () {
+    // CHECK: tile.atomic %arg1, %arg0[%arg2 : i64] expecting %arg1 : tensor<1xi8> acquire system :
+    %old = tile.atomic %x, %a[%i : i64] expecting %x : tensor<1xi8> acquire system : tensor<1xi8> -> !tile.array<?xf8E5M2>
+    // CHECK: tile.assert %arg3, "not so"
+    tile.assert %ok, "not so"
+    // CHECK: tile.print "item %d\0A"(%arg2 : i64)
+    tile.print "item %d\n"(%i : i64)
+  }
+  return
+}

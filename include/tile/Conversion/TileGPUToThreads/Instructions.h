@@ -36,6 +36,9 @@ public:
   /// `mask`.
   virtual mlir::Value exchange(Builder &builder, mlir::Value value,
                                int64_t mask) const = 0;
+  /// The value in the lane of that number.
+  virtual mlir::Value readLane(Builder &builder, mlir::Value value,
+                               mlir::Value lane) const = 0;
 
   virtual void barrier(Builder &builder, const RoleThreads &role) const = 0;
 

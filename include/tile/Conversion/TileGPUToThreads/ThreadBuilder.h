@@ -88,6 +88,10 @@ public:
   mlir::Value offsetBytes(mlir::Value address, mlir::Value bytes);
   mlir::Value sharedAddress(mlir::Value offset);
 
+  /// Moves a scalar between lanes, which `move` does for 32 bits at a time.
+  mlir::Value byWords(mlir::Value value,
+                      llvm::function_ref<mlir::Value(mlir::Value)> move);
+
   KernelFunction &kernel;
   const Instructions &instructions;
   /// Outside a role, the whole block.

@@ -78,3 +78,23 @@ LogicalResult RequireOp::verify() {
 }
 
 LogicalResult BeginItemOp::verify() { return verifyInGrid(*this); }
+
+LogicalResult AssertOp::verify() { return verifyInGrid(*this); }
+
+LogicalResult PrintOp::verify() {
+  SmallVector<Type> types;
+  Builder builder(getContext());
+  for (StringRef rest = getText(); rest.contains('%');) {
+    rest = rest.split('%').second;
+    if (rest.consume_front("d") || rest.consume_front("u"))
+      types.push_back(builder.getI64Type());
+    else if (rest.consume_front("g"))
+      types.push_back(builder.getF64Type());
+    else if (!rest.consume_front("%"))
+      return emitOpError("expected d, u, g or % after each %");
+  }
+  if (!llvm::equal(types, getValues().getTypes()))
+    return emitOpError() << "expected values of types [" << types
+                         << "], but got [" << getValues().getTypes() << "]";
+  return verifyInGrid(*this);
+}

@@ -44,6 +44,14 @@ DType tile::dtypeOf(Type type) {
     return DType::Bool;
   if (type.isBF16())
     return DType::BFloat16;
+  if (isa<Float8E4M3FNType>(type))
+    return DType::Float8E4M3;
+  if (isa<Float8E5M2Type>(type))
+    return DType::Float8E5M2;
+  if (isa<Float8E4M3FNUZType>(type))
+    return DType::Float8E4M3Fnuz;
+  if (isa<Float8E5M2FNUZType>(type))
+    return DType::Float8E5M2Fnuz;
   StringRef kind = isa<FloatType>(type)       ? "float"
                    : type.isUnsignedInteger() ? "uint"
                                               : "int";

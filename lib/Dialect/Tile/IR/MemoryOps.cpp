@@ -139,6 +139,24 @@ LogicalResult ScatterOp::verify() {
                  failed(verifyWrite(*this)));
 }
 
+LogicalResult AtomicOp::verify() {
+  if (getExpected() && getCombiner())
+    return emitOpError("expected a combiner or `expecting`, but got both");
+  if (getExpected() && getExpected().getType() != getType())
+    return emitOpError() << "expected `expecting` to have type " << getType()
+                         << ", but got " << getExpected().getType();
+  return failure(failed(verifyPositions(*this, getType())) ||
+                 failed(verifyWrite(*this)));
+}
+
+void AtomicOp::getEffects(
+    SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  effects.emplace_back(MemoryEffects::Read::get(), &getArrayMutable());
+  effects.emplace_back(MemoryEffects::Write::get(), &getArrayMutable());
+  if (isOrdered())
+    effects.emplace_back(MemoryEffects::Write::get());
+}
+
 LogicalResult TicketOp::verify() {
   Type element = getCounter().getType().getElementType();
   if (!element.isInteger(32))

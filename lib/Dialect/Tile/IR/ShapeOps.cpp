@@ -44,6 +44,40 @@ LogicalResult TransposeOp::verify() {
                      applyPermutation(shape, getPermutation()));
 }
 
+/// The result must be shaped as the source is, but for the axis.
+template <typename Op>
+static LogicalResult verifyAlongAxis(Op op) {
+  SmallVector<int64_t> shape(op.getSource().getType().getShape());
+  int64_t axis = op.getAxisAttr().getInt();
+  if (failed(verifyAxis(op, axis, std::ssize(shape))))
+    return failure();
+  if (axis < op.getType().getRank())
+    shape[axis] = op.getType().getDimSize(axis);
+  return verifyShape(op, "a result", op.getType(), shape);
+}
+
+LogicalResult SliceOp::verify() { return verifyAlongAxis(*this); }
+
+SmallVector<int64_t> SliceOp::getPositions() {
+  int64_t size = getSource().getType().getDimSize(getAxis());
+  return llvm::map_to_vector(
+      llvm::seq<uint32_t>(getType().getDimSize(getAxis())),
+      [&](uint32_t i) -> int64_t {
+        uint32_t at = getStart() + getStep() * ((i & ~getClear()) ^ getFlip());
+        return at < size ? int64_t{at} : -1;
+      });
+}
+
+LogicalResult TakeOp::verify() {
+  RankedTensorType positions = getPositions().getType();
+  if (!positions.getElementType().isInteger(32))
+    return emitOpError() << "expected positions of type 'i32', but got "
+                         << positions.getElementType();
+  return failure(
+      failed(verifyAlongAxis(*this)) ||
+      failed(verifyShape(*this, "positions", positions, getType().getShape())));
+}
+
 LogicalResult ItemOp::verify() {
   int64_t count = getSource().getType().getNumElements();
   if (count != 1)

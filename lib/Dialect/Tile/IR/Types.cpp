@@ -49,16 +49,22 @@ LogicalResult ArefType::verify(function_ref<InFlightDiagnostic()> emitError,
   return success();
 }
 
+static bool isFloat8(Type type) {
+  return isa<Float8E4M3FNType, Float8E5M2Type, Float8E4M3FNUZType,
+             Float8E5M2FNUZType>(type);
+}
+
 LogicalResult ArrayType::verify(function_ref<InFlightDiagnostic()> emitError,
                                 int64_t rank, Type element,
                                 std::optional<int64_t> contiguousAxis, bool,
                                 bool whole) {
-  if (!isElementType(element) &&
+  if (!isElementType(element) && !isFloat8(element) &&
       llvm::none_of(ArrayRef{8U, 16U, 32U, 64U}, [&](unsigned width) {
         return element.isUnsignedInteger(width);
       }))
     return emitError() << "expected an array of i1, integers of 8 to 64 bits, "
-                       << "f16, bf16, f32 or f64, but got " << element;
+                       << "an 8-bit float, f16, bf16, f32 or f64, but got "
+                       << element;
   if (contiguousAxis && (*contiguousAxis < 0 || *contiguousAxis >= rank))
     return emitError() << "expected a contiguous axis in [0, " << rank
                        << "), but got " << *contiguousAxis;
@@ -70,6 +76,9 @@ LogicalResult ArrayType::verify(function_ref<InFlightDiagnostic()> emitError,
 Type ArrayType::getTileElementType() const {
   if (auto integer = dyn_cast<IntegerType>(getElementType()))
     return IntegerType::get(getContext(), integer.getWidth());
+  // The language converts these with integer arithmetic.
+  if (isFloat8(getElementType()))
+    return IntegerType::get(getContext(), 8);
   return getElementType();
 }
 

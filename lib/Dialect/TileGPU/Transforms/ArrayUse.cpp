@@ -34,6 +34,11 @@ SmallVector<Operation *> tile::gpu::accessesTo(Value array, Operation *scope) {
     if (Value other = accessedArray(op); other && mayOverlap(array, other))
       accesses.push_back(op);
   });
+  if (llvm::any_of(accesses, writesArray))
+    scope->walk([&](AtomicOp atomic) {
+      if (atomic.isOrdered())
+        accesses.push_back(atomic);
+    });
   return accesses;
 }
 

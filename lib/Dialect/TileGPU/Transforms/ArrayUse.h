@@ -14,7 +14,8 @@ bool mayOverlap(mlir::Value array, mlir::Value other);
 /// Whether two elements of the array may.
 bool mayOverlapItself(mlir::Value array);
 
-/// The operations in `scope` that may touch the array's memory.
+/// The operations in `scope` that may touch the array's memory and, if any
+/// writes it, the atomics that order them.
 llvm::SmallVector<mlir::Operation *> accessesTo(mlir::Value array,
                                                 mlir::Operation *scope);
 

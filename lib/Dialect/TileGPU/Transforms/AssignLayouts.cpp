@@ -164,6 +164,10 @@ private:
       return rewriteReduce(reduce);
     if (isa<BroadcastOp, TransposeOp, ReshapeOp>(op))
       return rewriteRearrangement(op);
+    if (auto slice = dyn_cast<SliceOp>(op))
+      return rewriteSlice(slice);
+    if (auto take = dyn_cast<TakeOp>(op))
+      return rewriteTake(take);
     if (auto put = dyn_cast<ArefPutOp>(op))
       return rewritePut(put);
 
@@ -185,6 +189,46 @@ private:
         require(operand, *common);
       }
     }
+    if (auto atomic = dyn_cast<AtomicOp>(op))
+      shareOldValues(atomic);
+  }
+
+  /// One owner updates each element, and passes the old value to its copies.
+  void shareOldValues(AtomicOp atomic) {
+    const Layout &layout = layoutOf(atomic);
+    if (llvm::none_of(
+            llvm::concat<const Digit>(layout.getLanes(), layout.getWarps()),
+            std::mem_fn(&Digit::makesCopies)))
+      return;
+    builder.setInsertionPointAfter(atomic);
+    auto shared = ToSharedOp::create(
+        builder, atomic.getLoc(),
+        withLayout(atomic.getType(), exchangeLayout(atomic)), atomic);
+    atomic.getResult().replaceAllUsesExcept(
+        FromSharedOp::create(builder, atomic.getLoc(), atomic.getType(),
+                             shared),
+        shared);
+  }
+
+  /// By way of registers, since a slot's loan may end before the user runs.
+  void requireOwnBuffer(OpOperand &operand) {
+    require(operand, handiestLayout(operand.get()));
+    require(operand, exchangeLayout(operand.get()));
+  }
+
+  void rewriteSlice(SliceOp slice) {
+    OpOperand &source = slice.getSourceMutable();
+    std::optional<Layout> layout = isInRegisters(source.get().getType())
+                                       ? layoutOf(source.get())
+                                       : sourceLayout(slice, layoutOf(slice));
+    if (layout && staysInWarps(slice, *layout, layoutOf(slice)))
+      return require(source, *layout);
+    requireOwnBuffer(source);
+  }
+
+  void rewriteTake(TakeOp take) {
+    require(take.getPositionsMutable(), layoutOf(take));
+    requireOwnBuffer(take.getSourceMutable());
   }
 
   void rewritePut(ArefPutOp put) {

@@ -31,10 +31,10 @@ static SmallVector<Access> accessesOf(Operation *op) {
   if (isa<ArefPutOp, ArefConsumedOp>(op) &&
       isLocal(op->getOperand(0).getDefiningOp<ArefCreateOp>()))
     return {{op, op->getOperand(0)}};
-  if (isa<LoadOp, StoreOp, GatherOp, ScatterOp>(op))
+  if (isa<LoadOp, StoreOp, GatherOp, ScatterOp, AtomicOp>(op))
     return {{op, accessedArray(op)}};
   SmallVector<Access> accesses;
-  if (isa<FromSharedOp, MatmulOp, MmaOp, WaitOp>(op))
+  if (isa<FromSharedOp, SliceOp, TakeOp, MatmulOp, MmaOp, WaitOp>(op))
     for (Value operand : op->getOperands())
       if (Value buffer = underlyingBuffer(operand);
           buffer.getDefiningOp<ToSharedOp>())
@@ -78,6 +78,10 @@ static bool conflict(const Access &a, const Access &b) {
     return false;
   if (!isArray(a.second))
     return buffersOverlap(a.second, b.second);
+  auto earlier = dyn_cast<AtomicOp>(a.first),
+       later = dyn_cast<AtomicOp>(b.first);
+  if ((earlier && earlier.getAcquire()) || (later && later.getRelease()))
+    return true;
   bool commute = isAtomic(a.first) && isAtomic(b.first) &&
                  a.first->getAttr("combiner") == b.first->getAttr("combiner");
   return !commute && mayOverlap(a.second, b.second);

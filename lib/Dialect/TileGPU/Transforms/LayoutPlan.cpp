@@ -2,6 +2,8 @@
 
 #include "MatrixOperands.h"
 
+#include "tile/Layout/Routing.h"
+
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
 #include <numeric>
@@ -17,12 +19,39 @@ static Layout withUnitAxesCollapsed(Layout layout, ArrayRef<int64_t> shape) {
   return layout;
 }
 
+bool tile::gpu::staysInWarps(SliceOp slice, const Layout &source,
+                             const Layout &result) {
+  return findRoutes(source, result, static_cast<int>(slice.getAxis()),
+                    slice.getPositions())
+      .has_value();
+}
+
+/// The layout on one side of a slice that goes with `known` on the other.
+static std::optional<Layout> acrossSlice(SliceOp slice, const Layout &known,
+                                         bool isSource) {
+  auto axis = static_cast<int>(slice.getAxis());
+  int64_t from = slice.getSource().getType().getDimSize(axis);
+  int64_t to = slice.getType().getDimSize(axis);
+  if (from == to)
+    return known;
+  int64_t step = std::abs(int64_t{static_cast<int32_t>(slice.getStep())});
+  std::optional<Layout> other =
+      isSource ? sliced(known, axis, to, std::max<int64_t>(step, 1))
+               : sliced(known, axis, from, 1);
+  if (other && (isSource ? staysInWarps(slice, known, *other)
+                         : staysInWarps(slice, *other, known)))
+    return other;
+  return std::nullopt;
+}
+
 std::optional<Layout> tile::gpu::sourceLayout(Operation *op, Layout result) {
   ArrayRef<int64_t> from = tileType(op->getOperand(0)).getShape(),
                     to = tileType(op->getResult(0)).getShape();
   if (auto transpose = dyn_cast<TransposeOp>(op))
     return result.transposed(
         invertPermutationVector(transpose.getPermutation()));
+  if (auto slice = dyn_cast<SliceOp>(op))
+    return acrossSlice(slice, result, /*isSource=*/false);
   if (isa<BroadcastOp>(op))
     return withUnitAxesCollapsed(std::move(result), from);
   return withUnitAxesCollapsed(std::move(result), to).reshaped(to, from);
@@ -32,6 +61,8 @@ std::optional<Layout> tile::gpu::sourceLayout(Operation *op, Layout result) {
 static std::optional<Layout> resultLayout(Operation *op, const Layout &source) {
   if (auto transpose = dyn_cast<TransposeOp>(op))
     return source.transposed(transpose.getPermutation());
+  if (auto slice = dyn_cast<SliceOp>(op))
+    return acrossSlice(slice, source, /*isSource=*/true);
   if (auto reduce = dyn_cast<ReduceOp>(op))
     return source.collapsed(static_cast<int>(reduce.getAxis()));
   if (auto reshape = dyn_cast<ReshapeOp>(op))
@@ -94,8 +125,10 @@ void LayoutPlan::classify(Operation *op) {
     }
   } else if (auto matmul = dyn_cast<MatmulOp>(op)) {
     join({matmul.getAccumulator(), matmul.getResult()});
+  } else if (auto take = dyn_cast<TakeOp>(op)) {
+    join({take.getPositions(), take.getResult()});
   } else if (op->hasTrait<OpTrait::Elementwise>() ||
-             isa<LoadOp, StoreOp, GatherOp, ScatterOp>(op)) {
+             isa<LoadOp, StoreOp, GatherOp, ScatterOp, AtomicOp>(op)) {
     join(llvm::to_vector(
         llvm::concat<Value>(op->getOperands(), op->getResults())));
   }
@@ -131,7 +164,7 @@ void LayoutPlan::spread() {
     Layout layout = layouts.at(leader);
     for (Value tile : groups.members(leader)) {
       Operation *op = tile.getDefiningOp();
-      if (isa_and_present<BroadcastOp, TransposeOp, ReshapeOp>(op))
+      if (isa_and_present<BroadcastOp, TransposeOp, ReshapeOp, SliceOp>(op))
         assign(op->getOperand(0), sourceLayout(op, layout));
       for (Operation *user : tile.getUsers())
         if (std::optional<Layout> result = resultLayout(user, layout))

@@ -9,9 +9,12 @@
 
 namespace tile::gpu {
 
-/// The layout that the source of a broadcast, transpose or reshape must have
-/// for the operation to move no data. Null if there is none.
+/// The layout that the source of a broadcast, transpose, reshape or slice must
+/// have for the operation to need no shared memory. Null if there is none.
 std::optional<Layout> sourceLayout(mlir::Operation *op, Layout result);
+
+/// Whether the slice needs no shared memory between these layouts.
+bool staysInWarps(SliceOp slice, const Layout &source, const Layout &result);
 
 class LayoutPlan {
 public:

@@ -109,3 +109,32 @@ def Tile_BeginItemOp : Tile_Op<"begin_item"> {
   let assemblyFormat = "$item attr-dict";
   let hasVerifier = 1;
 }
+
+def Tile_AssertOp : Tile_Op<"assert", [MemoryEffects<[MemWrite]>]> {
+  let summary = "stops the kernel unless a condition holds";
+  let description = [{
+    Unlike `tile.require`, it is checked by the work item that reaches it.
+
+    ```mlir
+    tile.assert %in_range, "the page is not in the table"
+    ```
+  }];
+  let arguments = (ins I1:$condition, StrAttr:$message);
+  let assemblyFormat = "$condition `,` $message attr-dict";
+  let hasVerifier = 1;
+}
+
+def Tile_PrintOp : Tile_Op<"print", [MemoryEffects<[MemWrite]>]> {
+  let summary = "writes scalars to the standard output";
+  let description = [{
+    Writes `text`, with the next value in place of each `%d` (an `i64`), `%u`
+    (an unsigned one) and `%g` (an `f64`). `%%` is a percent sign.
+
+    ```mlir
+    tile.print "row %d has the sum %g\n"(%row, %sum : i64, f64)
+    ```
+  }];
+  let arguments = (ins StrAttr:$text, Variadic<AnyTypeOf<[I64, F64]>>:$values);
+  let assemblyFormat = "$text (`(` $values^ `:` type($values) `)`)? attr-dict";
+  let hasVerifier = 1;
+}

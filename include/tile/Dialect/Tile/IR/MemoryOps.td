@@ -101,6 +101,46 @@ def Tile_ScatterOp : Tile_Op<"scatter", [AttrSizedOperandSegments]> {
   let hasVerifier = 1;
 }
 
+def Tile_AtomicOp : Tile_Op<"atomic", [AttrSizedOperandSegments,
+    AllTypesMatch<["value", "result"]>,
+    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let summary = "updates elements atomically, and returns the old ones";
+  let description = [{
+    Indexes as `tile.scatter` does. With a `combiner`, it combines each value
+    with the one in memory. Without one it replaces that, but only where it has
+    the bits of `expected`, if those are given. Elements that are out of range
+    or masked return 0.
+
+    `release` puts all the earlier accesses of the work item before the update,
+    and `acquire` all its later ones after it, as seen from the device or, with
+    `system`, from anywhere.
+
+    ```mlir
+    %old = tile.atomic add %ones, %counts[%bins : tensor<64xi64>] release
+        : tensor<64xi32> -> !tile.array<?xi32>
+    ```
+  }];
+  let arguments = (ins Tile_Tile:$value, Tile_ArrayType:$array,
+                       Variadic<Tile_Positions>:$indices,
+                       Optional<Tile_Tile>:$expected,
+                       Optional<Tile_Bools>:$mask,
+                       OptionalAttr<Tile_Combiner>:$combiner,
+                       UnitAttr:$acquire, UnitAttr:$release, UnitAttr:$system);
+  let results = (outs Tile_Tile:$result);
+  let assemblyFormat = [{
+    ($combiner^)? $value `,` $array `[` $indices `:` type($indices) `]`
+    (`expecting` $expected^ `:` type($expected))?
+    (`where` $mask^ `:` type($mask))?
+    (`acquire` $acquire^)? (`release` $release^)? (`system` $system^)?
+    attr-dict `:` type($value) `->` qualified(type($array))
+  }];
+  let extraClassDeclaration = [{
+    /// Whether it orders accesses to other elements and arrays.
+    bool isOrdered() { return getAcquire() || getRelease(); }
+  }];
+  let hasVerifier = 1;
+}
+
 def Tile_TicketOp : Tile_Op<"ticket"> {
   let summary = "draws the next number from a counter";
   let description = [{

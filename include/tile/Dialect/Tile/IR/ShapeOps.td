@@ -72,6 +72,58 @@ def Tile_TransposeOp : Tile_RearrangeOp<"transpose"> {
       "$source $permutation attr-dict `:` type($source) `->` type($result)";
 }
 
+def Tile_SliceOp : Tile_Op<"slice", [Pure, SameOperandsAndResultElementType]> {
+  let summary = "reads a tile at a fixed pattern of positions along an axis";
+  let description = [{
+    Position `i` of the result is position `start + step * (i & ~clear ^ flip)`
+    of the source, or holds an arbitrary value if there is none. The masks make
+    the exchanges that scans and sorting networks consist of.
+
+    ```mlir
+    %odd = tile.slice %x along 1 start 1 step 2
+        : tensor<8x64xf32> -> tensor<8x32xf32>
+    %partner = tile.slice %x along 1 flip 4
+        : tensor<8x64xf32> -> tensor<8x64xf32>
+    ```
+  }];
+  let arguments = (ins Tile_Tile:$source, I64Attr:$axis,
+                       DefaultValuedAttr<I32Attr, "0">:$start,
+                       DefaultValuedAttr<I32Attr, "1">:$step,
+                       DefaultValuedAttr<I32Attr, "0">:$clear,
+                       DefaultValuedAttr<I32Attr, "0">:$flip);
+  let results = (outs Tile_Tile:$result);
+  let assemblyFormat = [{
+    $source `along` $axis (`start` $start^)? (`step` $step^)? (`clear` $clear^)?
+    (`flip` $flip^)? attr-dict `:` type($source) `->` type($result)
+  }];
+  let extraClassDeclaration = [{
+    /// For each position of the result, the source's, or -1 if there is none.
+    ::llvm::SmallVector<int64_t> getPositions();
+  }];
+  let hasVerifier = 1;
+}
+
+def Tile_TakeOp : Tile_Op<"take", [Pure,
+    AllElementTypesMatch<["source", "result"]>]> {
+  let summary = "reads a tile at computed positions along an axis";
+  let description = [{
+    The `i32` positions have the result's shape, which is the source's on the
+    other axes. One that is out of range gives an arbitrary value.
+
+    ```mlir
+    %y = tile.take %x[%at : tensor<8x4xi32>] along 1
+        : tensor<8x64xf32> -> tensor<8x4xf32>
+    ```
+  }];
+  let arguments = (ins Tile_Tile:$source, Tile_Tile:$positions, I64Attr:$axis);
+  let results = (outs Tile_Tile:$result);
+  let assemblyFormat = [{
+    $source `[` $positions `:` type($positions) `]` `along` $axis attr-dict
+    `:` type($source) `->` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
 def Tile_ItemOp : Tile_Op<"item", [Pure,
     TypesMatchWith<"the scalar is the tile's element", "source", "result",
                    "::mlir::getElementTypeOrSelf($_self)">]> {
