@@ -4,6 +4,10 @@ from math import inf, nan
 
 from .dtypes import (
     bfloat16,
+    float8_e4m3,
+    float8_e4m3fnuz,
+    float8_e5m2,
+    float8_e5m2fnuz,
     float16,
     float32,
     float64,
@@ -19,8 +23,19 @@ from .dtypes import (
 from .dtypes import bool_ as bool
 from .errors import CompileError, InternalError, SimulationError
 from .kernels import Const, Kernel, from_ir, kernel
+from .language import random
 from .language.arithmetic import absolute as abs
 from .language.arithmetic import cdiv, clip, divide, maximum, minimum, where
+from .language.atomics import (
+    atomic_add,
+    atomic_and,
+    atomic_compare_exchange,
+    atomic_exchange,
+    atomic_max,
+    atomic_min,
+    atomic_or,
+    atomic_xor,
+)
 from .language.elementary import (
     ceil,
     cos,
@@ -39,21 +54,12 @@ from .language.elementary import (
     sqrt,
     tanh,
 )
-from .language.memory import (
-    Array,
-    atomic_add,
-    atomic_and,
-    atomic_max,
-    atomic_min,
-    atomic_or,
-    atomic_xor,
-    gather,
-    load,
-    scatter,
-    store,
-)
-from .language.reductions import matmul
+from .language.memory import Array, gather, load, scatter, store
+from .language.ordering import histogram, sort, topk
+from .language.products import matmul
+from .language.scans import reduce, scan
 from .language.shapes import arange, broadcast_to, full, zeros
+from .language.slices import concatenate, stack, take_along_axis
 from .language.spans import Span, grid, span, tiles, unrolled
 from .language.tile import Tile
 from .programs import CompiledKernel, simulate
@@ -72,6 +78,8 @@ __all__ = [
     "arange",
     "atomic_add",
     "atomic_and",
+    "atomic_compare_exchange",
+    "atomic_exchange",
     "atomic_max",
     "atomic_min",
     "atomic_or",
@@ -82,11 +90,16 @@ __all__ = [
     "cdiv",
     "ceil",
     "clip",
+    "concatenate",
     "cos",
     "divide",
     "erf",
     "exp",
     "exp2",
+    "float8_e4m3",
+    "float8_e4m3fnuz",
+    "float8_e5m2",
+    "float8_e5m2fnuz",
     "float16",
     "float32",
     "float64",
@@ -95,6 +108,7 @@ __all__ = [
     "full",
     "gather",
     "grid",
+    "histogram",
     "inf",
     "int8",
     "int16",
@@ -110,17 +124,24 @@ __all__ = [
     "maximum",
     "minimum",
     "nan",
+    "random",
+    "reduce",
     "rint",
     "rsqrt",
+    "scan",
     "scatter",
     "sigmoid",
     "simulate",
     "sin",
+    "sort",
     "span",
     "sqrt",
+    "stack",
     "store",
+    "take_along_axis",
     "tanh",
     "tiles",
+    "topk",
     "uint8",
     "uint16",
     "uint32",

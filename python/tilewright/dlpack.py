@@ -8,6 +8,7 @@ from typing import Any
 CPU, CUDA, CUDA_HOST, CUDA_MANAGED = 1, 2, 3, 13
 
 _KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 6: "bool"}
+_FLOAT8 = {10: "float8_e4m3fn", 11: "float8_e4m3fnuz", 12: "float8_e5m2", 13: "float8_e5m2fnuz"}
 _READ_ONLY = 1
 
 
@@ -27,6 +28,8 @@ class Tensor(ctypes.Structure):
 
     @property
     def dtype(self) -> str:
+        if self.code in _FLOAT8 and self.lanes == 1:
+            return _FLOAT8[self.code]
         kind = _KINDS.get(self.code)
         if kind is None or self.lanes != 1:
             return f"DLPack type {self.code}, with {self.lanes} x {self.bits} bits"

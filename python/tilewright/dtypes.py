@@ -41,9 +41,24 @@ class DType:
         return max(self.bits // 8, 1)
 
     @property
+    def is_float8(self) -> bool:
+        return self.kind == Kind.FLOAT and self.bits == 8
+
+    def require_arithmetic(self) -> None:
+        if self.is_float8:
+            raise CompileError(f"{self} takes part only in casts, `@` and tw.where; convert it with .astype")
+
+    @property
+    def stored_ir(self) -> str:
+        """The element type of an array."""
+        if self.is_float8:
+            return "f8" + self.name.removeprefix("float8_").upper()
+        return "u" + self.ir if self.unsigned and self.bits > 1 else self.ir
+
+    @property
     def ir(self) -> str:
-        """The element type of a tile, whose integers are signless."""
-        if self.kind != Kind.FLOAT:
+        """The element type of a tile, whose integers are signless, and whose 8-bit floats are bytes."""
+        if self.kind != Kind.FLOAT or self.is_float8:
             return f"i{self.bits}"
         return "bf16" if self is bfloat16 else f"f{self.bits}"
 
@@ -80,6 +95,10 @@ uint8 = DType("uint8", Kind.INTEGER, 8, unsigned=True)
 uint16 = DType("uint16", Kind.INTEGER, 16, unsigned=True)
 uint32 = DType("uint32", Kind.INTEGER, 32, unsigned=True)
 uint64 = DType("uint64", Kind.INTEGER, 64, unsigned=True)
+float8_e4m3 = DType("float8_e4m3fn", Kind.FLOAT, 8, precision=4)
+float8_e5m2 = DType("float8_e5m2", Kind.FLOAT, 8, precision=3)
+float8_e4m3fnuz = DType("float8_e4m3fnuz", Kind.FLOAT, 8, precision=4)
+float8_e5m2fnuz = DType("float8_e5m2fnuz", Kind.FLOAT, 8, precision=3)
 float16 = DType("float16", Kind.FLOAT, 16, precision=11)
 bfloat16 = DType("bfloat16", Kind.FLOAT, 16, precision=8)
 float32 = DType("float32", Kind.FLOAT, 32, precision=24)
@@ -107,6 +126,8 @@ def promote(a: DType, b: DType) -> DType:
     """The type in which tiles of types `a` and `b` meet."""
     if a is b or a.kind != b.kind:
         return max(a, b, key=lambda dtype: dtype.kind)
+    a.require_arithmetic()
+    b.require_arithmetic()
     if a.unsigned == b.unsigned:
         return float32 if a.bits == b.bits else max(a, b, key=lambda dtype: dtype.bits)
     unsigned, signed = (a, b) if a.unsigned else (b, a)
@@ -117,6 +138,7 @@ def promote(a: DType, b: DType) -> DType:
 
 def computed_in(dtype: DType) -> DType:
     """Arithmetic on 16-bit floats is done in float32."""
+    dtype.require_arithmetic()
     return float32 if dtype.kind == Kind.FLOAT and dtype.bits < 32 else dtype
 
 

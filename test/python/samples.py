@@ -15,7 +15,7 @@ def poisoned(shape, dtype=np.float32):
     margin = MARGIN_BYTES // dtype.itemsize
     *outer, width = shape or (1,)
     memory = np.empty([*(extent + 2 for extent in outer), (width // margin + 3) * margin], dtype)
-    if dtype.kind == "f" or dtype == bfloat16:
+    if "float" in dtype.name:
         memory[...] = np.nan
     else:
         memory.view(np.uint8)[...] = 0x5A
@@ -50,7 +50,7 @@ def wide(array):
 def assert_equal(actual, expected):
     """Equal, once `expected` is rounded to the dtype of `actual`."""
     expected = np.broadcast_to(np.asarray(expected).astype(actual.dtype), actual.shape)
-    if actual.dtype == bfloat16:
+    if actual.dtype == bfloat16 or "float8" in actual.dtype.name:
         actual, expected = wide(actual), wide(expected)
     np.testing.assert_array_equal(actual, expected)
 

@@ -72,6 +72,8 @@ def common_type(*operands: Operand, at_least: Kind = Kind.BOOL) -> TileType:
 def _literal(number: Number, dtype: DType) -> str:
     if dtype.kind == Kind.BOOL:
         return "true" if number else "false"
+    if dtype.is_float8:
+        return str(dtypes.int8.wrap(float8.code_of(number, dtype)))
     if dtype.kind == Kind.FLOAT:
         rounded = dtype.round(number)
         if math.isfinite(rounded):
@@ -99,6 +101,10 @@ def constant(number: Number, type: TileType) -> Tile:
 
 def _cast(tile: Tile, dtype: DType) -> Tile:
     source, result = tile.dtype, TileType(tile.shape, dtype)
+    if source is not dtype and source.is_float8:
+        return _cast(float8.decode(tile), dtype)
+    if source is not dtype and dtype.is_float8:
+        return float8.encode(Tile(tile.value, TileType(tile.shape, source)), dtype)
     if source.ir == dtype.ir:
         return Tile(tile.value, result)
     if dtype.kind == Kind.BOOL:
@@ -142,10 +148,7 @@ def convert(operand: Operand, type: TileType) -> Tile:
 
 
 def view(tile: Tile, dtype: DType) -> Tile:
-    if tile.dtype.bits != dtype.bits:
-        raise CompileError(
-            f"cannot view {tile.dtype} as {dtype}: views between widths are not supported yet; use shifts and masks"
-        )
+    """Between dtypes of one width."""
     result = TileType(tile.shape, dtype)
     if tile.dtype.ir == dtype.ir:
         return Tile(tile.value, result)
@@ -181,3 +184,6 @@ def as_size(value: Any, what: str) -> int:
     if size < 1:
         raise CompileError(f"{what} must be at least 1, not {size}")
     return size
+
+
+from . import float8  # noqa: E402

@@ -1,17 +1,15 @@
-"""Arrays, and the loads, stores and atomics on them."""
+"""Arrays, and the loads and stores on them."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import Any, NoReturn
 
 from .. import dtypes
 from ..dtypes import DType, Kind
 from ..errors import CompileError
-from ..tracing.trace import Block, Value, current, dense_array
-from . import casts
-from .reductions import combiner
+from ..tracing.trace import Value, current, dense_array
+from . import casts, float8
 from .spans import Span, span
 from .tile import INDEX, Shape, Tile, TileType
 
@@ -96,10 +94,10 @@ def _place_axes(entries: list[Span | Tile], together: bool) -> tuple[Shape, list
     return shape, trailing
 
 
-class _Access:
+class Access:
     """The elements that an index names: a window, unless a tile of positions is among them."""
 
-    def __init__(self, array: Any, index: Any, where: Any, together: bool) -> None:
+    def __init__(self, array: Any, index: Any, where: Any, together: bool = False, by_element: bool = False) -> None:
         if not isinstance(array, Array):
             raise CompileError(f"expected an array argument of the kernel, not {array!r}")
         entries = [_as_entry(each) for each in (index if isinstance(index, tuple) else (index,))]
@@ -108,7 +106,7 @@ class _Access:
         self.array = array
         shape, trailing = _place_axes(entries, together)
         self.type = TileType(shape, array.dtype)
-        self.is_window = not any(isinstance(entry, Tile) and entry.shape for entry in entries)
+        self.is_window = not by_element and not any(isinstance(entry, Tile) and entry.shape for entry in entries)
         self.mask: Tile | None = None
         if where is not None and where is not True:
             self._restrict(casts.as_operand(where))
@@ -170,6 +168,8 @@ class _Access:
             raise CompileError(f"`fill` must be a scalar, not {type}; use tw.where after the load")
         if not isinstance(fill, Tile) and fill == 0 and math.copysign(1, fill) > 0:
             return []
+        if dtype.is_float8 and not isinstance(fill, Tile) and math.isinf(fill) and not float8.has_infinity(dtype):
+            raise CompileError(f"{self.array} holds {dtype}, which has no infinity; use tw.where after .astype")
         if dtype.kind != Kind.FLOAT:
             if isinstance(fill, Tile):
                 fits = type.dtype.kind != Kind.FLOAT
@@ -179,7 +179,7 @@ class _Access:
                 raise CompileError(f"{self.array} holds {dtype}, which cannot be the fill {fill}")
         return [casts.convert(fill, TileType((), dtype))]
 
-    def write(self, value: Any, *attributes: str) -> None:
+    def _to_store(self, value: Any) -> Tile:
         trace, array = current(), self.array
         if not trace.in_grid:
             raise CompileError("arrays can be written only inside the grid loop; `for _ in tw.grid(1):` runs once")
@@ -199,58 +199,38 @@ class _Access:
         if isinstance(operand, Tile) and excess > 0 and set(source.shape[:excess]) == {1}:
             operand = casts.with_shape(operand, source.shape[excess:])
         trace.written.add(array._name)
-        groups: list[list[Any]] = [[casts.convert(operand, self.type)], [array], *self.indices]
+        return casts.convert(operand, self.type)
+
+    def write(self, value: Any, *attributes: str) -> None:
+        groups: list[list[Any]] = [[self._to_store(value)], [self.array], *self.indices]
         self._emit("tile.store" if self.is_window else "tile.scatter", groups, [], *attributes)
+
+    def update(self, value: Any, expected: Any, *attributes: str) -> Tile:
+        """An atomic that returns the old values. It takes tiles, so a scalar goes as one of size 1."""
+        shape = self.type.shape or (1,)
+        new = casts.with_shape(self._to_store(value), shape)
+        compared = [] if expected is None else [casts.with_shape(self._to_store(expected), shape)]
+        if self.mask is not None:
+            self.mask = casts.with_shape(self.mask, shape)
+        (old,) = self._emit("tile.atomic", [[new], [self.array], *self.indices, compared], [new.type.ir], *attributes)
+        return casts.with_shape(Tile(old, new.type), self.type.shape)
 
 
 def load(array: Array, index: Any, fill: Any = 0, where: Any = None) -> Tile:
     """`array[index]`, with `fill` where that is out of range or `where` is false."""
-    return _Access(array, index, where, together=False).read(fill)
+    return Access(array, index, where).read(fill)
 
 
 def store(array: Array, index: Any, value: Any, where: Any = None) -> None:
     """`array[index] = value`, except where `where` is false."""
-    _Access(array, index, where, together=False).write(value)
+    Access(array, index, where).write(value)
 
 
 def gather(array: Array, index: Any, fill: Any = 0, where: Any = None) -> Tile:
     """Like `load`, but the integer tiles in `index` broadcast together, as in NumPy."""
-    return _Access(array, index, where, together=True).read(fill)
+    return Access(array, index, where, together=True).read(fill)
 
 
 def scatter(array: Array, index: Any, value: Any, where: Any = None) -> None:
     """Like `store`, but the integer tiles in `index` broadcast together, as in NumPy."""
-    _Access(array, index, where, together=True).write(value)
-
-
-_NO_OLD_VALUE = Value(0, Block(0, refusal="the old value of an atomic cannot be used yet; call it as a statement"))
-
-
-def _atomic(name: str) -> Callable[..., Tile]:
-    def atomic(
-        array: Array,
-        index: Any,
-        value: Any,
-        where: Any = None,
-        order: str = "relaxed",
-        scope: str = "device",
-    ) -> Tile:
-        if (order, scope) != ("relaxed", "device"):
-            raise CompileError('atomics support only order="relaxed" and scope="device" so far')
-        access = _Access(array, index, where, together=False)
-        if name in ("and", "or", "xor") and array.dtype.kind == Kind.FLOAT:
-            raise CompileError(f"tw.atomic_{name} takes integers, but {array} holds {array.dtype}")
-        access.write(value, combiner(name, array.dtype))
-        return Tile(_NO_OLD_VALUE, access.type)
-
-    atomic.__name__ = atomic.__qualname__ = f"atomic_{name}"
-    atomic.__doc__ = f"Combines `value` into `array[index]` by `{name}`, atomically for each element."
-    return atomic
-
-
-atomic_add = _atomic("add")
-atomic_max = _atomic("max")
-atomic_min = _atomic("min")
-atomic_and = _atomic("and")
-atomic_or = _atomic("or")
-atomic_xor = _atomic("xor")
+    Access(array, index, where, together=True).write(value)

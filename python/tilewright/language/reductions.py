@@ -1,9 +1,8 @@
-"""Reductions and the matrix product."""
+"""Reductions by the built-in combiners."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from .. import dtypes
 from ..dtypes import DType, Kind
@@ -64,29 +63,3 @@ def position_of_extremum(name: str, tile: Tile, axis: int | None, keepdims: bool
         is_extreme |= tile != tile  # Only NaN differs from itself.
     candidates = where(is_extreme, shapes.positions(tile.shape, axis, dtypes.int32), tile.shape[axis])
     return _reduce("min", candidates, axis, keepdims).astype(dtypes.int64)
-
-
-def matmul(a: Any, b: Any, precision: str | None = None) -> Tile:
-    """`a @ b`. A `precision` permits a less accurate product; today's are all at full accuracy."""
-    if precision not in (None, "tf32", "fast"):
-        raise CompileError(f'precision must be None, "tf32" or "fast", not {precision!r}')
-    a, b = casts.as_operand(a), casts.as_operand(b)
-    if not all(isinstance(each, Tile) and each.ndim in (1, 2) for each in (a, b)):
-        raise CompileError(
-            f"`@` takes tiles of rank 1 or 2, not {casts.type_of(a)} and {casts.type_of(b)}; "
-            "loop over a batch, or make it an axis of the grid"
-        )
-    if a.shape[-1] != b.shape[0]:
-        raise CompileError(
-            f"cannot multiply shapes {a.shape} and {b.shape}: "
-            f"the inner sizes, {a.shape[-1]} and {b.shape[0]}, must be equal"
-        )
-    dtype = dtypes.promote(a.dtype, b.dtype)
-    total = dtypes.accumulated_in(dtype)
-    if dtype.kind != Kind.FLOAT:
-        dtype = total
-    lhs = a.astype(dtype).reshape(-1, b.shape[0])
-    rhs = b.astype(dtype).reshape(b.shape[0], -1)
-    zero = shapes.zeros((lhs.shape[0], rhs.shape[1]), total)
-    product = compute("tile.matmul", [lhs, rhs, zero], zero.type)
-    return casts.with_shape(product, a.shape[:-1] + b.shape[1:])

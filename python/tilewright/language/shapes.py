@@ -27,6 +27,11 @@ def as_axis(axis: Any, tile: Tile) -> int:
     return number % tile.ndim
 
 
+def as_tile(x: Any) -> Tile:
+    """A number becomes a scalar of bool, int64 or float32."""
+    return broadcast_to(x, casts.type_of(casts.as_operand(x)).shape)
+
+
 def full(shape: Any, value: Any, dtype: object = dtypes.float32) -> Tile:
     """A tile with `value` in every element."""
     type = TileType(_as_shape(shape), dtypes.as_dtype(dtype))
@@ -77,44 +82,3 @@ def transpose(tile: Tile, *axes: Any) -> Tile:
         return tile
     result = TileType(tuple(tile.shape[axis] for axis in order), tile.dtype)
     return compute("tile.transpose", [tile], result, dense_array("permutation", 64, order))
-
-
-def _pick(tile: Tile, axis: int, index: Any) -> Tile:
-    """The elements at one position of an axis, which stays with size 1; zeros if out of range."""
-    size = tile.shape[axis]
-    position = casts.as_index(index, "an index into a tile")
-    if isinstance(position, int):
-        if not -size <= position < size:
-            raise CompileError(f"index {position} is outside an axis of size {size}")
-        if size == 1:
-            return tile
-    position = position + (position < 0) * size
-    # A sum of bits keeps NaN and -0.0 as they are.
-    bits = tile if tile.dtype.bits == 1 else tile.view(f"int{tile.dtype.bits}")
-    chosen = bits * (positions(tile.shape, axis) == position)
-    return chosen.sum(axis, keepdims=True).astype(bits.dtype).view(tile.dtype)
-
-
-def subscript(tile: Tile, index: Any) -> Tile:
-    entries = list(index) if isinstance(index, tuple) else [index]
-    ellipses = [at for at, entry in enumerate(entries) if entry is Ellipsis]
-    untouched = tile.ndim - sum(entry is not None and entry is not Ellipsis for entry in entries)
-    if untouched < 0 or len(ellipses) > 1:
-        raise CompileError(f"too many indices for a tile of shape {tile.shape}")
-    at = ellipses[0] if ellipses else len(entries)
-    entries[at : at + 1] = [slice(None)] * untouched
-
-    shape, axis = [], 0
-    for entry in entries:
-        if entry is None:
-            shape.append(1)
-            continue
-        size = tile.shape[axis]
-        if not isinstance(entry, slice):
-            tile = _pick(tile, axis, entry)
-        elif entry.indices(size) == (0, size, 1):
-            shape.append(size)
-        else:
-            raise CompileError("tiles cannot be sliced yet; load each part from the array")
-        axis += 1
-    return casts.with_shape(tile, tuple(shape))

@@ -125,7 +125,7 @@ class Tile:
     __ge__ = _comparison("ge")
 
     def __matmul__(self, other: Tile) -> Tile:
-        return reductions.matmul(self, other)
+        return products.matmul(self, other)
 
     def __neg__(self) -> Tile:
         return arithmetic.negative(self)
@@ -144,8 +144,8 @@ class Tile:
         return casts.convert(self, TileType(self.shape, dtypes.as_dtype(dtype)))
 
     def view(self, dtype: object) -> Tile:
-        """The same bits as another dtype of the same width."""
-        return casts.view(self, dtypes.as_dtype(dtype))
+        """The same bits as another dtype. Between widths, the last axis grows or shrinks; low bits come first."""
+        return slices.view(self, dtypes.as_dtype(dtype))
 
     @property
     def T(self) -> Tile:  # noqa: N802
@@ -158,16 +158,27 @@ class Tile:
         return shapes.reshape(self, *shape)
 
     def __getitem__(self, index: Any) -> Tile:
-        return shapes.subscript(self, index)
+        return slices.subscript(self, index)
+
+    @property
+    def at(self) -> slices.At:
+        """`x.at[index].set(value)` is `x` with `value` at the index."""
+        return slices.At(self)
 
     def __setitem__(self, index: Any, value: Any) -> NoReturn:
-        raise CompileError("tiles are immutable; build a new one with tw.where")
+        raise CompileError("tiles are immutable; build a new one with .at[index].set(value) or tw.where")
 
     def sum(self, axis: Axes = None, keepdims: bool = False) -> Tile:
         return reductions.accumulate("add", self, axis, keepdims)
 
     def prod(self, axis: Axes = None, keepdims: bool = False) -> Tile:
         return reductions.accumulate("mul", self, axis, keepdims)
+
+    def cumsum(self, axis: int | None = None) -> Tile:
+        return scans.cumulate(arithmetic.add, self, axis)
+
+    def cumprod(self, axis: int | None = None) -> Tile:
+        return scans.cumulate(arithmetic.multiply, self, axis)
 
     def max(self, axis: Axes = None, keepdims: bool = False) -> Tile:
         return reductions.extremum("max", self, axis, keepdims)
@@ -216,4 +227,4 @@ def compute(name: str, operands: Sequence[Tile], type: TileType, attributes: str
     return Tile(trace.emit(name, values, [type.ir], attributes)[0], type)
 
 
-from . import arithmetic, casts, comparisons, reductions, shapes  # noqa: E402
+from . import arithmetic, casts, comparisons, products, reductions, scans, shapes, slices  # noqa: E402

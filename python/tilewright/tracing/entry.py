@@ -20,7 +20,7 @@ from .frames import Unbound
 from .locations import Position
 from .rewriter import RefusedSyntaxError
 from .snapshot import Snapshot
-from .trace import ACTIVE, Trace, current, quote
+from .trace import ACTIVE, CallChain, OldValueError, Trace, current, quote
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,9 @@ def _type_of(parameter: Parameter) -> str:
     dtype = dtypes.BY_NAME[parameter.dtype]
     if not parameter.is_array:
         return dtype.ir
-    element = "u" + dtype.ir if dtype.unsigned and dtype.bits > 1 else dtype.ir
     axis, aligned, whole = parameter.facts
     facts = [f"contiguous = {axis}"] * (axis is not None) + ["aligned"] * aligned + ["whole"] * whole
-    return f"!tile.array<{', '.join(['?x' * parameter.rank + element, *facts])}>"
+    return f"!tile.array<{', '.join(['?x' * parameter.rank + dtype.stored_ir, *facts])}>"
 
 
 def _stand_in(trace: Trace, name: str, parameter: Parameter) -> Array | Tile:
@@ -125,14 +124,17 @@ def trace_kernel(
     """`names` has one for each of the call's run-time arguments."""
     definition = Position(function.__code__.co_filename, function.__code__.co_firstlineno)
     live_out: set[tuple[Position, str]] = set()
+    fetching: set[CallChain] = set()
     while True:
-        trace = Trace(definition, live_out)
+        trace = Trace(definition, live_out, fetching)
         trace.sources[definition.file] = source
         stand_ins = [_stand_in(trace, *each) for each in zip(names, call.parameters(), strict=True)]
         token = ACTIVE.set(trace)
         try:
             _run(function, arguments, stand_ins)
             break
+        except OldValueError as error:
+            fetching.add(error.call)
         except InternalError:
             raise
         except Exception as error:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Collection
 from types import FunctionType
 from typing import Any
 
 from .. import limits
 from ..errors import CompileError
-from ..language import spans
+from ..language import debugging, spans
 from ..language.casts import truth
 from ..language.tile import Tile
 from . import loops
@@ -18,7 +17,7 @@ from .callees import callee
 from .frames import Frame, Unbound
 from .merging import IRRELEVANT
 from .substitutes import all_of, any_of
-from .trace import current, quote
+from .trace import current
 
 __all__ = ["callee", "truth", "unless_exited"]
 
@@ -164,13 +163,4 @@ def assert_(condition: bool | Tile, message: Arm) -> None:
         return
     if condition is False:
         raise CompileError(f"assertion failed: {message()}")
-    trace = current()
-    if condition.value.block is not trace.launch or trace.has_grid or trace.block is not trace.item:
-        raise CompileError(
-            "a run-time `assert` must come before the grid loop, outside any run-time `if`, "
-            "and test only shapes and integer arguments"
-        )
-    file, line, *_ = trace.call_chain()[0]
-    text = quote(f"{os.path.basename(file)}:{line}: assertion failed: {message()}")
-    with trace.inside(trace.launch):
-        trace.emit("tile.require", [condition.value], attributes=f"message = {text}")
+    debugging.check(condition, message())

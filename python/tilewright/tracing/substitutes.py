@@ -11,7 +11,7 @@ from typing import Any
 
 from ..dtypes import float64
 from ..errors import CompileError
-from ..language import arithmetic, casts, elementary, spans
+from ..language import arithmetic, casts, debugging, elementary, spans
 from ..language.memory import Array
 from ..language.tile import CONDITION, INDEX, Tile, TileType
 
@@ -98,14 +98,6 @@ def _to_integer(rounding: Callable[[Tile], Tile]) -> Callable[[Tile], Tile]:
     return lambda scalar: casts.convert(rounding(scalar), INDEX)
 
 
-def _print(*values: Any, **keywords: Any) -> None:
-    if any(isinstance(each, Tile) for each in values):
-        raise CompileError(
-            "run-time values cannot be printed yet; store this one to an array, or print its .shape or .dtype"
-        )
-    print(*values, **keywords)
-
-
 #: By the identity of the function that each replaces.
 SUBSTITUTES = {
     id(builtins.min): _extremum(min, arithmetic.minimum),
@@ -119,7 +111,7 @@ SUBSTITUTES = {
     id(builtins.any): any_of,
     id(builtins.all): all_of,
     id(builtins.len): _len,
-    id(builtins.print): _print,
+    id(builtins.print): debugging.print_,
     id(builtins.round): _also_at_run_time(round, _to_integer(elementary.rint)),
     id(math.floor): _also_at_run_time(math.floor, _to_integer(elementary.floor)),
     id(math.ceil): _also_at_run_time(math.ceil, _to_integer(elementary.ceil)),

@@ -18,6 +18,15 @@ if TYPE_CHECKING:
 
 _ESCAPED = "this value was computed under a run-time `if` or loop that has ended; carry it out in a plain variable"
 
+CallChain = tuple[locations.Position, ...]
+
+
+@dataclass
+class OldValueError(Exception):
+    """The result of an atomic is used, which was traced as if it were not."""
+
+    call: CallChain
+
 
 @dataclass(eq=False)
 class Block:
@@ -26,6 +35,8 @@ class Block:
     is_empty: bool = True
     #: Why its values cannot be used while it is closed.
     refusal: str = _ESCAPED
+    #: If it only stands for the old value of an atomic, the calls that led there.
+    old_value_of: CallChain = ()
 
 
 class Value(NamedTuple):
@@ -41,7 +52,9 @@ class Trace:
     goes to the start of its body, `item`, and is repeated by each work item.
     """
 
-    def __init__(self, definition: locations.Position, live_out: set[tuple[locations.Position, str]]) -> None:
+    def __init__(
+        self, definition: locations.Position, live_out: set[tuple[locations.Position, str]], fetching: set[CallChain]
+    ) -> None:
         self.builder = _compiler.Builder()
         self.launch = Block(self.builder.create_block(), is_open=True)
         self.item = Block(self.builder.create_block(), is_open=True)
@@ -52,6 +65,8 @@ class Trace:
         self.unbound: dict[str, Unbound] = {}
         #: The variables that are first set in a loop, and that an earlier attempt found read after it.
         self.live_out = live_out
+        #: The atomics whose old values an earlier attempt found used.
+        self.fetching = fetching
         #: The text of each file, as it was when the kernel was defined or first called into it.
         self.sources: dict[str, str] = {}
         self.written: set[str] = set()
@@ -100,7 +115,8 @@ class Trace:
     ) -> list[Value]:
         for operand in operands:
             if not operand.block.is_open:
-                raise CompileError(operand.block.refusal)
+                call = operand.block.old_value_of
+                raise OldValueError(call) if call else CompileError(operand.block.refusal)
         self._operations += 1
         if self._operations > limits.OPERATIONS:
             raise CompileError(

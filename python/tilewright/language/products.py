@@ -1,0 +1,62 @@
+"""The matrix product."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from .. import dtypes
+from ..dtypes import DType, Kind
+from ..errors import CompileError
+from . import casts, shapes, slices
+from .tile import Tile, compute
+
+#: A batch with no more terms than this is multiplied out and summed, all at once.
+_MOST_TERMS = 1 << 14
+
+
+def _factor_dtype(a: DType, b: DType) -> DType:
+    """Either 16-bit float holds every 8-bit one."""
+    others = [each for each in (a, b) if not each.is_float8]
+    if len(others) < 2:
+        return others[0] if others and others[0].kind == Kind.FLOAT else dtypes.float16
+    dtype = dtypes.promote(a, b)
+    return dtype if dtype.kind == Kind.FLOAT else dtypes.accumulated_in(dtype)
+
+
+def _multiply(a: Tile, b: Tile) -> Tile:
+    zero = shapes.zeros((a.shape[0], b.shape[1]), dtypes.accumulated_in(a.dtype))
+    return compute("tile.matmul", [a, b, zero], zero.type)
+
+
+def _multiply_batches(a: Tile, b: Tile) -> Tile:
+    """Of rank 3, with batches of one size."""
+    if a.size * b.shape[2] <= _MOST_TERMS:
+        total = dtypes.accumulated_in(a.dtype)
+        return (a.astype(total)[..., None] * b.astype(total)[:, None]).sum(2)
+    return slices.stack([_multiply(a[i : i + 1][0], b[i : i + 1][0]) for i in range(a.shape[0])])
+
+
+def matmul(a: Any, b: Any, precision: str | None = None) -> Tile:
+    """`a @ b`. A `precision` permits a less accurate product; today's are all at full accuracy."""
+    if precision not in (None, "tf32", "fast"):
+        raise CompileError(f'precision must be None, "tf32" or "fast", not {precision!r}')
+    a, b = casts.as_operand(a), casts.as_operand(b)
+    if not all(isinstance(each, Tile) and each.ndim for each in (a, b)):
+        raise CompileError(f"`@` takes tiles of rank 1 or more, not {casts.type_of(a)} and {casts.type_of(b)}; use `*`")
+    depth = b.shape[max(b.ndim - 2, 0)]
+    if a.shape[-1] != depth:
+        raise CompileError(
+            f"cannot multiply shapes {a.shape} and {b.shape}: the inner sizes, {a.shape[-1]} and {depth}, must be equal"
+        )
+    batch = casts.common_shape(a.shape[:-2], b.shape[:-2])
+    rows, columns = a.shape[-2:-1], b.shape[1:][-1:]
+    dtype = _factor_dtype(a.dtype, b.dtype)
+    a, b = a.astype(dtype), b.astype(dtype)
+    if math.prod(b.shape[:-2]) == 1:
+        product = _multiply(a.reshape(-1, depth), b.reshape(depth, -1))
+    else:
+        count = math.prod(batch)
+        a, b = (casts.broadcast(each, batch + each.shape[-2:]) for each in (a, b))
+        product = _multiply_batches(a.reshape(count, -1, depth), b.reshape(count, depth, -1))
+    return casts.with_shape(product, batch + rows + columns)

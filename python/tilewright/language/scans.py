@@ -1,0 +1,80 @@
+"""Scans, and reductions by any associative function. Each takes log2(size) rounds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from .. import dtypes
+from ..errors import CompileError
+from . import arithmetic, casts, shapes, slices
+from .tile import Tile
+
+
+class _Elements:
+    """A tile, or several whose elements go together."""
+
+    def __init__(self, function: Callable[[Any, Any], Any], tiles: Any, axis: Any) -> None:
+        from ..tracing.callees import callee  # It imports the language.
+
+        self.function = callee(function)
+        self.are_several = isinstance(tiles, tuple | list)
+        listed = [shapes.as_tile(each) for each in (tiles if self.are_several else [tiles])]
+        shape = casts.common_shape(*(tile.shape for tile in listed))
+        self.tiles = [casts.broadcast(tile, shape) for tile in listed]
+        self.axis = shapes.as_axis(axis, self.tiles[0])
+        self.size = shape[self.axis]
+        self.positions = shapes.positions(shape, self.axis, dtypes.int32)
+
+    def distances(self) -> Iterator[int]:
+        return (1 << bit for bit in range((self.size - 1).bit_length()))
+
+    def read(self, **pattern: int) -> list[Tile]:
+        return [slices.read(tile, self.axis, self.size, **pattern) for tile in self.tiles]
+
+    def pack(self, tiles: list[Tile]) -> Any:
+        return tuple(tiles) if self.are_several else tiles[0]
+
+    def combine(self, first: list[Tile], second: list[Tile], where: Any) -> None:
+        combined = self.function(self.pack(first), self.pack(second))
+        results = list(combined) if isinstance(combined, tuple | list) else [combined]
+        if len(results) != len(self.tiles):
+            raise CompileError(f"the function must return one tile for each of {len(self.tiles)}, not {combined!r}")
+        for at, (result, tile) in enumerate(zip(results, self.tiles, strict=True)):
+            self.tiles[at] = arithmetic.where(where, result, tile)
+            if self.tiles[at].type != tile.type:
+                raise CompileError(f"the function must return {tile.type}, as it is given, not {self.tiles[at].type}")
+
+
+def scan(function: Callable[[Any, Any], Any], tiles: Any, axis: int = -1, reverse: bool = False) -> Any:
+    """What `total = function(total, element)` gives at each position. `tiles` is a tile or a tuple of them."""
+    elements = _Elements(function, tiles, axis)
+    at = elements.positions
+    # Runs of `distance` are scanned. Of each pair of runs, the second takes in the total of the first.
+    for distance in elements.distances():
+        if reverse:
+            is_second = (at & distance == 0) & (at | distance - 1 < elements.size - 1)
+            totals = elements.read(clear=2 * distance - 1, start=distance)
+        else:
+            is_second = at & distance != 0
+            totals = elements.read(clear=2 * distance - 1, start=distance - 1)
+        elements.combine(totals, elements.tiles, is_second)
+    return elements.pack(elements.tiles)
+
+
+def reduce(
+    function: Callable[[Any, Any], Any], tiles: Any, axis: int = -1, identity: Any = None, keepdims: bool = False
+) -> Any:
+    """Combines the elements along an axis, in order. No axis is empty, so `identity` is never needed."""
+    del identity
+    elements = _Elements(function, tiles, axis)
+    for distance in elements.distances():
+        has_partner = elements.size % (2 * distance) == 0 or elements.positions < elements.size - distance
+        elements.combine(elements.tiles, elements.read(flip=distance), has_partner)
+    first = (slice(None),) * elements.axis + ((0, None) if keepdims else (0,))
+    return elements.pack([tile[first] for tile in elements.tiles])
+
+
+def cumulate(function: Callable[[Tile, Tile], Tile], tile: Tile, axis: int | None) -> Tile:
+    tile = tile.astype(dtypes.accumulated_in(tile.dtype))
+    return scan(function, tile.reshape(-1) if axis is None else tile, axis or 0)  # type: ignore[no-any-return]
