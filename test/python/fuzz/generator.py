@@ -9,7 +9,7 @@ from fuzz.profiles import GENERAL, TENSOR_CORES
 from fuzz.softmax import SoftmaxKernel
 from fuzz.statements import kernel_body
 
-FAMILIES = {"matmul": 60, "softmax": 20, "general": 20}
+FAMILIES = {"matmul": 70, "softmax": 15, "general": 15}
 
 # How often each decision is overridden. Most cases keep the specialized, pipelined schedule.
 SWITCHED_OFF = {
@@ -37,9 +37,9 @@ def _options(dice, family):
         options["stages"] = dice.weighted({1: 1, 2: 4, 3: 3, 4: 1, 5: 1})
     if dice.chance(0.3 if family == "general" else 0.1):
         options["warps"] = dice.among(1, 2, 4, 8) if family == "general" else dice.among(4, 8)
-    if dice.chance(0.25):
+    if dice.chance(0.15):
         options["splits"] = dice.among(1, 2, 3)
-    if dice.chance(0.25):
+    if dice.chance(0.15):
         options["target"] = dice.weighted({"sm_80": 4, "sm_89": 1})
     return options
 

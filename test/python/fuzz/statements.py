@@ -259,7 +259,7 @@ class Statements(Expressions):
         dice, name, shape, dtype = self.dice, variable.text, variable.shape, variable.dtype
 
         def product():
-            return self.cast(self.product(shape, span, plain=dice.chance(0.8 if multiplies else 0.4)), dtype)
+            return self.cast(self.product(shape, span, plain=dice.chance(0.9 if multiplies else 0.4)), dtype)
 
         def chained_product():
             depth, half = span or self.axis(shape[:1]), dice.choice(HALVES)
@@ -282,7 +282,7 @@ class Statements(Expressions):
         }
         term = dice.weighted(terms)()
         forms = {
-            lambda: f"{name} += {term}": 40 if multiplies else 10,
+            lambda: f"{name} += {term}": 80 if multiplies else 10,
             lambda: f"{name} = {term} {dice.among('+', '-')} {name}": 3,
             lambda: f"{name} = {self.elementwise(variable).text} + {term}": 3,
             lambda: f"{name} = tw.maximum({name}, {term})": 2,
