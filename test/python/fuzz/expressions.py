@@ -10,6 +10,7 @@ from fuzz.tiles import LIMITS, accumulator_of, is_float
 
 UNIT = fixed(1)
 MOST_ARRAY_ELEMENTS = 100_000
+MOST_SORTED_ELEMENTS = 2048
 
 
 def subscript(indices):
@@ -257,6 +258,32 @@ class Expressions:
             first = self.dice.choice([size for size in range(1, 257) if total % size == 0])
             return f"{part((fixed(first), fixed(total // first))).text}.reshape({sizes(shape)})"
 
+        def resized(size):
+            return part((*shape[:axis], fixed(size), *shape[axis + 1 :])).text
+
+        def slicing():
+            size, step = shape[axis].size, self.dice.among(1, 1, 2, -1)
+            whole = self.dice.among(2 * size, 2 * size, abs(step) * size + 3)
+            spare = whole - abs(step) * (size - 1) - 1
+            first = self.dice.among(0, spare, self.dice.randint(0, spare))
+            chosen = f"{first}:{first + step * size}:{step}" if step > 0 else f"{-1 - first}:{-1 - first - size}:-1"
+            return f"{resized(whole)}[{subscript([':'] * axis + [chosen])}]"
+
+        def joining():
+            size = shape[axis].size
+            first = self.dice.among(size // 2, self.dice.randrange(1, size))
+            return f"tw.concatenate([{resized(first)}, {resized(size - first)}], {axis})"
+
+        def reordering():
+            source, size = part(shape), shape[axis].size
+            positions = along(f"({shape[axis].positions} * 3 % {size})", axis, rank)
+            return self.dice.among(
+                lambda: f"tw.take_along_axis({source.text}, {positions}, {axis})",
+                lambda: f"tw.scan(tw.maximum, {source.text}, {axis}, {self.dice.chance(0.5)})",
+                lambda: self.cast(Value(f"{source.text}.cumsum({axis})", shape, accumulator_of(dtype)), dtype),
+                lambda: f"tw.sort({source.text}, {axis})" if elements(shape) <= MOST_SORTED_ELEMENTS else source.text,
+            )()
+
         has_room = 4 * elements(shape) <= self.profile.most_elements
         rules = {
             lambda: self.elementwise(part(shape), depth - 1).text: 12,
@@ -266,5 +293,8 @@ class Expressions:
             reduction: 6 * (rank < 3 and has_room),
             transposition: 3 * (rank > 1),
             reshaping: 2 * (rank > 0),
+            slicing: 2 * (rank > 0 and has_room),
+            joining: 2 * (rank > 0 and shape[axis].size > 1),
+            reordering: 2 * (rank > 0),
         }
         return self.dice.weighted(rules)()

@@ -147,6 +147,10 @@ def _language(grid):
         maximum=maximum,
         minimum=minimum,
         clip=lambda tile, low, high: minimum(maximum(tile, low), high),
+        concatenate=tiles.concatenate,
+        take_along_axis=tiles.take_along_axis,
+        scan=tiles.scan,
+        sort=lambda tile, axis: tile.rearranged(np.sort, axis),
         abs=partial(tiles.apply, np.abs),
         broadcast_to=lambda tile, shape: tile.rearranged(np.broadcast_to, shape),
     )

@@ -4,6 +4,7 @@ Values are kept in float64. A tile is `exact` if every order of evaluation that 
 values: they, and all partial sums on the way, are integers that their dtypes hold without rounding.
 """
 
+import itertools
 import operator
 
 import numpy as np
@@ -68,6 +69,23 @@ def approximate(function, *operands):
 def where(mask, chosen, other):
     tile = apply(lambda *values: np.where(mask.values, *values), chosen, other, selects=True)
     return Tile(tile.values, tile.dtype, tile.exact and mask.exact)
+
+
+def concatenate(parts, axis):
+    values = np.concatenate([part.values for part in parts], axis)
+    return Tile(values, promote(*parts), all(part.exact for part in parts))
+
+
+def take_along_axis(tile, indices, axis):
+    return tile.rearranged(np.take_along_axis, indices.integers(), axis)
+
+
+def scan(function, tile, axis, reverse):
+    """Only for functions that select an operand."""
+    steps = np.moveaxis(tile.values, axis, 0)[:: -1 if reverse else 1]
+    totals = itertools.accumulate((Tile(step, tile.dtype) for step in steps), function)
+    values = np.array([total.values for total in totals])[:: -1 if reverse else 1]
+    return Tile(np.moveaxis(values, 0, axis), tile.dtype, tile.exact)
 
 
 def _arithmetic(function):
@@ -143,6 +161,10 @@ class Tile:
         dtype = accumulator_of(self.dtype)
         exact = self.exact and (np.abs(self.values).sum(axis) <= LIMITS[dtype]).all()
         return Tile(self.values.sum(axis, keepdims=keepdims), dtype, exact)
+
+    def cumsum(self, axis):
+        total = self.sum(axis)
+        return Tile(self.values.cumsum(axis), total.dtype, total.exact)
 
     def max(self, axis=None, keepdims=False):
         return Tile(self.values.max(axis, keepdims=keepdims), self.dtype, self.exact)
