@@ -84,3 +84,19 @@ def test_an_infinite_fill_needs_a_dtype_that_has_one():
     assert_equal(out, [1, 2, -np.inf, -np.inf])
     with pytest.raises(tw.CompileError, match=r"test_float8\.py:\d+.*has no infinity"):
         pad(padded([1, 2], ml_dtypes.float8_e4m3fn), out)
+
+
+def test_a_long_product_is_as_accurate_optimized_as_not(device):
+    @tw.kernel
+    def matmul(a, b, c):
+        for _ in tw.grid(1):
+            acc = tw.zeros((16, 16))
+            for k in tw.tiles(a.shape[1], 128):
+                acc += a[:16, k] @ b[k, :16]
+            c[:16, :16] = acc
+
+    a, b = (integers(shape, ml_dtypes.float8_e4m3fn, low=0, high=15) for shape in [(16, 16384), (16384, 16)])
+    for exact in (False, True):
+        c = poisoned((16, 16))
+        device.run(matmul.options(exact=exact), a, b, c)
+        assert_equal(c, wide(a) @ wide(b))

@@ -83,13 +83,22 @@ def test_the_cuda_array_interface_names_a_stream_to_wait_for(torch):
     assert (y == 6).all()
 
 
-def test_offsets_past_2_to_the_31(torch):
+@pytest.mark.parametrize("from_table", [False, True])
+def test_offsets_past_2_to_the_31(torch, from_table):
     @tw.kernel
-    def number_rows(rows, out):
-        for i, n in tw.grid(rows.shape[0], tw.tiles(out.shape[1], 4096)):
-            out[rows[i], n] = rows[i] % 1000
+    def number_rows(table, out):
+        for i, n in tw.grid(out.shape[0], tw.tiles(out.shape[1], 4096)):
+            row = i if table is None else table[i]
+            out[row, n] = row % 1000
 
     rows = torch.arange(20000, dtype=torch.int32, device="cuda")
-    out = torch.empty(20000, 131072, dtype=torch.float16, device="cuda")
-    number_rows(rows, out)
-    assert all(torch.equal(bound.int(), rows % 1000) for bound in out.aminmax(dim=1))
+    out = torch.full((20000, 131072), np.nan, dtype=torch.float16, device="cuda")
+    number_rows(rows if from_table else None, out)
+    assert all(torch.equal(bound, (rows % 1000).half()) for bound in out.aminmax(dim=1))
+
+
+def test_fewer_than_2_to_the_31_elements_in_more_bytes(torch):
+    x = torch.rand(3 << 28, device="cuda")
+    y = torch.full_like(x, np.nan)
+    increment(x, y)
+    assert torch.equal(y, x.add_(1))
