@@ -86,7 +86,9 @@ def test_sort(device, shape, axis, dtype):
     check(device, lambda x: tw.stack([tw.sort(x, axis), tw.sort(x, axis, descending=True)]), x, expected=expected)
 
 
-@pytest.mark.parametrize(("shape", "k", "dtype"), [((8, 64), 4, np.float16), ((3, 21), 21, np.int32)])
+@pytest.mark.parametrize(
+    ("shape", "k", "dtype"), [((8, 64), 4, np.float16), ((3, 21), 21, np.int32), ((2, 300), 7, np.int8)]
+)
 def test_topk_takes_the_first_of_equals(device, shape, k, dtype):
     x = integers(shape, dtype, low=-9, high=9)
     positions = np.argsort(-x, kind="stable")[:, :k]

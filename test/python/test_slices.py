@@ -1,5 +1,7 @@
 """Slices, joins and views of tiles, and batched products, against NumPy."""
 
+import random
+
 import numpy as np
 import pytest
 from ml_dtypes import bfloat16
@@ -30,6 +32,31 @@ def numbered(shape, dtype=np.int32):
 )
 def test_slices(device, shape, index, dtype):
     check(device, lambda x: x[index], numbered(shape, dtype))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_slices_over_any_number_of_warps(device, seed):
+    dice = random.Random(seed)
+    shape = tuple(dice.choice([1, 3, 8, 24, 32, 64, 100]) for _ in range(2))
+    x = numbered(shape, dice.choice([np.int16, np.int32, np.int64]))
+
+    def cut(size):
+        start = dice.choice([0, size // 4, size // 2, size - 1])
+        return slice(start, None, dice.choice([1, 1, 2, 4, 3, -1, -2]))
+
+    indices = [tuple(map(cut, shape)) for _ in range(4)]
+    outs = tuple(poisoned(x[index].shape, x.dtype) for index in indices)
+
+    @tw.kernel
+    def cut_up(x, outs):
+        for _ in tw.grid(1):
+            tile = x[: shape[0], : shape[1]]
+            for index, out in zip(indices, outs, strict=True):
+                out[tuple(map(slice, tile[index].shape))] = tile[index]
+
+    device.run(cut_up.options(warps=dice.choice([1, 2, 4, 8])), x, outs)
+    for index, out in zip(indices, outs, strict=True):
+        np.testing.assert_array_equal(out, x[index])
 
 
 def test_slices_of_bools_and_of_positions(device):

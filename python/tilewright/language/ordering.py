@@ -69,14 +69,31 @@ def sort(x: Any, axis: int = -1, descending: bool = False) -> Tile:
     return _from_keys(keys, tile.dtype, descending)
 
 
+def _select(keys: Tile, axis: int, count: int) -> list[Tile]:
+    """The least keys and their positions, found one after another."""
+    at = shapes.positions(keys.shape, axis, dtypes.int32)
+    is_left = shapes.full(keys.shape, True, dtypes.bool_)
+    greatest = keys.max(axis, keepdims=True)
+    least, positions = [], []
+    for _ in range(count):
+        least.append(where(is_left, keys, greatest).min(axis, keepdims=True))
+        positions.append(where(is_left & (keys == least[-1]), at, keys.shape[axis]).min(axis, keepdims=True))
+        is_left &= at != positions[-1]
+    return [slices.concatenate(least, axis), slices.concatenate(positions, axis)]
+
+
 def topk(x: Any, k: int, axis: int = -1) -> tuple[Tile, Tile]:
     """The `k` largest values, in the order of a descending `sort`, and their positions. The first of equals wins."""
     tile, k = shapes.as_tile(x), casts.as_size(k, "`k`")
     axis = shapes.as_axis(axis, tile)
     if k > tile.shape[axis]:
         raise CompileError(f"cannot take the {k} largest of {tile.shape[axis]} elements")
-    positions = casts.broadcast(shapes.positions(tile.shape, axis, dtypes.int32), tile.shape)
-    keys, positions = (slices.read(each, axis, k) for each in _sort([_to_keys(tile, True), positions], axis))
+    keys = _to_keys(tile, descending=True)
+    if 2 * k <= len(list(_rounds(tile.shape[axis]))):
+        keys, positions = _select(keys, axis, k)
+    else:
+        positions = casts.broadcast(shapes.positions(tile.shape, axis, dtypes.int32), tile.shape)
+        keys, positions = (slices.read(each, axis, k) for each in _sort([keys, positions], axis))
     return _from_keys(keys, tile.dtype, True), positions.astype(dtypes.int64)
 
 

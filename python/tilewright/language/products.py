@@ -29,12 +29,18 @@ def _multiply(a: Tile, b: Tile) -> Tile:
     return compute("tile.matmul", [a, b, zero], zero.type)
 
 
+def _matrix(batch: Tile, index: int) -> Tile:
+    _, rows, columns = batch.shape
+    return batch.reshape(-1, columns)[index * rows : (index + 1) * rows]
+
+
 def _multiply_batches(a: Tile, b: Tile) -> Tile:
-    """Of rank 3, with batches of one size."""
+    """Of rank 3, with batches of one size. The result is yet to be given its shape."""
     if a.size * b.shape[2] <= _MOST_TERMS:
         total = dtypes.accumulated_in(a.dtype)
         return (a.astype(total)[..., None] * b.astype(total)[:, None]).sum(2)
-    return slices.stack([_multiply(a[i : i + 1][0], b[i : i + 1][0]) for i in range(a.shape[0])])
+    # As rows of one matrix, the products stay in the registers that they are made in.
+    return slices.concatenate([_multiply(_matrix(a, i), _matrix(b, i)) for i in range(a.shape[0])])
 
 
 def matmul(a: Any, b: Any, precision: str | None = None) -> Tile:
