@@ -3,11 +3,10 @@
 #include "Semantics.h"
 
 #include "tile/Dialect/Tile/IR/Kernel.h"
+#include "tile/Support/Printing.h"
 
-#include "llvm/Support/Format.h"
 #include "llvm/Support/Threading.h"
 
-#include <cstdio>
 #include <thread>
 
 using namespace mlir;
@@ -93,42 +92,30 @@ static void runDim(DimOp op, Frame &frame) {
       Element{.integer = frame.array(op.getArray()).shape[op.getAxis()]};
 }
 
-template <typename Op>
-static LogicalResult runCheck(Op op, Frame &frame) {
+static LogicalResult runRequire(RequireOp op, Frame &frame) {
   if (frame.integer(op.getCondition()))
     return success();
   return frame.fail(op, op.getMessage());
 }
 
+static LogicalResult runAssert(AssertOp op, Frame &frame) {
+  if (frame.integer(op.getCondition()))
+    return success();
+  return frame.fail(op, "assertion failed: " + op.getMessage());
+}
+
 static void runPrint(PrintOp op, Frame &frame) {
-  std::string text;
-  llvm::raw_string_ostream stream(text);
-  StringRef rest = op.getText();
-  for (auto value = op.getValues().begin(); rest.contains('%');) {
-    auto [before, after] = rest.split('%');
-    stream << before;
-    if (after.front() == '%')
-      stream << '%';
-    else if (after.front() == 'g')
-      stream << llvm::format("%g", frame.tile(*value++)[0].real);
-    else if (after.front() == 'u')
-      stream << static_cast<uint64_t>(frame.integer(*value++));
-    else
-      stream << frame.integer(*value++);
-    rest = after.drop_front();
-  }
-  stream << rest;
-  // In one piece, since other items may be printing.
-  std::fwrite(text.data(), 1, text.size(), stdout);
-  std::fflush(stdout);
+  printText(op.getText(), llvm::map_to_vector(op.getValues(), [&](Value value) {
+              return Format(value.getType()).encode(frame.tile(value)[0]);
+            }));
 }
 
 void interpreter::defineGrids(Semantics &semantics) {
   semantics.define<GridOp>(runGrid);
   semantics.define<ScratchOp>(runScratch);
   semantics.define<DimOp>(runDim);
-  semantics.define<RequireOp>(runCheck<RequireOp>);
-  semantics.define<AssertOp>(runCheck<AssertOp>);
+  semantics.define<RequireOp>(runRequire);
+  semantics.define<AssertOp>(runAssert);
   semantics.define<PrintOp>(runPrint);
   semantics.define<MultiprocessorsOp>([](MultiprocessorsOp op, Frame &frame) {
     frame[op] = Element{.integer = multiprocessors};

@@ -46,7 +46,7 @@ Value HardwareOps::orElse(Value operand, uint64_t otherwise) {
   return operand ? operand : calls.word(otherwise);
 }
 
-HardwareOps::Outcome HardwareOps::replaceSpecialRegister(Operation *op) {
+HardwareOps::Outcome HardwareOps::replaceEnvironmentOp(Operation *op) {
   auto read = [&](Opcode opcode) {
     return [=, this](Operation *) { return replace(op, {opcode}); };
   };
@@ -63,6 +63,16 @@ HardwareOps::Outcome HardwareOps::replaceSpecialRegister(Operation *op) {
         return isGeneric(op->getOperand(0))
                    ? failure()
                    : replace(op, {Opcode::MapToPeer}, op->getOperands());
+      })
+      .Case([&](ptx::FailOp fail) {
+        calls.say(Opcode::Fail, fail.getMessage());
+        return replaceWith(op, {});
+      })
+      .Case([&](ptx::PrintOp print) {
+        if (print.getValues().size() > mostPrintedValues)
+          return failure();
+        calls.say(Opcode::Print, print.getText(), print.getValues());
+        return replaceWith(op, {});
       })
       .Case([&](ptx::BeginItemOp) {
         return replace(op, {Opcode::BeginItem}, op->getOperands());
@@ -339,7 +349,7 @@ LogicalResult HardwareOps::replace(Operation *op) {
   if (auto approximation = dyn_cast<ptx::ApproxOp>(op))
     return replace(approximation);
   for (auto family :
-       {&HardwareOps::replaceSpecialRegister, &HardwareOps::replaceWarpOp,
+       {&HardwareOps::replaceEnvironmentOp, &HardwareOps::replaceWarpOp,
         &HardwareOps::replaceBarrier, &HardwareOps::replaceMBarrier,
         &HardwareOps::replaceAsyncCopy, &HardwareOps::replaceBulkCopy,
         &HardwareOps::replaceWgmma})

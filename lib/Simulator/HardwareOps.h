@@ -18,7 +18,7 @@ private:
   using Outcome = std::optional<mlir::LogicalResult>;
 
   // Each yields nothing if `op` is not of its family.
-  Outcome replaceSpecialRegister(mlir::Operation *op);
+  Outcome replaceEnvironmentOp(mlir::Operation *op);
   Outcome replaceWarpOp(mlir::Operation *op);
   Outcome replaceBarrier(mlir::Operation *op);
   Outcome replaceMBarrier(mlir::Operation *op);

@@ -42,6 +42,16 @@ Value MachineCalls::execute(Instruction instruction, ValueRange operands) {
       .getResult();
 }
 
+void MachineCalls::say(Opcode opcode, StringRef text, ValueRange values) {
+  for (auto [index, value] : llvm::enumerate(values))
+    LLVM::StoreOp::create(
+        *this, toWord(value),
+        portField(offsetof(Port, printed) + index * sizeof(uint64_t)));
+  execute({opcode, static_cast<uint32_t>(program.texts.size())},
+          word(values.size()));
+  program.texts.push_back(text.str());
+}
+
 Value MachineCalls::result(unsigned index) {
   return LLVM::LoadOp::create(
       *this, getI64Type(),

@@ -24,6 +24,8 @@ public:
   /// Runs `instruction`, and returns its first result as an `i64`. Operands are
   /// integers, floats or pointers.
   mlir::Value execute(Instruction instruction, mlir::ValueRange operands = {});
+  /// Runs an instruction that has a text, with `values` for that to show.
+  void say(Opcode opcode, llvm::StringRef text, mlir::ValueRange values = {});
   /// A further result of the last `execute`.
   mlir::Value result(unsigned index);
   mlir::Value accumulatorAddress(unsigned index);

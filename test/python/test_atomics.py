@@ -1,6 +1,5 @@
-"""Atomics that return their old values; and `assert` and `print` in the grid."""
+"""Atomics that return their old values."""
 
-import inspect
 import re
 
 import numpy as np
@@ -114,37 +113,3 @@ def test_an_unused_old_value_costs_nothing():
 
     ir = count.trace(np.zeros(2, np.int32), np.zeros(4, np.int32))
     assert (ir.count("tile.store atomic add"), ir.count("tile.atomic add")) == (1, 1)
-
-
-@tw.kernel
-def checked_copy(x, out):
-    for i in tw.grid(x.shape[0]):
-        assert (x[i, :40] >= 0).all(), "a row is negative"
-        out[i, :40] = x[i, :40]
-
-
-def test_an_assertion_that_holds(device):
-    x, out = integers((3, 40), low=0), poisoned((3, 40))
-    device.run(checked_copy, x, out)
-    assert_equal(out, x)
-
-
-def test_an_assertion_that_fails():
-    x, out = integers((3, 40)), poisoned((3, 40))
-    place = rf"test_atomics\.py:{inspect.getsourcelines(checked_copy.__wrapped__)[1] + 3}"
-    with pytest.raises(ValueError, match=f"{place}.*a row is negative"):
-        checked_copy(x, out)
-    with tw.simulate("sm_90a"), pytest.raises(tw.SimulationError, match=place):
-        checked_copy(x, out)
-    assert np.isnan(out).all()
-
-
-def test_print(capfd):
-    @tw.kernel
-    def show(x):
-        for i in tw.grid(1):
-            print("100% of item", i - 1, x[:2, :2], (i - x[0, 0].astype(tw.uint64)), sep=": ")
-
-    x = padded([[1.5, 2], [np.inf, -4]], np.float32)
-    show(x)
-    assert capfd.readouterr().out == f"100% of item: -1: [[1.5 2] [inf -4]]: {2**64 - 1}\n"

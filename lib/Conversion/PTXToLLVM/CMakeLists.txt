@@ -1,1 +1,1 @@
-tile_mlir_library(TilePTXToLLVM ConvertPTXToLLVM.cpp)
+tile_mlir_library(TilePTXToLLVM ConvertPTXToLLVM.cpp SystemCalls.cpp)

@@ -1,3 +1,5 @@
+#include "SystemCalls.h"
+
 #include "tile/Conversion/PTXToLLVM/Passes.h"
 #include "tile/Dialect/PTX/IR/Ops.h"
 
@@ -191,8 +193,8 @@ struct ConvertPTXToLLVM : tile::impl::ConvertPTXToLLVMBase<ConvertPTXToLLVM> {
     getOperation()->walk([&](Operation *operation) {
       TypeSwitch<Operation *>(operation)
           .Case<ptx::WgmmaOp, ptx::PinOp, ptx::MBarrierWaitOp, ptx::CpAsyncOp,
-                ptx::ApproxOp, ptx::BeginItemOp, NVVM::PrefetchOp,
-                LLVM::AddrSpaceCastOp>([&](auto op) {
+                ptx::ApproxOp, ptx::PrintOp, ptx::FailOp, ptx::BeginItemOp,
+                NVVM::PrefetchOp, LLVM::AddrSpaceCastOp>([&](auto op) {
             rewriter.setInsertionPoint(op);
             convert(rewriter, op);
           });

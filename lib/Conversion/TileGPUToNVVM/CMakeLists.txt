@@ -3,6 +3,7 @@ tile_mlir_library(TileGPUToNVVM
   BulkCopies.cpp
   ConvertTileGPUToNVVM.cpp
   MatrixMoves.cpp
+  Messages.cpp
   MmaSync.cpp
   NVVMInstructions.cpp
   Signals.cpp

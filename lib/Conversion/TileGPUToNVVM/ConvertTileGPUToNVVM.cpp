@@ -54,6 +54,7 @@ static LogicalResult lowerGrid(KernelFunction &kernel) {
   Lowerings lowerings(kernel);
   nvvm::addSignalLowerings(lowerings);
   nvvm::addAsyncCopyLowerings(lowerings);
+  nvvm::addMessageLowerings(lowerings, kernel);
   nvvm::addBulkCopyLowerings(lowerings);
   if (nvvm::isHopper(kernel.target))
     nvvm::addWgmmaLowerings(lowerings);

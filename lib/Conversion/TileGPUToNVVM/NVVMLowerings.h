@@ -20,6 +20,8 @@ void addBulkCopyLowerings(threads::Lowerings &lowerings);
 void addWgmmaLowerings(threads::Lowerings &lowerings);
 void addMmaSyncLowerings(threads::Lowerings &lowerings);
 void addAsyncCopyLowerings(threads::Lowerings &lowerings);
+void addMessageLowerings(threads::Lowerings &lowerings,
+                         threads::KernelFunction &kernel);
 
 /// Before the lowerings: makes the signals visible before the roles start.
 void publishSignals(threads::KernelFunction &kernel);

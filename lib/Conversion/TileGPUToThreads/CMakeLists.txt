@@ -1,6 +1,5 @@
 tile_mlir_library(TileGPUToThreads
   Atomics.cpp
-  DebugLowerings.cpp
   GlobalLowerings.cpp
   KernelFunction.cpp
   Lowerings.cpp

@@ -56,7 +56,6 @@ Lowerings::Lowerings(KernelFunction &kernel)
   addValueLowerings(*this);
   addReductionLowerings(*this);
   addSliceLowerings(*this);
-  addDebugLowerings(*this);
   addSharedLowerings(*this);
   addGlobalLowerings(*this);
 }

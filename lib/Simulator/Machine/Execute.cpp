@@ -52,6 +52,10 @@ void checkDivision(const Thread &thread) {
         .raise();
 }
 
+const std::string &textOf(const Thread &thread) {
+  return thread.grid->program.texts[thread.instruction->amount];
+}
+
 void dispatch(Thread &thread) {
   using enum Opcode;
   auto answer = [&](uint64_t value) { thread.operands[0] = value; };
@@ -104,6 +108,10 @@ void dispatch(Thread &thread) {
         .raise();
   case Trap:
     Report("trap").say("the kernel stopped itself").cite(thread).raise();
+  case Fail:
+    Report("assertion failed").say(textOf(thread)).cite(thread).raise();
+  case Print:
+    return printText(textOf(thread), {thread.printed, thread.operands[0]});
 
   case Exp2:
   case Log2:

@@ -12,6 +12,7 @@
 
 #include "tile/Runtime/Device.h"
 #include "tile/Simulator/Simulator.h"
+#include "tile/Support/Printing.h"
 
 #include <cstddef>
 #include <cstdint>
@@ -44,6 +45,8 @@ enum class Opcode : uint8_t {
   Assume,      ///< condition
   Trap,        ///<
   Unreachable, ///<
+  Fail,        ///< With the message `Program::texts[amount]`.
+  Print,       ///< count, of the values in `Port::printed`; the text likewise
 
   Exp2,           ///< x -> y
   Log2,           ///< Likewise.
@@ -131,6 +134,7 @@ struct Instruction {
 struct Port {
   uint64_t operands[10];
   float accumulators[128];
+  uint64_t printed[mostPrintedValues];
 };
 
 /// Runs an instruction, which may suspend the thread. Its first operand and its
@@ -156,7 +160,7 @@ struct Program {
   /// A bound on the stack frame of `entry`.
   size_t frameBytes = 0;
   std::vector<Instruction> instructions;
-  std::vector<std::string> locations;
+  std::vector<std::string> locations, texts;
 
   std::vector<Role> roles;
   std::vector<SharedBuffer> buffers;

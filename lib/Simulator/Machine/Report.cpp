@@ -24,6 +24,8 @@ const char *nameOf(Opcode opcode) {
     return "loop";
   case Divide:
     return "division";
+  case Fail:
+    return "assert";
   case Trap:
     return "trap";
   case SyncWarp:

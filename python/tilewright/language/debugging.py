@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from typing import Any
 
 from .. import dtypes, limits
@@ -10,6 +11,9 @@ from ..dtypes import Kind
 from ..errors import CompileError
 from ..tracing.trace import current, quote
 from .tile import Tile
+
+#: What one `tile.print` takes.
+_MOST_VALUES = 32
 
 
 def _require_item(what: str) -> None:
@@ -22,37 +26,53 @@ def check(condition: Tile, message: object) -> None:
     """What is known at launch, and unconditional, is checked there."""
     _require_item("assert")
     trace = current()
-    text = f"assertion failed: {message}"
     if condition.value.block is not trace.launch or trace.has_grid or trace.block is not trace.item:
-        trace.emit("tile.assert", [condition.value], attributes=f"message = {quote(text)}")
+        trace.emit("tile.assert", [condition.value], attributes=f"message = {quote(str(message))}")
         return
     file, line, *_ = trace.call_chain()[0]
-    text = f"{os.path.basename(file)}:{line}: {text}"
+    text = f"{os.path.basename(file)}:{line}: assertion failed: {message}"
     with trace.inside(trace.launch):
         trace.emit("tile.require", [condition.value], attributes=f"message = {quote(text)}")
 
 
-def _format(value: Any, scalars: list[Tile]) -> str:
-    """The text of `tile.print` for a value. Appends the scalars that it needs."""
-    if not isinstance(value, Tile):
-        return str(value).replace("%", "%%")
-    if value.size > limits.PRINTED_ELEMENTS:
-        raise CompileError(f"`print` takes up to {limits.PRINTED_ELEMENTS} elements, not {value.type}; print a slice")
-    if value.shape:
-        return f"[{' '.join(_format(value[i], scalars) for i in range(value.shape[0]))}]"
-    scalars.append(value.astype(dtypes.float64 if value.dtype.kind == Kind.FLOAT else dtypes.int64))
-    return "%g" if value.dtype.kind == Kind.FLOAT else "%u" if value.dtype.unsigned else "%d"
+def _pieces(values: Any, separator: str) -> Iterator[str | Tile]:
+    """Text and scalars."""
+    for at, value in enumerate(values):
+        yield separator if at else ""
+        if isinstance(value, tuple) and any(isinstance(each, Tile) for each in value):
+            yield from ("(", *_pieces(value, ", "), ")" if len(value) > 1 else ",)")
+        elif not isinstance(value, Tile):
+            yield str(value)
+        elif value.size > limits.PRINTED_ELEMENTS:
+            raise CompileError(f"`print` takes up to {limits.PRINTED_ELEMENTS} elements, not {value.type}")
+        elif value.shape:
+            yield from ("[", *_pieces([value[i] for i in range(value.shape[0])], " "), "]")
+        else:
+            yield value
+
+
+def _write(text: str, scalars: list[Tile]) -> None:
+    current().emit("tile.print", [each.value for each in scalars], attributes=f"text = {quote(text)}")
 
 
 def print_(*values: Any, **keywords: Any) -> None:
-    """Prints at run time if any of the values is known only then."""
-    if not any(isinstance(each, Tile) for each in values):
+    """Prints at run time in the grid loop, and wherever one of the values is known only then."""
+    if not current().in_grid and not any(isinstance(each, Tile) for each in values):
         print(*values, **keywords)
         return
     _require_item("print")
     if keywords.get("file") is not None:
-        raise CompileError("run-time values are printed to the standard output, so `file` cannot be given")
+        raise CompileError("at run time, `print` writes to the standard output, so `file` cannot be given")
+    text = ""
     scalars: list[Tile] = []
-    separator, end = _format(keywords.get("sep", " "), scalars), _format(keywords.get("end", "\n"), scalars)
-    text = separator.join(_format(each, scalars) for each in values) + end
-    current().emit("tile.print", [each.value for each in scalars], attributes=f"text = {quote(text)}")
+    for piece in (*_pieces(values, keywords.get("sep", " ")), keywords.get("end", "\n")):
+        if isinstance(piece, str):
+            text += piece.replace("%", "%%")
+            continue
+        if len(scalars) == _MOST_VALUES:
+            _write(text, scalars)
+            text, scalars = "", []
+        is_float = piece.dtype.kind == Kind.FLOAT
+        text += "%g" if is_float else "%u" if piece.dtype.unsigned else "%d"
+        scalars.append(piece.astype(dtypes.float64 if is_float else dtypes.int64))
+    _write(text, scalars)

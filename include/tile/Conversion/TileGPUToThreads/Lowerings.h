@@ -43,7 +43,6 @@ private:
 void addValueLowerings(Lowerings &lowerings);
 void addReductionLowerings(Lowerings &lowerings);
 void addSliceLowerings(Lowerings &lowerings);
-void addDebugLowerings(Lowerings &lowerings);
 void addSharedLowerings(Lowerings &lowerings);
 void addGlobalLowerings(Lowerings &lowerings);
 

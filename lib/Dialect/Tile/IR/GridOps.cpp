@@ -1,5 +1,7 @@
 #include "Verification.h"
 
+#include "tile/Support/Printing.h"
+
 using namespace mlir;
 using namespace tile;
 
@@ -82,6 +84,9 @@ LogicalResult BeginItemOp::verify() { return verifyInGrid(*this); }
 LogicalResult AssertOp::verify() { return verifyInGrid(*this); }
 
 LogicalResult PrintOp::verify() {
+  if (getValues().size() > mostPrintedValues)
+    return emitOpError() << "expected at most " << mostPrintedValues
+                         << " values, but got " << getValues().size();
   SmallVector<Type> types;
   Builder builder(getContext());
   for (StringRef rest = getText(); rest.contains('%');) {

@@ -28,9 +28,6 @@ static const char *obstacleToLowering(Operation *op) {
     if (isa<ShapedType>(type) &&
         !(hasTileShape(type) && isElementType(getElementTypeOrSelf(type))))
       return "must give a tile or a scalar";
-  if (isa<PrintOp>(op))
-    return "runs only in the interpreter; call the kernel on host arrays, or "
-           "store the values to an array";
   auto constant = dyn_cast<arith::ConstantOp>(op);
   if (constant && isTile(constant) &&
       !isa<SplatElementsAttr>(constant.getValue()))

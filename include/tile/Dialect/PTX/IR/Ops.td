@@ -86,6 +86,21 @@ def PTX_ApproxOp : PTX_Op<"approx", [Pure]> {
   let hasVerifier = 1;
 }
 
+def PTX_PrintOp : PTX_Op<"print"> {
+  let summary = "calls vprintf, with a text as `tile.print` has";
+  let arguments = (ins StrAttr:$text, Variadic<AnyTypeOf<[I64, F64]>>:$values);
+  let assemblyFormat = "$text (`(` $values^ `:` type($values) `)`)? attr-dict";
+}
+
+def PTX_FailOp : PTX_Op<"fail"> {
+  let summary = "stops the kernel";
+  let description = [{
+    Calls __assertfail with its own file and line or, if `silent`, only traps.
+  }];
+  let arguments = (ins StrAttr:$message, UnitAttr:$silent);
+  let assemblyFormat = "(`silent` $silent^)? $message attr-dict";
+}
+
 def PTX_BeginItemOp : PTX_Op<"begin_item"> {
   let summary = "tells the simulator which item a thread works on";
   let description = [{
