@@ -1,5 +1,6 @@
 // Accesses to arrays by threads. None of them leaves its array.
 
+#include "tile/Analysis/Integers.h"
 #include "tile/Conversion/TileGPUToThreads/Atomics.h"
 #include "tile/Conversion/TileGPUToThreads/Lowerings.h"
 #include "tile/Conversion/TileGPUToThreads/SharedTile.h"
@@ -70,18 +71,37 @@ public:
     for (auto [span, index, step] : llvm::zip_equal(spans, position, offset)) {
       if (step != 0)
         place.address = move(place.address, span.axis, builder.i64(step));
-      Value within = builder.createOrFold<arith::SubIOp>(index, span.from);
-      place.valid = builder.both(
-          place.valid, builder.below(builder.add(within, step), span.count));
+      place.valid = builder.both(place.valid, covers(span, index, step));
     }
     return place;
+  }
+
+  /// The address at offset `to`, from that at `from`. Even steps then need just
+  /// one multiple of a stride, where `at` takes one for each.
+  Value moveOn(Value address, const Coordinates &from,
+               const Coordinates &to) const {
+    for (auto [span, before, after] : llvm::zip_equal(spans, from, to))
+      if (after != before)
+        address = move(address, span.axis, builder.i64(after - before));
+    return address;
   }
 
 private:
   struct Span {
     int64_t axis;
+    /// `from` is null if the span cannot start before the array does.
     Value from, count;
   };
+
+  Value covers(const Span &span, Value index, int64_t step) const {
+    if (!span.from)
+      return builder.make<arith::CmpIOp>(
+          arith::CmpIPredicate::sgt,
+          builder.createOrFold<arith::SubIOp>(span.count, index),
+          builder.i32(step));
+    Value within = builder.createOrFold<arith::SubIOp>(index, span.from);
+    return builder.below(builder.add(within, step), span.count);
+  }
 
   Span partInRange(int64_t axis, const WindowAxis &along) const {
     Value extent = builder.kernel.extent(array, axis);
@@ -100,7 +120,10 @@ private:
           builder.clamp(distance, zero, builder.constant(along.size, type)),
           builder.getI32Type());
     };
-    Value from = distanceTo(zero), to = distanceTo(builder.resize(limit, type));
+    Value to = distanceTo(builder.resize(limit, type));
+    if (knownRange(along.origin).min >= 0)
+      return {axis, Value(), to};
+    Value from = distanceTo(zero);
     return {axis, from, builder.createOrFold<arith::SubIOp>(to, from)};
   }
 
@@ -271,10 +294,10 @@ static void copyRuns(const SharedTile &buffer, const Layout &layout, int axis,
   Value zero =
       builder.make<arith::ConstantOp>(builder.getZeroAttr(buffer.element));
   builder.when(builder.ownsElements(layout), [&] {
-    for (const Run &run : runsOf(layout, axis, length))
+    for (const Run &run : runsOf(layout, axis, length)) {
+      Place place = source(run);
       builder.when(builder.isInside(position, run.offset, layout, bounds), [&] {
         Value address = buffer.address(position, run.offset);
-        Place place = source(run);
         if (copiesAsync(buffer, length))
           builder.instructions.copyAsync(builder, address, place.address,
                                          length * elementBytes(buffer.element),
@@ -282,6 +305,7 @@ static void copyRuns(const SharedTile &buffer, const Layout &layout, int axis,
         else
           builder.store(loadOr(builder, place, zero, length), address);
       });
+    }
   });
 }
 
@@ -319,9 +343,15 @@ static void lowerCopy(ThreadBuilder &builder, CopyOp op) {
     Layout layout = Layout::coalesced(buffer.layout.extents, axis, length,
                                       lanes, builder.role.count / lanes);
     Position position = builder.threadPosition(layout);
-    return copyRuns(
-        buffer, layout, axis, length, buffer.layout.extents,
-        [&](const Run &run) { return window.at(position, run.offset); });
+    Coordinates offset(position.size());
+    Value address = window.at(position, offset).address;
+    return copyRuns(buffer, layout, axis, length, buffer.layout.extents,
+                    [&](const Run &run) {
+                      address = window.moveOn(address,
+                                              std::exchange(offset, run.offset),
+                                              run.offset);
+                      return Place{address, window.at(position, offset).valid};
+                    });
   }
   buffer.fill(length, loadsInFlight, [&](const Position &position) {
     return loadOr(builder, window.at(position, Coordinates(position.size())),

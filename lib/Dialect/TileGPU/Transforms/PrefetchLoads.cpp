@@ -115,6 +115,9 @@ private:
       index = arith::AddIOp::create(
           builder, index,
           builder.createOrFold<arith::MulIOp>(loop.getStep(), constant(steps)));
+      // This changes nothing, but spares the loads a check of its sign.
+      if (!loop.getUnsignedCmp())
+        index = arith::MaxSIOp::create(builder, index, loop.getLowerBound());
     }
     IRMapping copies;
     copies.map(loop.getInductionVar(), index);

@@ -50,8 +50,56 @@ static std::optional<SharedLayout> chooseBox(StoreOp store,
   return box;
 }
 
+/// Whether the role has no further use for what is in shared memory.
+static bool comesLast(StoreOp store) {
+  if (!isa<RoleOp>(store->getParentOp()) ||
+      !llvm::hasSingleElement(*store->getParentOp()->getBlock()))
+    return false;
+  auto isInMemory = [](Type type) {
+    return isShared(type) || isa<ArefType>(type);
+  };
+  return std::none_of(
+      store->getIterator(), store->getBlock()->end(), [&](Operation &later) {
+        return later
+            .walk([&](Operation *op) -> WalkResult {
+              return failure(llvm::any_of(op->getOperandTypes(), isInMemory));
+            })
+            .wasInterrupted();
+      });
+}
+
+/// Without the engine, threads trade elements through the memory that the rings
+/// have left, so that each stores whole vectors in place of pairs.
+static void regroup(StoreOp store, const Target &target) {
+  Value tile = store.getValue();
+  RankedTensorType type = tileType(tile);
+  int64_t bytes = elementBytes(type), vector = vectorOf(store);
+  int last = static_cast<int>(type.getRank()) - 1;
+  if (!matrixColumnAxis(layoutOf(tile)) || bytes > 2 ||
+      vector * bytes < target.vectorBytes ||
+      contiguousTileAxis(store) != last || store.getMask() ||
+      store.getCombiner() || !comesLast(store) ||
+      3 * type.getNumElements() * bytes >
+          2 * int64_t{target.sharedBytesPerBlock})
+    return;
+  ImplicitLocOpBuilder builder(store.getLoc(), store);
+  Value shared = ToSharedOp::create(
+      builder,
+      withLayout(type, SharedLayout::forExchange(type.getShape(), bytes)),
+      tile);
+  Layout layout =
+      Layout::coalesced(type.getShape(), last, vector, target.lanesPerWarp,
+                        countOf(layoutOf(tile).getWarps()));
+  store.getValueMutable().set(
+      FromSharedOp::create(builder, withLayout(type, layout), shared));
+}
+
 static void stage(StoreOp store, const Target &target) {
-  if (!isBulk(store) || !isInRegisters(store.getValue().getType()))
+  if (!isInRegisters(store.getValue().getType()))
+    return;
+  if (!target.hasBulkCopy())
+    return regroup(store, target);
+  if (!isBulk(store))
     return;
   std::optional<SharedLayout> box = chooseBox(store, target);
   if (!box)

@@ -142,10 +142,12 @@ def PipelineLoops : TileGPU_Pass<"tile-pipeline-loops"> {
 }
 
 def StageStores : TileGPU_Pass<"tile-stage-stores"> {
-  let summary = "Sends accumulators out through the copy engine";
+  let summary = "Sends accumulators out through shared memory";
   let description = [{
     A bulk store of a tile in the tensor cores' layout, whose threads would each
-    write only a few bytes, becomes a `tile_gpu.staged_store`.
+    write only a few bytes, becomes a `tile_gpu.staged_store`. Where there is no
+    engine, such a store of 16-bit elements at the end of an item is coalesced
+    through shared memory.
   }];
 }
 
