@@ -114,6 +114,7 @@ def test_every_order_of_items_visits_each_once(shape):
 
 @pytest.mark.parametrize("form", ["unrolled", "one loop", "several loops"])
 @pytest.mark.parametrize("count", [3, 6])
+@pytest.mark.also_on("sm_80")
 def test_more_operands_than_shared_memory_holds_at_once(device, form, count):
     @tw.kernel
     def products(a, b, out):

@@ -42,7 +42,9 @@ struct Elastic {
 struct Lifetime {
   RoleOp role;
   int64_t from = INT64_MAX, to = 0;
+  /// If it is filled ahead, it lives throughout this loop instead.
   Operation *loop = nullptr;
+  int64_t loopFrom = INT64_MAX, loopTo = 0;
 };
 
 class Allocator {
@@ -64,6 +66,9 @@ public:
   }
 
   LogicalResult run() {
+    for (Elastic &elastic : llvm::reverse(elastics))
+      if (lifetimes.lookup(elastic.op).loop && place() > capacity)
+        fillInPlace(elastic);
     if (int64_t least = place(); least > capacity)
       return refuse(least);
 
@@ -101,6 +106,13 @@ public:
   }
 
 private:
+  void fillInPlace(Elastic &ring) {
+    remarkNotPrefetched(ring.op, "shared memory is short");
+    ring.op->setAttr(inPlaceAttr, UnitAttr::get(grid.getContext()));
+    ring.most = ring.count;
+    lifetimes[ring.op].loop = nullptr;
+  }
+
   /// What each block can have, if as many run together as now could. Their
   /// threads may well take all the registers that they are allowed.
   int64_t shareOfMultiprocessor() {
@@ -141,7 +153,6 @@ private:
     });
   }
 
-  /// A local ring that is filled ahead lives throughout its loop.
   void noteLifetime(Operation *use, RoleOp role,
                     const DenseMap<Operation *, int64_t> &numbers) {
     auto ring = use->getOperand(0).getDefiningOp<ArefCreateOp>();
@@ -149,11 +160,14 @@ private:
       return;
     Lifetime &life = lifetimes[ring];
     life.role = role;
-    if (isa<ArefPutOp>(use) && sliceOfStep(use))
-      life.loop = use->getParentOp();
-    (life.loop ? life.loop : use)->walk([&](Operation *op) {
-      life.from = std::min(life.from, numbers.at(op));
-      life.to = std::max(life.to, numbers.at(op));
+    life.from = std::min(life.from, numbers.at(use));
+    life.to = numbers.at(use);
+    if (!isa<ArefPutOp>(use) || !sliceOfStep(use))
+      return;
+    life.loop = use->getParentOp();
+    life.loopTo = numbers.at(life.loop);
+    life.loop->walk([&](Operation *op) {
+      life.loopFrom = std::min(life.loopFrom, numbers.at(op));
     });
   }
 
@@ -181,7 +195,9 @@ private:
       Lifetime life = lifetimes.lookup(ring);
       for (Type type : ring.getType().getPayload())
         buffers.push_back({ring, "the slots of a ring", count * slotBytes(type),
-                           alignmentOf(type), life.role, life.from, life.to});
+                           alignmentOf(type), life.role,
+                           life.loop ? life.loopFrom : life.from,
+                           life.loop ? life.loopTo : life.to});
       if (isLocal(ring))
         continue;
       for (const char *state : {"full", "empty"})

@@ -170,6 +170,7 @@ static void prefetch(MutableArrayRef<Stream> streams) {
   for (Stream &stream : streams) {
     chooseAnchor(stream, streams);
     if (!stream.slice.empty() &&
+        !stream.put.getAref().getDefiningOp()->hasAttr(inPlaceAttr) &&
         (stream.distance > 0 || stream.anchor != stream.get)) {
       moving.push_back(stream);
       continue;

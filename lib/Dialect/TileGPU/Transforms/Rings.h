@@ -27,6 +27,10 @@ llvm::SmallVector<Ring>
 formRings(RoleOp role,
           llvm::function_ref<const char *(mlir::Operation *)> obstacle);
 
+/// On a local ring that has its memory only from its put to its release, so
+/// that the put cannot move.
+inline constexpr llvm::StringLiteral inPlaceAttr = "tile_gpu.in_place";
+
 /// How a local ring is used, until its puts move ahead.
 struct LocalUse {
   ArefPutOp put;
