@@ -27,6 +27,7 @@ static constexpr auto table = std::to_array<OptionInfo>({
     {"warp_specialize", &Options::warpSpecialize, "Give loads to warps of their own"},
     {"stages", &Options::stages, "The most slots in a ring; 0 to choose", 64},
     {"pipeline", &Options::pipeline, "Keep matrix instructions in flight"},
+    {"ping_pong", &Options::pingPong, "Have warp groups take turns at the tensor cores"},
     {"bulk_copy", &Options::bulkCopy, "Move tiles with the bulk copy engine"},
 });
 // clang-format on

@@ -83,7 +83,7 @@ void tile::buildLoweringPipeline(OpPassManager &pm, const Options &options) {
   if (!options.exact)
     kernel.addPass(createDeferLaneSums());
   if (options.pipeline)
-    kernel.addPass(createPipelineLoops({target}));
+    kernel.addPass(createPipelineLoops({target, options.pingPong}));
   kernel.addPass(createStageStores({target}));
   kernel.addPass(createAllocateShared({target, options.sharedBytes}));
   kernel.addPass(createPrefetchLoads());

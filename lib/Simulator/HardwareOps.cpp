@@ -321,6 +321,7 @@ LogicalResult HardwareOps::replace(ptx::WgmmaOp op) {
 HardwareOps::Outcome HardwareOps::replaceWgmma(Operation *op) {
   return Family(op)
       .Case([&](ptx::WgmmaOp wgmma) { return replace(wgmma); })
+      .Case([&](ptx::BlockBoundaryOp) { return replaceWith(op, {}); })
       .Case([&](ptx::PinOp) { return replaceWith(op, op->getOperands()); })
       .Case([&](WgmmaFenceAlignedOp) {
         return replace(op, {Opcode::WgmmaFence});

@@ -39,6 +39,8 @@ struct Options {
   int stages = 0;
   /// Keep matrix instructions in flight across other work.
   bool pipeline = true;
+  /// Have the warp groups take turns at the tensor cores.
+  bool pingPong = true;
   /// Move tiles with the bulk copy engine.
   bool bulkCopy = true;
 };

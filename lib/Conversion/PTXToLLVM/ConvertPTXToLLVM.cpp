@@ -128,6 +128,15 @@ static void convert(RewriterBase &rewriter, ptx::PinOp op) {
   assembly.replace(rewriter, "");
 }
 
+static void convert(RewriterBase &rewriter, ptx::BlockBoundaryOp op) {
+  // Grids have one axis, but ptxas cannot know that.
+  Assembly(op).replace(rewriter,
+                       "{ .reg .pred flat; .reg .b32 rows; "
+                       "mov.u32 rows, %nctaid.y; setp.eq.u32 flat, rows, 1; "
+                       "@flat bra.uni past; never: nanosleep.u32 rows; "
+                       "bra.uni never; past: }");
+}
+
 static void convert(RewriterBase &rewriter, ptx::MBarrierWaitOp op) {
   Assembly assembly(op);
   std::string barrier = assembly.read(sharedAddress(rewriter, op.getBarrier()));
@@ -192,9 +201,10 @@ struct ConvertPTXToLLVM : tile::impl::ConvertPTXToLLVMBase<ConvertPTXToLLVM> {
     IRRewriter rewriter(&getContext());
     getOperation()->walk([&](Operation *operation) {
       TypeSwitch<Operation *>(operation)
-          .Case<ptx::WgmmaOp, ptx::PinOp, ptx::MBarrierWaitOp, ptx::CpAsyncOp,
-                ptx::ApproxOp, ptx::PrintOp, ptx::FailOp, ptx::BeginItemOp,
-                NVVM::PrefetchOp, LLVM::AddrSpaceCastOp>([&](auto op) {
+          .Case<ptx::WgmmaOp, ptx::PinOp, ptx::BlockBoundaryOp,
+                ptx::MBarrierWaitOp, ptx::CpAsyncOp, ptx::ApproxOp,
+                ptx::PrintOp, ptx::FailOp, ptx::BeginItemOp, NVVM::PrefetchOp,
+                LLVM::AddrSpaceCastOp>([&](auto op) {
             rewriter.setInsertionPoint(op);
             convert(rewriter, op);
           });

@@ -169,7 +169,46 @@ static void lowerWait(ThreadBuilder &builder, WaitOp op) {
     builder.define(pin(builder, builder.elementsOf(accumulator)));
 }
 
+static void lowerKeepOrder(ThreadBuilder &builder, KeepOrderOp) {
+  builder.make<ptx::BlockBoundaryOp>();
+}
+
+// Each group has a named barrier, counted down from the last, at which it meets
+// the group before it.
+
+static Value turnBarrier(ThreadBuilder &builder, int64_t ahead) {
+  const Target &target = builder.kernel.target;
+  int64_t groups =
+      builder.role.count / target.lanesPerWarp / target.warpsPerGroup;
+  Value group = builder.divide(builder.role.warp, target.warpsPerGroup);
+  return builder.add(builder.remainder(builder.add(group, ahead), groups),
+                     target.namedBarriers - groups);
+}
+
+static Value twoGroups(ThreadBuilder &builder) {
+  const Target &target = builder.kernel.target;
+  return builder.i32(int64_t{2} * target.warpsPerGroup * target.lanesPerWarp);
+}
+
+static void lowerTakeTurn(ThreadBuilder &builder, TakeTurnOp) {
+  Value barrier = turnBarrier(builder, 0);
+  builder.make<NVVM::BarrierOp>(Type(), barrier, twoGroups(builder), nullptr,
+                                Value());
+}
+
+static void lowerPassTurn(ThreadBuilder &builder, PassTurnOp op) {
+  Value isLast = builder.equals(turnBarrier(builder, 0),
+                                builder.kernel.target.namedBarriers - 1);
+  builder.when(op.getOpening() ? isLast : Value(), [&] {
+    Value barrier = turnBarrier(builder, 1);
+    builder.make<NVVM::BarrierArriveOp>(barrier, twoGroups(builder));
+  });
+}
+
 void nvvm::addWgmmaLowerings(Lowerings &lowerings) {
   lowerings.add(lowerMma);
   lowerings.add(lowerWait);
+  lowerings.add(lowerKeepOrder);
+  lowerings.add(lowerTakeTurn);
+  lowerings.add(lowerPassTurn);
 }

@@ -57,8 +57,8 @@ namespace {
 
 class Pipeliner {
 public:
-  Pipeliner(RoleOp role, int64_t registers)
-      : role(role), registers(registers) {}
+  Pipeliner(RoleOp role, int64_t registers, bool pingPong)
+      : role(role), registers(registers), pingPong(pingPong) {}
 
   void run() {
     role.walk([](WaitOp wait) {
@@ -225,7 +225,21 @@ private:
     for (Operation *op : *updates)
       op->moveBefore(last);
     putOffPuts(llvm::filter_to_vector(releases, isBorrowedLate));
-    rotateLoop(loop, late, mmas.front());
+    scf::ForOp steady = rotateLoop(loop, late, mmas.front()).steady;
+    if (pingPong)
+      takeTurns(steady);
+  }
+
+  /// One group's matmuls then run during the next one's arithmetic.
+  void takeTurns(scf::ForOp loop) {
+    auto mmas = llvm::to_vector(loop.getOps<MmaOp>());
+    ImplicitLocOpBuilder builder(mmas[0].getLoc(), mmas[0]);
+    TakeTurnOp::create(builder);
+    builder.setInsertionPointAfter(mmas[1]);
+    PassTurnOp::create(builder, /*opening=*/false);
+    builder.setInsertionPointToStart(role.getBody());
+    if (!std::exchange(hasTurns, true))
+      PassTurnOp::create(builder, /*opening=*/true);
   }
 
   /// Keeps the producer's order the same as the consumer's.
@@ -249,6 +263,7 @@ private:
 
   RoleOp role;
   int64_t registers;
+  bool pingPong, hasTurns = false;
   /// The blocks that already have their waits.
   DenseSet<Block *> waited;
 };
@@ -264,7 +279,10 @@ struct PipelineLoops : tile::gpu::impl::PipelineLoopsBase<PipelineLoops> {
       if (!isLockstep(roles))
         return;
       for (RoleOp role : roles.getOps<RoleOp>())
-        Pipeliner(role, registersOf(role, *target)).run();
+        Pipeliner(role, registersOf(role, *target),
+                  pingPong && warpsOf(role) > target->warpsPerGroup &&
+                      roles.getBody()->getOperations().size() == 2)
+            .run();
     });
   }
 };

@@ -77,6 +77,8 @@ static bool needsHeldSlot(Operation *op, ArrayRef<ArefConsumedOp> held) {
 void tile::gpu::placeWaits(Block &block) {
   SmallVector<MmaOp> flying;
   SmallVector<ArefConsumedOp> held;
+  // Whether slow arithmetic has run since the last wait, during a matmul.
+  bool overlaps = false;
   auto isBeingRead = [&](ArefConsumedOp release) {
     return llvm::any_of(flying,
                         [&](MmaOp mma) { return mayRead(mma, release); });
@@ -90,7 +92,10 @@ void tile::gpu::placeWaits(Block &block) {
         accumulators.push_back(mma);
       llvm::append_range(buffers, ownBuffersOf(mma));
     }
-    insertWait(OpBuilder(&block, point), flying[count - 1].getLoc(),
+    OpBuilder builder(&block, point);
+    if (std::exchange(overlaps, false))
+      KeepOrderOp::create(builder, flying.front().getLoc());
+    insertWait(builder, flying[count - 1].getLoc(),
                static_cast<int64_t>(flying.size() - count), accumulators,
                buffers);
     flying.erase(flying.begin(), flying.begin() + count);
@@ -116,6 +121,7 @@ void tile::gpu::placeWaits(Block &block) {
       finish(count, op.getIterator());
     if (auto mma = dyn_cast<MmaOp>(op))
       flying.push_back(mma);
+    overlaps |= isa<ApproxOp>(op) && !flying.empty();
   }
   // A role's body has no terminator.
   if (!flying.empty())

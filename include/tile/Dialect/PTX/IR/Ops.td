@@ -52,6 +52,15 @@ def PTX_PinOp : PTX_Op<"pin"> {
   let hasVerifier = 1;
 }
 
+def PTX_BlockBoundaryOp : PTX_Op<"block_boundary"> {
+  let summary = "ends a basic block, as ptxas sees it";
+  let description = [{
+    A branch that is never taken, which ptxas can neither remove nor predicate.
+    It schedules each basic block on its own.
+  }];
+  let assemblyFormat = "attr-dict";
+}
+
 def PTX_MBarrierWaitOp : PTX_Op<"mbarrier.wait"> {
   let summary = "spins on mbarrier.try_wait.parity";
   let description = [{

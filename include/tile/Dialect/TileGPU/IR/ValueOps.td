@@ -105,6 +105,32 @@ def TileGPU_WaitOp : TileGPU_Op<"wait", [AttrSizedOperandSegments,
   }];
 }
 
+def TileGPU_KeepOrderOp : TileGPU_Op<"keep_order"> {
+  let summary = "stops the assembler from moving code across this point";
+  let description = [{
+    Left alone, it moves a wait ahead of the arithmetic that was meant to run
+    while the matmul does.
+  }];
+  let assemblyFormat = "attr-dict";
+}
+
+def TileGPU_TakeTurnOp : TileGPU_Op<"take_turn"> {
+  let summary = "waits until it is this warp group's turn";
+  let description = [{
+    The turn goes round the groups of a role. One role of a block may use it.
+  }];
+  let assemblyFormat = "attr-dict";
+}
+
+def TileGPU_PassTurnOp : TileGPU_Op<"pass_turn"> {
+  let summary = "gives the turn to the next warp group";
+  let description = [{
+    With `opening`, only the last group does, which starts the first round.
+  }];
+  let arguments = (ins UnitAttr:$opening);
+  let assemblyFormat = "(`opening` $opening^)? attr-dict";
+}
+
 def TileGPU_StagedStoreOp : TileGPU_Op<"staged_store", [
     AttrSizedOperandSegments, Tile_WindowAccess]> {
   let summary = "stores a tile through the bulk copy engine";

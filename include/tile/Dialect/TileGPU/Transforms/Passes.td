@@ -126,7 +126,9 @@ def DeferLaneSums : TileGPU_Pass<"tile-defer-lane-sums"> {
   }];
 }
 
-def PipelineLoops : TileGPU_Pass<"tile-pipeline-loops"> {
+def PipelineLoops : TileGPU_Pass<"tile-pipeline-loops", [
+    Option<"pingPong", "ping-pong", "bool", "false",
+           "Have warp groups take turns at the tensor cores">]> {
   let summary = "Keeps the tensor cores busy during other work";
   let description = [{
     Works on roles in lockstep.
@@ -135,7 +137,8 @@ def PipelineLoops : TileGPU_Pass<"tile-pipeline-loops"> {
       the next has started.
     - Otherwise a last matmul that feeds only a carried accumulator is put off
       to the next step, after that step's first, if registers allow. The
-      producer puts off its loads alike.
+      producer puts off its loads alike. With `ping-pong`, the warp groups take
+      turns to start those two matmuls.
     - Each wait sinks to the first use, and each release follows the wait that
       covers the slot's last reader.
   }];
