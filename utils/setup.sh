@@ -1,7 +1,7 @@
 # Sourced by the other scripts. `prepare` installs and builds whatever is
 # missing, and puts the build on PATH and PYTHONPATH.
 
-root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 
 announce() { printf '==> %s\n' "$*" >&2; }
 
@@ -78,7 +78,7 @@ need_torch_for_gpu() {
 need_build() {
   if [[ ! -e $root/build/build.ninja ]]; then
     announce "Configuring and building; the first build takes some minutes"
-    cmake -S "$root" --preset default >&2
+    (cd "$root" && cmake --preset default) >&2
   fi
   ninja -C "$root/build" -j "$(nproc)" >&2
 }

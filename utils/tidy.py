@@ -2,7 +2,7 @@
 
 A clean verdict is remembered under a digest of all that decides it: the tool, its configuration, the compile command,
 and the project's files that the source includes. The digest leaves out where the checkout lies, so clones share it.
-The compile commands name the precompiled header, which halves the time of the rest.
+A source takes seconds, since its command names the precompiled header and TidyScope.cpp keeps the checks out of that.
 """
 
 import hashlib
@@ -10,6 +10,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
@@ -18,6 +19,7 @@ from pathlib import Path
 TOOL = "clang-tidy-22"
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
+PLUGIN_SOURCE = ROOT / "utils" / "TidyScope.cpp"
 VERDICTS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tilewright-tidy"
 
 
@@ -72,12 +74,25 @@ def file_digest(path: Path) -> str:
     return portable_digest(f"{path}\n{path.read_text()}")
 
 
-def check(unit: Unit, version: str) -> bool:
-    files = sorted({ROOT / ".clang-tidy", *unit.inputs})
+def build_plugin(version: str) -> Path:
+    plugin = VERDICTS / f"{portable_digest(version + file_digest(PLUGIN_SOURCE))}.so"
+    if not plugin.exists():
+        headers = output_of("llvm-config-22", "--includedir").strip()
+        with tempfile.TemporaryDirectory(dir=VERDICTS) as scratch:
+            built = Path(scratch) / plugin.name
+            flags = ["-std=c++20", "-shared", "-fPIC", "-isystem", headers]
+            subprocess.run(["clang++-22", *flags, PLUGIN_SOURCE, "-o", built], check=True)
+            built.replace(plugin)
+    return plugin
+
+
+def check(unit: Unit, version: str, plugin: Path) -> bool:
+    files = sorted({ROOT / ".clang-tidy", PLUGIN_SOURCE, *unit.inputs})
     verdict = VERDICTS / portable_digest("\n".join([version, unit.command, *map(file_digest, files)]))
     if verdict.exists():
         return True
-    result = subprocess.run([TOOL, "--quiet", "-p", BUILD, unit.source], capture_output=True, text=True)
+    command = [TOOL, "--quiet", "--load", plugin, "-p", BUILD, unit.source]
+    result = subprocess.run(command, capture_output=True, text=True)
     clean = result.returncode == 0
     findings = "" if clean else result.stdout + result.stderr
     print(f"{unit.source.relative_to(ROOT)}\n{findings}", end="", flush=True)
@@ -90,8 +105,9 @@ def main() -> int:
     units = select(read_units(), [Path(name).resolve() for name in sys.argv[1:]])
     version = output_of(TOOL, "--version").splitlines()[0]
     VERDICTS.mkdir(parents=True, exist_ok=True)
+    plugin = build_plugin(version)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        verdicts = list(pool.map(lambda unit: check(unit, version), units))
+        verdicts = list(pool.map(lambda unit: check(unit, version, plugin), units))
     print(f"{sum(verdicts)} of {len(verdicts)} sources are clean")
     return 0 if all(verdicts) else 1
 
