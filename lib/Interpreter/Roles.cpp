@@ -42,6 +42,7 @@ public:
 
   LogicalResult run(Frame &outer) {
     std::vector<std::thread> threads;
+    threads.reserve(members.size());
     for (size_t role = 0; role < members.size(); ++role)
       threads.emplace_back([&, role] { runRole(outer, role); });
     for (std::thread &thread : threads)

@@ -43,7 +43,7 @@ static Digits canonical(const Digits &digits) {
 std::optional<Layout> Layout::create(Coordinates extents, Digits lanes,
                                      Digits warps) {
   int rank = static_cast<int>(extents.size());
-  Digits threads = lanes;
+  Digits threads(lanes.begin(), lanes.end());
   threads.insert(threads.end(), warps.begin(), warps.end());
   for (const Digit &digit : threads)
     if (digit.radix < 1 || digit.axis < Digit::copies || digit.axis >= rank)

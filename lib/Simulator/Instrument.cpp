@@ -205,14 +205,14 @@ void readAttributes(LLVM::LLVMFuncOp kernel, Program &program) {
       for (Attribute entry : entries)
         if (auto fields = dyn_cast<DictionaryAttr>(entry))
           if (auto name = fields.getAs<StringAttr>("name"))
-            visit(name.str(), fields);
+            visit(name.getValue(), fields);
   };
-  forEachNamed("tile.roles", [&](std::string name, DictionaryAttr fields) {
-    program.roles.push_back({name, int(integer(fields.get("warps")))});
+  forEachNamed("tile.roles", [&](StringRef name, DictionaryAttr fields) {
+    program.roles.push_back({name.str(), int(integer(fields.get("warps")))});
   });
-  forEachNamed("tile.shared_map", [&](std::string name, DictionaryAttr fields) {
-    program.buffers.push_back(
-        {name, integer(fields.get("offset")), integer(fields.get("bytes"))});
+  forEachNamed("tile.shared_map", [&](StringRef name, DictionaryAttr fields) {
+    program.buffers.push_back({name.str(), integer(fields.get("offset")),
+                               integer(fields.get("bytes"))});
   });
   program.blocksPerMultiprocessor = integer(kernel->getAttr("nvvm.minctasm"));
   program.maxRegisters = integer(kernel->getAttr("nvvm.maxnreg"));

@@ -106,6 +106,7 @@ Parameter Call::parameter(size_t index) const {
 
 std::vector<Parameter> Call::parameters() const {
   std::vector<Parameter> all;
+  all.reserve(arguments.size());
   for (size_t i = 0; i < arguments.size(); ++i)
     all.push_back(parameter(i));
   return all;

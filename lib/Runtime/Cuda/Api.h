@@ -25,7 +25,7 @@ enum class PointerAttribute : int { DeviceOrdinal = 9 };
 enum class FunctionAttribute : int { MaxDynamicSharedBytes = 8 };
 enum class JitOption : int { ErrorLog = 5, ErrorLogBytes = 6 };
 enum class CaptureStatus : int { None = 0 };
-enum class CaptureMode : int { Relaxed = 2 };
+enum class CaptureMode : int { Global = 0, Relaxed = 2 };
 
 constexpr unsigned userObjectNoDestructorSync = 1;
 constexpr unsigned graphUserObjectMove = 1;

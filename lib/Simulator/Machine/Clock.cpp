@@ -35,6 +35,7 @@ SharedClock tile::sim::clockOf(Agent agent, Tick tick) {
   return clock;
 }
 
+// NOLINTBEGIN(bugprone-return-const-ref-from-parameter): like std::max.
 const SharedClock &JoinCache::join(const SharedClock &a, const SharedClock &b) {
   if (!b || a == b)
     return a;
@@ -49,6 +50,7 @@ const SharedClock &JoinCache::join(const SharedClock &a, const SharedClock &b) {
   }
   return joined;
 }
+// NOLINTEND(bugprone-return-const-ref-from-parameter)
 
 bool Knowledge::knows(Order order, Agent agent, Tick at) const {
   if (learned && learned->at(order, agent) >= at)

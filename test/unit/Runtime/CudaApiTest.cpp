@@ -10,7 +10,6 @@ namespace api = tile::cuda::api;
 
 #if CUDA_VERSION >= 13000
 // Drivers export it still, but the header has moved on to its successor.
-// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" std::remove_pointer_t<PFN_cuStreamGetCaptureInfo_v11030>
     cuStreamGetCaptureInfo_v2;
 #endif
@@ -60,6 +59,7 @@ TEST(CudaApi, Constants) {
   EXPECT_SAME(JitOption::ErrorLog, CU_JIT_ERROR_LOG_BUFFER);
   EXPECT_SAME(JitOption::ErrorLogBytes, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
   EXPECT_SAME(CaptureStatus::None, CU_STREAM_CAPTURE_STATUS_NONE);
+  EXPECT_SAME(CaptureMode::Global, CU_STREAM_CAPTURE_MODE_GLOBAL);
   EXPECT_SAME(CaptureMode::Relaxed, CU_STREAM_CAPTURE_MODE_RELAXED);
   EXPECT_SAME(userObjectNoDestructorSync, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
   EXPECT_SAME(graphUserObjectMove, CU_GRAPH_USER_OBJECT_MOVE);

@@ -58,7 +58,7 @@ uint64_t captures = 0;
 Address nextOffset = 1 << 30;
 
 thread_local std::vector<Handle> contextStack;
-thread_local api::CaptureMode captureMode{};
+thread_local api::CaptureMode captureMode = api::CaptureMode::Global;
 
 Code checkContext() { return contextStack.empty() ? InvalidContext : Ok; }
 
@@ -98,8 +98,6 @@ extern "C" {
 // A definition that differs from the runtime's declaration does not compile.
 #define TILE_DECLARE(symbol, ...) TILE_EXPORT Code symbol(__VA_ARGS__);
 TILE_CUDA_FUNCTIONS(TILE_DECLARE)
-
-// NOLINTBEGIN(readability-identifier-naming): the names are the driver's.
 
 Code cuInit(unsigned flags) { return flags ? InvalidValue : Ok; }
 
@@ -322,6 +320,4 @@ Code cuGraphRetainUserObject(Handle graph, Handle object, unsigned references,
   return graph == &captures && references == 1 && flags == 1 ? Ok
                                                              : InvalidValue;
 }
-
-// NOLINTEND(readability-identifier-naming)
 }

@@ -25,3 +25,6 @@ tile_mlir_library(TileGPUTransforms
   Stage.cpp
   StageLoads.cpp
   StageStores.cpp)
+
+# Clang warns of a deprecated call inside libstdc++ 12's own std::stable_sort.
+target_compile_options(TileGPUTransforms PRIVATE -Wno-deprecated-declarations)

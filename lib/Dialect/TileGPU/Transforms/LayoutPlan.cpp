@@ -159,6 +159,7 @@ void LayoutPlan::assign(Value tile, const std::optional<Layout> &layout) {
 }
 
 void LayoutPlan::spread() {
+  // NOLINTNEXTLINE(modernize-loop-convert): `assign` appends to `fresh`.
   for (size_t next = 0; next < fresh.size(); ++next) {
     Value leader = fresh[next];
     Layout layout = layouts.at(leader);
