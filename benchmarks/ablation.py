@@ -22,6 +22,7 @@ ALGEBRA = {
     "trim_loops": False,
     "simplify_arithmetic": False,
     "work_queue": False,
+    "ping_pong": False,
     "exact": True,
 }
 

@@ -25,6 +25,11 @@ def chain_on_one_tile(acc, own, x, y):
     return acc + (own @ y.T).astype(y.dtype) @ y
 
 
+def chain_on_a_computed_tile(acc, own, x, y):
+    """The groups meet at a barrier for the first matmul's factor, so they cannot take turns at it."""
+    return acc + (own @ (-x).T).astype(y.dtype) @ y
+
+
 @tw.kernel
 def repeat(own, xs, ys, trips, out, STEP: tw.Const):
     for i, m in tw.grid(trips.shape[0], tw.tiles(own.shape[0], 128)):
@@ -44,11 +49,12 @@ def problem(step, trips):
     return (own, xs, ys, padded(trips, np.int32), poisoned((len(trips), *own.shape))), np.array(sums)[trips]
 
 
-@pytest.mark.parametrize("step", [accumulate, chain, chain_on_one_tile])
+@pytest.mark.parametrize("step", [accumulate, chain, chain_on_one_tile, chain_on_a_computed_tile])
 @pytest.mark.parametrize(
     "options",
     [
         *({"stages": stages, "pipeline": pipeline} for stages in (1, 2, 3) for pipeline in (True, False)),
+        {"stages": 2, "ping_pong": False},
         {"stages": 2, "warps": 4},
         {"stages": 2, "warps": 16},
         {"stages": 2, "bulk_copy": False},

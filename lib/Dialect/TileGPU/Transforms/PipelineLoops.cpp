@@ -233,6 +233,12 @@ private:
   /// One group's matmuls then run during the next one's arithmetic.
   void takeTurns(scf::ForOp loop) {
     auto mmas = llvm::to_vector(loop.getOps<MmaOp>());
+    // A factor that the step itself writes needs a barrier of all groups, which
+    // the one whose turn it is would wait at forever.
+    if (!outlastsStep(mmas[0].getRhs(), loop) ||
+        (isShared(mmas[0].getLhs().getType()) &&
+         !outlastsStep(mmas[0].getLhs(), loop)))
+      return;
     ImplicitLocOpBuilder builder(mmas[0].getLoc(), mmas[0]);
     TakeTurnOp::create(builder);
     builder.setInsertionPointAfter(mmas[1]);
