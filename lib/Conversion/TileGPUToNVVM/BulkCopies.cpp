@@ -115,34 +115,41 @@ private:
 
 static bool hasSignal(CopyOp op) { return op.getSignal() != nullptr; }
 
+/// One panel wide, and as high as the engine allows.
+static Coordinates boxFor(const SharedLayout &layout, const Target &target) {
+  Coordinates box = layout.extents;
+  box[layout.contiguousAxis()] = layout.panel;
+  for (int axis : llvm::drop_begin(layout.order)) {
+    box[axis] = std::min<int64_t>(box[axis], target.bulkCopy.maxBoxExtent);
+    while (layout.extents[axis] % box[axis] != 0)
+      box[axis] -= SharedLayout::swizzleRows;
+  }
+  return box;
+}
+
 static void lowerCopy(ThreadBuilder &builder, CopyOp op) {
   const SharedLayout &layout = op.getLayout().getLayout();
-  int columns = layout.order[0], rows = layout.order[1];
-  Coordinates box = layout.extents;
-  box[columns] = layout.panel;
-  box[rows] =
-      std::min<int64_t>(box[rows], builder.kernel.target.bulkCopy.maxBoxExtent);
-  while (layout.extents[rows] % box[rows] != 0)
-    box[rows] -= SharedLayout::swizzleRows;
+  Coordinates box = boxFor(layout, builder.kernel.target);
+  Digits corners;
+  for (int axis : llvm::reverse(layout.order))
+    corners.push_back({axis, layout.extents[axis] / box[axis], box[axis]});
 
   builder.when(builder.leadsRole(), [&] {
     Boxes boxes(builder, op, layout, box);
     Value signal = builder.sharedAddress(op.getSignal());
     int64_t bytes = elementBytes(op.getArray().getType());
-    Coordinates at(2);
-    for (at[columns] = 0; at[columns] < layout.extents[columns];
-         at[columns] += box[columns])
-      for (at[rows] = 0; at[rows] < layout.extents[rows];
-           at[rows] += box[rows]) {
-        Value destination = builder.make<LLVM::AddrSpaceCastOp>(
-            builder.getType<LLVM::LLVMPointerType>(clusterSharedSpace),
-            builder.sharedAddress(
-                builder.add(op.getOffset(), layout.offsetOf(at) * bytes)));
-        builder.make<NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp>(
-            destination, boxes.map, boxes.coordinates(builder.origin(2), at),
-            signal, ValueRange(), Value(), Value(), NVVM::TMALoadMode::TILE,
-            /*isCTAOnly=*/false, nullptr, Value());
-      }
+    for (int64_t number : llvm::seq(countOf(corners))) {
+      Coordinates at = positionOf(corners, number, box.size());
+      Value destination = builder.make<LLVM::AddrSpaceCastOp>(
+          builder.getType<LLVM::LLVMPointerType>(clusterSharedSpace),
+          builder.sharedAddress(
+              builder.add(op.getOffset(), layout.offsetOf(at) * bytes)));
+      builder.make<NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp>(
+          destination, boxes.map,
+          boxes.coordinates(builder.origin(box.size()), at), signal,
+          ValueRange(), Value(), Value(), NVVM::TMALoadMode::TILE,
+          /*isCTAOnly=*/false, nullptr, Value());
+    }
   });
 }
 

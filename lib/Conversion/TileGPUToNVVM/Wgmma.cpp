@@ -33,7 +33,10 @@ public:
     start =
         builder.add(start, builder.multiply(group, distance(groupStride, 0)));
     int64_t panels = isTransposed() ? layout.panelStride() * bytes / unit : 1;
+    // Unpinned, every instruction's descriptor of a factor that stays put would
+    // be computed ahead of the loop, and keep two registers.
     start = builder.add(start, panels << 16);
+    start = builder.make<ptx::PinOp>(start.getType(), start).getResult(0);
   }
 
   bool isTransposed() const { return layout.contiguousAxis() != depthAxis; }

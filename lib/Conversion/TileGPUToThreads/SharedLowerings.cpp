@@ -47,11 +47,8 @@ static void lowerBarrier(ThreadBuilder &builder, BarrierOp) {
   builder.instructions.barrier(builder, builder.role);
 }
 
-// A cursor is a slot and a parity on the stack, which LLVM moves to registers.
-
-static Value parityAddress(ThreadBuilder &builder, Value cursor) {
-  return builder.offsetBytes(cursor, builder.i32(sizeof(int32_t)));
-}
+// A cursor counts round two laps of its ring. It is a word on the stack, which
+// LLVM moves to a register.
 
 static void lowerCursor(ThreadBuilder &builder, CursorOp op) {
   Value cursor;
@@ -60,30 +57,20 @@ static void lowerCursor(ThreadBuilder &builder, CursorOp op) {
     builder.setInsertionPointToStart(&builder.kernel.function.front());
     cursor =
         builder.make<LLVM::AllocaOp>(builder.getType<LLVM::LLVMPointerType>(),
-                                     builder.getI32Type(), builder.i32(2));
+                                     builder.getI32Type(), builder.i32(1));
   }
-  builder.store(builder.i32(0), cursor);
-  builder.store(builder.i32(op.getParityAttr().getInt()),
-                parityAddress(builder, cursor));
+  int64_t start = op.getParityAttr().getInt() * op.getType().getDepth();
+  builder.store(builder.i32(start), cursor);
   builder.define(cursor);
 }
 
 static void lowerAdvance(ThreadBuilder &builder, AdvanceOp op) {
   int64_t depth = op.getCursor().getType().getDepth();
   Value cursor = builder.lowered(op.getCursor());
-  Value slot = builder.load(cursor, builder.getI32Type(), 1);
-  Value parity =
-      builder.load(parityAddress(builder, cursor), builder.getI32Type(), 1);
-  Value wraps = builder.equals(slot, depth - 1);
-  builder.store(builder.make<arith::SelectOp>(wraps, builder.i32(0),
-                                              builder.add(slot, 1)),
-                cursor);
-  builder.store(
-      builder.make<arith::XOrIOp>(
-          parity, builder.make<arith::ExtUIOp>(slot.getType(), wraps)),
-      parityAddress(builder, cursor));
-  builder.define(slot);
-  builder.define(parity);
+  Value count = builder.load(cursor, builder.getI32Type(), 1);
+  builder.store(builder.remainder(builder.add(count, 1), 2 * depth), cursor);
+  builder.define(builder.remainder(count, depth));
+  builder.define(builder.divide(count, depth));
 }
 
 void threads::addSharedLowerings(Lowerings &lowerings) {

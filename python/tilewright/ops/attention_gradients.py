@@ -90,8 +90,9 @@ def accumulate_gradients(
                 if DERIVATIVE:
                     ds = tw.where(p == 0, 0, ds * DERIVATIVE(products * SCORING.scale, *place))
                 ds = ds.astype(q.dtype)
-                tw.atomic_add(dq_sum, (b, h, m, tw.span(0, D)), ds.T @ key)
+                dquery = ds.T @ key
                 dkey += ds @ query
+                tw.atomic_add(dq_sum, (b, h, m, tw.span(0, D)), dquery)
         dk[b, g, n, :D] = dkey * SCORING.scale
         dv[b, g, n, :DV] = dvalue
 

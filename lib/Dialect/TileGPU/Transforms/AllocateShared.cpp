@@ -60,7 +60,8 @@ public:
             {op, std::min<int64_t>(ring.getLeastDepth().value_or(depth), depth),
              depth, isFilledInLoop(ring)});
       } else if (auto store = dyn_cast<StagedStoreOp>(op)) {
-        elastics.push_back({op, 0, store.getBoxCount() % 2 == 0 ? 2 : 1});
+        elastics.push_back({op, 0, store.getBoxCount() % 2 == 0 ? 2 : 1,
+                            repeatsWithinItem(op)});
       }
     });
   }

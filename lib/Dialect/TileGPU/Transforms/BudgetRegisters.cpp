@@ -1,6 +1,8 @@
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 #include "tile/Support/Rounding.h"
 
+#include "mlir/IR/Matchers.h"
+
 namespace tile::gpu {
 #define GEN_PASS_DEF_BUDGETREGISTERS
 #include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
@@ -41,6 +43,23 @@ static bool copiesWithThreads(RoleOp role) {
   });
 }
 
+/// Whether a loop's carried tiles and matmuls leave little room for the rest.
+static bool isCrowded(RolesOp roles) {
+  constexpr int64_t crowd = 176;
+  WalkResult result = roles.walk([](scf::ForOp loop) -> WalkResult {
+    SmallVector<Value> live(loop.getRegionIterArgs());
+    for (MmaOp mma : loop.getOps<MmaOp>())
+      live.push_back(matchPattern(mma.getAccumulator(), m_AnyZeroFloat())
+                         ? mma.getResult()
+                         : mma.getLhs());
+    int64_t registers = 0;
+    for (Value value : live)
+      registers += isInRegisters(value.getType()) ? registerCount(value) : 0;
+    return failure(registers >= crowd);
+  });
+  return result.wasInterrupted();
+}
+
 /// What a role without tiles needs to stay clear of spills.
 static constexpr int64_t soloRegisters = 32, copyingRegisters = 56,
                          gatheringRegisters = 72;
@@ -71,6 +90,9 @@ static void budget(RolesOp roles, const Target &target) {
   if (!target.specializesWarps || !inGroups || !multiplies || lightWarps == 0 ||
       launch == target.maxRegistersPerThread)
     return;
+  // Better that the producer spills, once an item, than a loop on every step.
+  if (least == soloRegisters && isCrowded(roles))
+    least -= Target::registerStep;
   int64_t pool = launch * (lightWarps + heavyWarps);
   int64_t heavy =
       roundDown(std::min<int64_t>(target.maxRegistersPerThread,

@@ -53,9 +53,18 @@ static Obstacle obstacleToVectors(WindowAccess access, const Target &target) {
   return nullptr;
 }
 
+/// A vector has no panels, so it must be one box.
+static bool loadsOneBox(WindowAccess access, const Target &target) {
+  if (!isa<LoadOp>(access) || access.getStops().size() != 1)
+    return false;
+  int64_t size = contiguousSpan(access).size;
+  return size <= target.bulkCopy.maxBoxExtent &&
+         size % widestVector(access, target) == 0;
+}
+
 /// What loads and stores through a tensor map both need.
 static Obstacle obstacleToTensorMap(WindowAccess access, const Target &target) {
-  if (access.getStops().size() != 2 ||
+  if ((access.getStops().size() != 2 && !loadsOneBox(access, target)) ||
       access.getArray().getType().getRank() > target.bulkCopy.maxRank)
     return "the tile is not a matrix, or the array has too many axes";
   if (!access->getParentOfType<func::FuncOp>()->hasAttr(

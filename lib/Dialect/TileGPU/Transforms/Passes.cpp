@@ -13,11 +13,15 @@ const Target *tile::gpu::resolveTarget(Operation *op, StringRef name) {
   return nullptr;
 }
 
+bool tile::gpu::repeatsWithinItem(Operation *op) {
+  auto loop = op->getParentOfType<LoopLikeOpInterface>();
+  return loop &&
+         !loop->walk([](BeginItemOp) { return WalkResult::interrupt(); })
+              .wasInterrupted();
+}
+
 bool tile::gpu::isFilledInLoop(ArefCreateOp ring) {
   return llvm::any_of(ring->getUsers(), [](Operation *user) {
-    auto loop = user->getParentOfType<LoopLikeOpInterface>();
-    return isa<ArefPutOp>(user) && loop &&
-           !loop->walk([](BeginItemOp) { return WalkResult::interrupt(); })
-                .wasInterrupted();
+    return isa<ArefPutOp>(user) && repeatsWithinItem(user);
   });
 }

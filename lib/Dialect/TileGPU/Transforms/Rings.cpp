@@ -100,19 +100,32 @@ static void addToRing(SmallVectorImpl<Ring> &rings, Operation *load) {
   ring->loads.push_back(load);
 }
 
+/// A vector that each step loads beside its matmuls would hold registers for as
+/// long as memory takes to answer.
+static bool isSideVector(Operation *load) {
+  return isBulk(load) && tileType(load->getResult(0)).getRank() == 1 &&
+         !load->use_empty() && isa<scf::ForOp>(load->getParentOp()) &&
+         llvm::any_of(load->getBlock()->getOps<LoadOp>(), [](LoadOp other) {
+           return isBulk(other) && feedsTensorCores(other);
+         });
+}
+
 SmallVector<Ring>
 tile::gpu::formRings(RoleOp role,
                      function_ref<const char *(Operation *)> obstacle) {
   SmallVector<Ring> rings;
   role.walk([&](Operation *op) {
-    if (!isa<LoadOp, GatherOp>(op) || !feedsTensorCores(op->getResult(0)))
+    if (!isa<LoadOp, GatherOp>(op))
+      return;
+    bool isOperand = feedsTensorCores(op->getResult(0));
+    if (!isOperand && !isSideVector(op))
       return;
     const char *reason = obstacleToRing(op);
     reason = reason ? reason : obstacle(op);
-    if (reason)
-      remarkNotPrefetched(op, reason);
-    else
+    if (!reason)
       addToRing(rings, op);
+    else if (isOperand)
+      remarkNotPrefetched(op, reason);
   });
   for (const Ring &ring : rings)
     for (Operation *load : ring.loads)

@@ -20,9 +20,9 @@ struct Ring {
   mlir::Value aref;
 };
 
-/// Groups the loads that feed the tensor cores by their first and last readers,
-/// and sinks them so that they come in order of need. A load for which
-/// `obstacle` gives a reason stays out, with a remark.
+/// Groups the loads that feed the tensor cores, and the vectors beside them, by
+/// their first and last readers, and sinks them so that they come in order of
+/// need. A load for which `obstacle` gives a reason stays out, with a remark.
 llvm::SmallVector<Ring>
 formRings(RoleOp role,
           llvm::function_ref<const char *(mlir::Operation *)> obstacle);

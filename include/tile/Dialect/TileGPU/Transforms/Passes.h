@@ -24,4 +24,7 @@ const Target *resolveTarget(mlir::Operation *op, llvm::StringRef name);
 /// Whether a loop within the item puts into the ring.
 bool isFilledInLoop(ArefCreateOp ring);
 
+/// Whether a loop runs `op` more than once for an item.
+bool repeatsWithinItem(mlir::Operation *op);
+
 } // namespace tile::gpu

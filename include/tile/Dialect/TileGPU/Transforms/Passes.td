@@ -53,7 +53,8 @@ def SpecializeWarps : TileGPU_Pass<"tile-specialize-warps", [
     Splits a grid's only role in two. A load moves if its array is never
     written, and if scalar work alone decides where and whether it reads; that
     work is copied. A gather of whole vectors moves with its indices. Loads that are first and last read by the same operations
-    share an aref. The roles are in `tile_gpu.lockstep`. A matmul operand whose
+    share an aref. A vector that a loop loads beside its operands moves too.
+    The roles are in `tile_gpu.lockstep`. A matmul operand whose
     load must stay gets a remark.
   }];
 }
@@ -113,7 +114,7 @@ def BudgetRegisters : TileGPU_Pass<"tile-budget-registers"> {
   let summary = "Moves registers from roles that hold no tiles to those that do";
   let description = [{
     Sets `tile_gpu.registers`, and `tile_gpu.solo` where one thread can do all
-    of a role's work.
+    of a role's work. That thread gives up more if a loop is crowded with tiles.
   }];
 }
 
