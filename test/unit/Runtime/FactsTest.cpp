@@ -4,6 +4,7 @@
 #include "Arrays.h"
 #include "tile/Artifact/PlanText.h"
 
+#include <numeric>
 #include <random>
 #include <set>
 
@@ -61,9 +62,8 @@ TEST(Facts, OrdinaryViewsAreDisjoint) {
 }
 
 static std::vector<int64_t> bytesTouched(const ArrayView &array) {
-  std::vector<int64_t> bytes;
-  for (int i = 0; i < bytesOf(array.dtype); ++i)
-    bytes.push_back(reinterpret_cast<int64_t>(array.data) + i);
+  std::vector<int64_t> bytes(bytesOf(array.dtype));
+  std::iota(bytes.begin(), bytes.end(), reinterpret_cast<int64_t>(array.data));
   for (size_t axis = 0; axis < array.shape.size(); ++axis)
     for (int64_t byte : std::exchange(bytes, {}))
       for (int64_t i = 0; i < array.shape[axis]; ++i)
@@ -72,7 +72,7 @@ static std::vector<int64_t> bytesTouched(const ArrayView &array) {
 }
 
 TEST(Facts, DisjointNeverHidesAnOverlap) {
-  std::mt19937 random(1);
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed)
   auto draw = [&] {
     ArrayView array = arrayAt(1024 + random() % 16 * 4, {}, {},
                               random() % 2 ? DType::Int16 : DType::Int32);
