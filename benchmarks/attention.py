@@ -15,14 +15,8 @@ from examples.kernels import attention
 HEADS = 16
 TOKENS = 16384
 
-# FlashAttention-3's tiles of queries by keys, for each head size: without a mask, and causal.
-TILES = {
-    64: [(192, 192), (192, 128)],
-    96: [(192, 144), (192, 144)],
-    128: [(128, 176), (128, 128)],
-    192: [(128, 112), (128, 112)],
-    256: [(128, 80), (128, 80)],
-}
+# Queries by keys, for each head size.
+TILES = {64: (192, 128), 96: (192, 144), 192: (128, 112), 256: (128, 80)}
 
 
 def draw_arrays(length: int, depth: int, length_first: bool = False) -> list[torch.Tensor]:
@@ -77,8 +71,8 @@ def _by_length(lengths: tuple[int, ...], **storage) -> list[Case]:
 def _by_head_size(length: int) -> list[Case]:
     return [
         Case(f"d={depth}{' causal' * causal}, {bm}x{bn}", partial(enter, length, causal, depth=depth, BM=bm, BN=bn))
-        for depth, tiles in TILES.items()
-        for causal, (bm, bn) in zip((False, True), tiles, strict=True)
+        for depth, (bm, bn) in TILES.items()
+        for causal in (False, True)
     ]
 
 

@@ -84,17 +84,22 @@ def accumulate_gradients(
                 valid = n.valid[:, None] & m.valid[None, :] if SCORING.score else n.valid[:, None]
                 place = b, h, m.index[None, :], n.index[:, None], *extras
                 p = tw.exp2(SCORING.scores(products, valid, *place) * LOG2_E - lse2[b, h, m][None, :])
-                dvalue += p.astype(v.dtype) @ dresult
-
                 ds = p * (dp - delta[b, h, m][None, :])
                 if DERIVATIVE:
                     ds = tw.where(p == 0, 0, ds * DERIVATIVE(products * SCORING.scale, *place))
                 ds = ds.astype(q.dtype)
+
+                # In this order, the first product runs while dS is transposed, and the last while dQ is stored.
+                dvalue += p.astype(v.dtype) @ dresult
                 dquery = ds.T @ key
                 dkey += ds @ query
                 tw.atomic_add(dq_sum, (b, h, m, tw.span(0, D)), dquery)
         dk[b, g, n, :D] = dkey * SCORING.scale
         dv[b, g, n, :DV] = dvalue
+
+
+# Deeper rings would only take registers from a loop that has none to spare.
+accumulate_gradients = accumulate_gradients.options(stages=2)
 
 
 @tw.kernel
