@@ -13,7 +13,7 @@ HOPPER_INSTRUCTIONS = {
 
 
 class Host:
-    name = "the CPU, in the interpreter (no Hopper GPU was found)"
+    name = "the CPU, in the interpreter (no NVIDIA GPU from Ampere on was found)"
     is_gpu = False
 
     def put(self, array):
@@ -41,7 +41,7 @@ def find_device():
     if importlib.util.find_spec("torch"):
         import torch
 
-        if torch.cuda.is_available() and torch.cuda.get_device_capability() == (9, 0):
+        if torch.cuda.is_available() and torch.cuda.get_device_capability() >= (8, 0):
             return GPU(torch)
     return Host()
 
