@@ -8,6 +8,7 @@ import torch.nn.functional as F  # noqa: N812
 import tilewright as tw
 from benchmarks.contest import OURS, Contender, Settings, bind, draw
 from benchmarks.table import Case, Table
+from examples.epilogues import gated_matmul, gelu
 from examples.kernels import matmul
 
 SIZE = 4096
@@ -18,10 +19,6 @@ def gelu_tanh(x):
     return 0.5 * x * (1 + tw.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
 
 
-def gelu_erf(x):
-    return 0.5 * x * (1 + tw.erf(x * math.sqrt(0.5)))
-
-
 @tw.kernel
 def linear(x, w, bias, y, ACTIVATION: tw.Const, BM: tw.Const = 128, BN: tw.Const = 256, BK: tw.Const = 64):
     rows, columns = y.shape
@@ -30,18 +27,6 @@ def linear(x, w, bias, y, ACTIVATION: tw.Const, BM: tw.Const = 128, BN: tw.Const
         for k in tw.tiles(x.shape[1], BK):
             acc += x[m, k] @ w[k, n]
         y[m, n] = ACTIVATION(acc + bias[n])
-
-
-@tw.kernel
-def gated_linear(x, w_gate, w_up, y, BM: tw.Const = 128, BN: tw.Const = 128, BK: tw.Const = 64):
-    rows, columns = y.shape
-    for m, n in tw.grid(tw.tiles(rows, BM), tw.tiles(columns, BN)):
-        gate, up = tw.zeros((BM, BN)), tw.zeros((BM, BN))
-        for k in tw.tiles(x.shape[1], BK):
-            shared = x[m, k]
-            gate += shared @ w_gate[k, n]
-            up += shared @ w_up[k, n]
-        y[m, n] = gate * tw.sigmoid(gate) * up
 
 
 def _draw_weight():
@@ -56,7 +41,7 @@ def _plain(x, w, y, settings: Settings) -> Contender:
 def enter_gelu(approximate: str, settings: Settings) -> dict[str, Contender]:
     x, w, bias, y = draw(SIZE, SIZE), _draw_weight(), draw(SIZE), draw(SIZE, SIZE)
     plain = _plain(x, w, y, settings)
-    run = bind(linear, settings, x, w, bias, y, ACTIVATION=gelu_tanh if approximate == "tanh" else gelu_erf)
+    run = bind(linear, settings, x, w, bias, y, ACTIVATION=gelu_tanh if approximate == "tanh" else gelu)
     return {PLAIN: plain, OURS: Contender(run, F.gelu(plain.expected + bias, approximate=approximate), plain.work)}
 
 
@@ -64,7 +49,7 @@ def enter_gated(settings: Settings) -> dict[str, Contender]:
     x, w_gate, w_up, y = draw(SIZE, SIZE), _draw_weight(), _draw_weight(), draw(SIZE, SIZE)
     plain = _plain(x, w_gate, y, settings)
     expected = F.silu(plain.expected) * (x.float() @ w_up.float())
-    return {PLAIN: plain, OURS: Contender(bind(gated_linear, settings, x, w_gate, w_up, y), expected, 2 * plain.work)}
+    return {PLAIN: plain, OURS: Contender(bind(gated_matmul, settings, x, w_gate, w_up, y), expected, 2 * plain.work)}
 
 
 CASES = [

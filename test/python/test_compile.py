@@ -1,18 +1,15 @@
 """Compiling without a GPU, and what the assembler makes of the result."""
 
 import re
-import shutil
-import subprocess
 
 import numpy as np
 import pytest
+from epilogues import gated_matmul, matmul_bias_gelu
 from kernels import attention, matmul, softmax
 from ml_dtypes import bfloat16
 
 import tilewright as tw
-from epilogues import gated_matmul, matmul_bias_gelu
-
-PTXAS = shutil.which("ptxas") or shutil.which("ptxas", path="/usr/local/cuda/bin")
+from assembler import PTXAS, assert_no_complaint, needs_ptxas
 
 
 def array(*shape):
@@ -63,14 +60,10 @@ def test_the_schedule_is_hoppers(name):
     assert not missing
 
 
-@pytest.mark.skipif(PTXAS is None, reason="ptxas is not installed")
+@needs_ptxas
 @pytest.mark.parametrize("name", KERNELS)
 def test_the_assembler_has_no_complaint(name, tmp_path):
-    (tmp_path / "kernel.ptx").write_text(compiled(name).asm)
-    command = [PTXAS, "-v", "-arch=sm_90a", "kernel.ptx"]
-    log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
-    assert set(re.findall(r"(\d+) bytes spill", log)) == {"0"}, log
-    assert not re.search("serializ|setmaxnreg|Performance Loss", log), log
+    assert_no_complaint(compiled(name), tmp_path)
 
 
 def test_a_compiled_kernel(tmp_path, monkeypatch):

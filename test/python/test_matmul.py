@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 import pytest
+from epilogues import gated_matmul, matmul_bias_gelu
 from kernels import matmul
 from ml_dtypes import bfloat16
 
 import tilewright as tw
-from epilogues import gated_matmul, matmul_bias_gelu
 from samples import assert_close, assert_equal, integers, normal, padded, poisoned, wide
 
 

@@ -1,7 +1,6 @@
 """What differs from chip to chip: the instructions, the shared memory, and rings within one role."""
 
 import re
-import subprocess
 
 import numpy as np
 import pytest
@@ -10,8 +9,9 @@ from kernels import attention, matmul
 import test_attention
 import test_matmul
 import tilewright as tw
+from assembler import assert_no_complaint, needs_ptxas
 from samples import assert_equal, integers, poisoned, wide
-from test_compile import HEADS, PTXAS, A, C, W, array
+from test_compile import HEADS, A, C, W, array
 
 KERNELS = {
     "matmul, K-major B": (matmul, A, W.T, C),
@@ -46,13 +46,10 @@ def test_the_schedule_is_amperes(name):
     assert result.remarks == []
 
 
-@pytest.mark.skipif(PTXAS is None, reason="ptxas is not installed")
+@needs_ptxas
 @pytest.mark.parametrize("name", KERNELS)
 def test_nothing_spills_on_ampere(name, tmp_path):
-    (tmp_path / "kernel.ptx").write_text(compiled(name).asm)
-    command = [PTXAS, "-v", "-arch=sm_80", "kernel.ptx"]
-    log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
-    assert set(re.findall(r"(\d+) bytes spill", log)) == {"0"}, log
+    assert_no_complaint(compiled(name), tmp_path)
 
 
 @pytest.mark.parametrize(
