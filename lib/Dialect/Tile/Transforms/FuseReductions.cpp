@@ -289,13 +289,41 @@ static Outcome fuseThroughGuards(scf::ForOp first, scf::ForOp second) {
   return outcome;
 }
 
+/// Whether `second` needs a result of `first`, and loads from an array that it
+/// loads from too.
+static bool retracesSteps(Operation *first, Operation *second) {
+  SetVector<Operation *> dependents;
+  dependents.insert(first);
+  for (size_t next = 0; next < dependents.size(); ++next)
+    for (Operation *user : dependents[next]->getUsers())
+      dependents.insert(first->getBlock()->findAncestorOpInBlock(*user));
+
+  DenseSet<Value> arrays;
+  first->walk([&](LoadOp load) { arrays.insert(load.getArray()); });
+  bool rereads = false;
+  second->walk(
+      [&](LoadOp load) { rereads |= arrays.contains(load.getArray()); });
+  return rereads && dependents.contains(second);
+}
+
+static Outcome tryToFuse(Operation *first, Operation *second) {
+  if (isa<scf::ForOp>(first) && isa<scf::ForOp>(second))
+    return fuseThroughGuards(cast<scf::ForOp>(first), cast<scf::ForOp>(second));
+  if (!retracesSteps(first, second))
+    return Outcome::NothingToGain;
+  explain(isa<scf::WhileOp>(first) ? first : second)
+      << "this one is a `while` loop or can end early, so its steps are not "
+         "known in advance";
+  return Outcome::Refused;
+}
+
 /// Fuses `second` with the nearest earlier loop that it needs, if that pays.
-static void fuseWithEarlierLoop(scf::ForOp second) {
+static void fuseWithEarlierLoop(Operation *second) {
   // Unrolling can put hundreds of loops in a row.
   int candidatesLeft = 8;
   for (Operation *op = second->getPrevNode(); op; op = op->getPrevNode())
-    if (auto first = dyn_cast<scf::ForOp>(op))
-      if (fuseThroughGuards(first, second) != Outcome::NothingToGain ||
+    if (isa<LoopLikeOpInterface>(op))
+      if (tryToFuse(op, second) != Outcome::NothingToGain ||
           --candidatesLeft == 0)
         return;
 }
@@ -304,7 +332,7 @@ namespace {
 struct FuseReductionsPass : tile::impl::FuseReductionsBase<FuseReductionsPass> {
   void runOnOperation() override {
     // Fusion erases only the loop at hand and what the walk has left behind.
-    getOperation()->walk([](scf::ForOp loop) {
+    getOperation()->walk([](LoopLikeOpInterface loop) {
       if (!loop->getParentOfType<RoleOp>())
         fuseWithEarlierLoop(loop);
     });
