@@ -19,7 +19,15 @@ static constexpr size_t headerBytes = magic.size() + 2 * wordBytes;
 static constexpr size_t checksumBytes = 64;
 
 /// The sections, in order. One for each remark follows them.
-enum Section : uint8_t { Name, Target, Plan, Assembly, Binary, FirstRemark };
+enum Section : uint8_t {
+  Name,
+  Target,
+  Plan,
+  Assembly,
+  Binary,
+  Resources,
+  FirstRemark
+};
 
 static std::string encodeWord(uint64_t word) {
   std::string bytes;
@@ -38,8 +46,11 @@ static uint64_t takeWord(std::string_view &bytes) {
 
 std::string tile::serialize(const Artifact &artifact) {
   std::string plan = printPlan(artifact.plan);
+  std::string resources = encodeWord(artifact.resources.registers) +
+                          encodeWord(artifact.resources.spilledBytes);
   std::vector<std::string_view> sections = {
-      artifact.name, artifact.target, plan, artifact.assembly, artifact.binary};
+      artifact.name,     artifact.target, plan,
+      artifact.assembly, artifact.binary, resources};
   sections.insert(sections.end(), artifact.remarks.begin(),
                   artifact.remarks.end());
 
@@ -94,6 +105,12 @@ Result<Artifact> tile::deserialize(std::string_view bytes,
   if (!body->empty() || sections.size() < FirstRemark)
     return refuse("is damaged: a section is missing");
 
+  if (sections[Resources].size() != 2 * wordBytes)
+    return refuse("is damaged: its resource figures have the wrong size");
+  auto takeFigure = [&] {
+    return static_cast<uint32_t>(takeWord(sections[Resources]));
+  };
+
   Result<LaunchPlan> plan = parsePlan(sections[Plan]);
   if (!plan)
     return refuse("is damaged: " + plan.error().message);
@@ -102,6 +119,7 @@ Result<Artifact> tile::deserialize(std::string_view bytes,
                   .plan = std::move(*plan),
                   .assembly{sections[Assembly]},
                   .binary{sections[Binary]},
+                  .resources{takeFigure(), takeFigure()},
                   .remarks{sections.begin() + FirstRemark, sections.end()}};
 }
 

@@ -119,6 +119,24 @@ std::optional<Assembler> Assembler::find() {
   return std::nullopt;
 }
 
+/// The largest of the numbers that the one group of `pattern` matches.
+static uint32_t findLargest(StringRef log, StringRef pattern) {
+  llvm::Regex regex(pattern);
+  uint32_t largest = 0;
+  for (StringRef line : llvm::split(log, '\n')) {
+    SmallVector<StringRef> groups;
+    if (uint32_t number = 0;
+        regex.match(line, &groups) && !groups[1].getAsInteger(10, number))
+      largest = std::max(largest, number);
+  }
+  return largest;
+}
+
+static ThreadResources findResources(StringRef log) {
+  return {.registers = findLargest(log, "Used ([0-9]+) registers"),
+          .spilledBytes = findLargest(log, "([0-9]+) bytes spill stores")};
+}
+
 static std::vector<std::string> findComplaints(StringRef log) {
   llvm::Regex frame("([0-9]+) bytes stack frame, ([0-9]+) bytes spill stores");
   llvm::Regex slowdown("Performance Loss|is injected|setmaxnreg");
@@ -157,7 +175,8 @@ Result<Assembler::Output> Assembler::assemble(const std::string &ptx,
 
   std::string log = StringRef(workspace.read("log")).trim().str();
   if (*status == 0)
-    return Output{workspace.read("kernel.cubin"), findComplaints(log)};
+    return Output{workspace.read("kernel.cubin"), findResources(log),
+                  findComplaints(log)};
   if (llvm::Regex("Insufficient registers|Register allocation failed")
           .match(log))
     return Error{"the kernel needs more registers than a thread can have; use "

@@ -1,6 +1,7 @@
 // NVIDIA's ptxas, where the machine has one.
 #pragma once
 
+#include "tile/Artifact/Artifact.h"
 #include "tile/Compiler/Options.h"
 #include "tile/Support/Result.h"
 
@@ -17,6 +18,7 @@ struct Assembler {
 
   struct Output {
     std::string cubin;
+    ThreadResources resources;
     /// What it did that costs speed, and still called a success.
     std::vector<std::string> complaints;
   };

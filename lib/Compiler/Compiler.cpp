@@ -82,6 +82,7 @@ public:
         assembler.assemble(artifact.assembly, options);
     if (output) {
       artifact.binary = std::move(output->cubin);
+      artifact.resources = output->resources;
       for (const std::string &complaint : output->complaints)
         emitRemark(kernelLocation, complaint);
       return Success{};

@@ -2,6 +2,7 @@
 #include "Call.h"
 #include "Errors.h"
 #include "tile/Artifact/Format.h"
+#include "tile/Runtime/Cache.h"
 #include "tile/Runtime/Facts.h"
 
 #include <pybind11/stl.h>
@@ -40,6 +41,17 @@ static void defineCall(py::module_ &module) {
       });
 }
 
+/// The fields of `tilewright.programs.Resources`.
+static py::tuple resourcesOf(const Artifact &artifact) {
+  int threads = 0, sharedBytes = 0;
+  for (const KernelPlan &kernel : artifact.plan.kernels) {
+    threads = std::max(threads, kernel.threads);
+    sharedBytes = std::max(sharedBytes, kernel.sharedBytes);
+  }
+  return py::make_tuple(threads, sharedBytes, artifact.resources.registers,
+                        artifact.resources.spilledBytes);
+}
+
 static void defineExecutable(py::module_ &module) {
   using cuda::Executable;
   py::class_<Executable>(module, "Executable")
@@ -60,6 +72,9 @@ static void defineExecutable(py::module_ &module) {
       .def_property_readonly(
           "remarks",
           [](const Executable &self) { return self.artifact().remarks; })
+      .def_property_readonly(
+          "resources",
+          [](const Executable &self) { return resourcesOf(self.artifact()); })
       .def("serialize", [](const Executable &self) {
         return py::bytes(serialize(self.artifact()));
       });
@@ -76,6 +91,7 @@ PYBIND11_MODULE(_runtime, module) {
   defineParameter(module);
   defineExecutable(module);
   defineCall(module);
+  module.def("cache_directory", [] { return py::bytes(cacheDirectory()); });
   module.def("shared_bytes_of", [](int device) {
     return unwrapReleased(Input::Arguments,
                           [&] { return cuda::sharedBytesOf(device); });

@@ -34,6 +34,17 @@ def target_on(device: int) -> str | None:
 
 
 @dataclass(frozen=True)
+class Resources:
+    """The most that any of a kernel's grids takes. The last two are the assembler's figures, and 0 without one."""
+
+    threads: int
+    shared_bytes: int
+    #: Of each thread, at launch. Warps may trade them later.
+    registers: int
+    spilled_bytes: int
+
+
+@dataclass(frozen=True)
 class CompiledKernel:
     #: The `tile` dialect text that was compiled, as `tile-opt` reads it.
     ir: str = field(repr=False)
@@ -57,6 +68,10 @@ class CompiledKernel:
     def remarks(self) -> list[str]:
         """The compiler's decisions that cost speed."""
         return self._executable.remarks
+
+    @property
+    def resources(self) -> Resources:
+        return Resources(*self._executable.resources)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the artifact: the code, and the plan for launching it."""

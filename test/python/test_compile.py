@@ -79,6 +79,15 @@ def test_a_compiled_kernel(tmp_path, monkeypatch):
     assert (tmp_path / "softmax").read_bytes() == entry.read_bytes()
 
 
+@needs_ptxas
+def test_the_resources_that_a_kernel_takes():
+    resources = compiled("matmul, K-major B").resources
+    assert resources.threads % 128 == 0
+    assert 64 << 10 < resources.shared_bytes <= 227 << 10
+    assert 32 << 10 < resources.threads * resources.registers <= 64 << 10
+    assert resources.spilled_bytes == 0
+
+
 def test_a_slow_path_leaves_a_located_remark():
     remarks = matmul.compile(array(256, 203), array(203, 256), array(256, 256)).remarks
     assert any(re.search(r"kernels\.py:\d+", remark) for remark in remarks)

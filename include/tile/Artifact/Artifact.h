@@ -161,6 +161,15 @@ struct LaunchPlan {
   bool operator==(const LaunchPlan &) const = default;
 };
 
+/// What the assembler reports: the most that a thread of any of the kernels
+/// takes. Without an assembler, all are 0.
+struct ThreadResources {
+  uint32_t registers = 0;
+  uint32_t spilledBytes = 0;
+
+  bool operator==(const ThreadResources &) const = default;
+};
+
 struct Artifact {
   std::string name;
   std::string target;
@@ -169,6 +178,7 @@ struct Artifact {
   std::string assembly;
   /// A cubin; empty if there was no assembler, and the driver must compile.
   std::string binary;
+  ThreadResources resources;
   /// The decisions that cost speed, each with its source line.
   std::vector<std::string> remarks;
 

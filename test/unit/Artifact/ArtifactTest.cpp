@@ -38,6 +38,7 @@ static Artifact example() {
           std::string("\x7f"
                       "ELF\0\0\xff",
                       7),
+          {168, 24},
           {"a.py:1:2: slow", ""}};
 }
 
