@@ -9,6 +9,7 @@ using namespace tile;
 
 static constexpr Target ampere = {
     .name = "sm_80",
+    .vendor = Target::Vendor::NVIDIA,
     .architecture = 80,
     .lanesPerWarp = 32,
     .maxWarpsPerBlock = 32,
@@ -22,11 +23,14 @@ static constexpr Target ampere = {
     .leastAsyncCopyBytes = 4,
     .namedBarriers = 16,
     .typicalMultiprocessors = 108,
+    .chiplets = 1,
     .matrix = {.rows = 16,
                .columnStep = 8,
                .maxColumns = 8,
                .depthBytes = 32,
-               .asynchronous = false},
+               .asynchronous = false,
+               .neighbours = 2,
+               .transposes = true},
     .bulkCopy = {},
 };
 
@@ -54,7 +58,45 @@ static constexpr Target hopper = [] {
   return target;
 }();
 
-static constexpr std::array targets = {hopper, ampere, ada};
+static constexpr Target cdna3 = {
+    .name = "gfx942",
+    .vendor = Target::Vendor::AMD,
+    .architecture = 942,
+    .lanesPerWarp = 64,
+    .maxWarpsPerBlock = 16,
+    .warpsPerGroup = 1,
+    .registersPerBlock = 131072,
+    // A block of four warps has as many again, for accumulators alone.
+    .maxRegistersPerThread = 256,
+    .specializesWarps = false,
+    .sharedBytesPerBlock = 64 * 1024,
+    .reservedSharedBytes = 0,
+    .vectorBytes = 16,
+    .leastAsyncCopyBytes = 0,
+    .namedBarriers = 0,
+    .typicalMultiprocessors = 304,
+    .chiplets = 8,
+    // Several MFMAs, so that a lane reads and writes 16 bytes at a time.
+    .matrix = {.rows = 16,
+               .columnStep = 32,
+               .maxColumns = 32,
+               .depthBytes = 64,
+               .asynchronous = false,
+               .neighbours = 8,
+               .transposes = false},
+    .bulkCopy = {},
+};
+
+static constexpr Target cdna4 = [] {
+  Target target = cdna3;
+  target.name = "gfx950";
+  target.architecture = 950;
+  target.sharedBytesPerBlock = 160 * 1024;
+  target.typicalMultiprocessors = 256;
+  return target;
+}();
+
+static constexpr std::array targets = {hopper, ampere, ada, cdna3, cdna4};
 
 int64_t Target::launchRegisters(int64_t warps) const {
   int64_t threads = roundUp(warps, warpsPerGroup) * lanesPerWarp;

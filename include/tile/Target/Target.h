@@ -8,7 +8,10 @@
 namespace tile {
 
 struct Target {
+  enum class Vendor : uint8_t { NVIDIA, AMD };
+
   std::string_view name;
+  Vendor vendor;
   /// The vendor's number for the instruction set. Only its lowering reads it.
   int architecture;
 
@@ -28,12 +31,15 @@ struct Target {
   /// The widest load or store of one thread.
   int vectorBytes;
   /// The fewest bytes that a thread can send from global to shared memory
-  /// without waiting for them.
+  /// without waiting for them; 0 if all must pass through its registers.
   int leastAsyncCopyBytes;
-  /// Barriers that a subset of a block's warps can meet at.
+  /// Barriers that a subset of a block's warps can meet at. Without any, they
+  /// meet at a signal.
   int namedBarriers;
   /// Of the usual chip. It shapes the order of items, never their number.
   int typicalMultiprocessors;
+  /// Each has an L2 cache of its own, and blocks are dealt to them in turn.
+  int chiplets;
 
   /// The tensor cores' instruction: rows x columns, contracting `depthBytes`.
   struct Matrix {
@@ -44,6 +50,11 @@ struct Target {
     /// Whether it reads shared memory by itself, while the warps go on.
     /// Otherwise each warp first brings its operands into registers.
     bool asynchronous;
+    /// The columns of the result that a lane holds side by side.
+    int neighbours;
+    /// Whether an operand can be read from shared memory at full speed if its
+    /// contracted axis is not the contiguous one.
+    bool transposes;
   } matrix;
 
   /// The engine that copies boxes between global and shared memory.
@@ -52,6 +63,7 @@ struct Target {
     int maxBoxExtent;
   } bulkCopy;
 
+  bool hasAsyncCopy() const { return leastAsyncCopyBytes > 0; }
   bool hasBulkCopy() const { return bulkCopy.maxRank > 0; }
 
   /// Registers are handed out to threads in multiples of this.
