@@ -2,6 +2,7 @@ tile_mlir_library(TileInterpreter
   Arith.cpp
   Compute.cpp
   ControlFlow.cpp
+  CudaCalls.cpp
   Frame.cpp
   Grids.cpp
   Interpreter.cpp
@@ -11,7 +12,8 @@ tile_mlir_library(TileInterpreter
   Program.cpp
   Roles.cpp
   RowProduct.cpp
-  Shapes.cpp)
+  Shapes.cpp
+  Twins.cpp)
 
 # These loops want vectorizing, with the same results on hosts that have FMA.
 set_source_files_properties(RowProduct.cpp PROPERTIES

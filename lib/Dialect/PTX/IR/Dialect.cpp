@@ -1,5 +1,7 @@
 #include "tile/Dialect/PTX/IR/Ops.h"
 
+#include "tile/Dialect/Tile/IR/CudaCalls.h"
+
 using namespace mlir;
 using namespace tile::ptx;
 
@@ -54,6 +56,10 @@ LogicalResult ApproxOp::verify() {
     return emitOpError("computes ex2, lg2, rcp, rsqrt or tanh, not ")
            << getFunctionAttr();
   return success();
+}
+
+LogicalResult CudaCallOp::verify() {
+  return verifyCudaCall(*this, getCallee(), getPrototype());
 }
 
 #define GET_OP_CLASSES

@@ -1,6 +1,7 @@
 tile_mlir_library(TileDialect
   Combiner.cpp
   ComputeOps.cpp
+  CudaCalls.cpp
   Dialect.cpp
   Folding.cpp
   GridOps.cpp

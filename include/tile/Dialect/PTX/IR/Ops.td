@@ -95,6 +95,21 @@ def PTX_ApproxOp : PTX_Op<"approx", [Pure]> {
   let hasVerifier = 1;
 }
 
+def PTX_CudaCallOp : PTX_Op<"cuda_call", [Pure]> {
+  let summary = "a `tile.cuda_call` on one element";
+  let description = [{
+    Becomes the instructions that NVRTC gives the function, and no call.
+  }];
+  let arguments = (ins StrAttr:$callee, Variadic<AnyType>:$arguments,
+                       TypeAttrOf<FunctionType>:$prototype, StrAttr:$source);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = [{
+    $callee `(` $arguments `)` `as` $prototype `from` $source attr-dict
+    `:` functional-type($arguments, $result)
+  }];
+  let hasVerifier = 1;
+}
+
 def PTX_PrintOp : PTX_Op<"print"> {
   let summary = "calls vprintf, with a text as `tile.print` has";
   let arguments = (ins StrAttr:$text, Variadic<AnyTypeOf<[I64, F64]>>:$values);

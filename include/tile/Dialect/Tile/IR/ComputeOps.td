@@ -129,3 +129,30 @@ def Tile_ApproxOp : Tile_Op<"approx", [Pure, Elementwise,
   let results = (outs Tile_Singles:$result);
   let assemblyFormat = "$function $source attr-dict `:` type($result)";
 }
+
+def Tile_CudaCallOp : Tile_Op<"cuda_call", [Pure, Elementwise]> {
+  let summary = "applies a function that is written in CUDA C++";
+  let description = [{
+    Calls `callee`, which `source` defines, on each element. The prototype has
+    the operands' element types, with `ui32` and the like for those that C++
+    sees as unsigned. There are 1 to 8 operands, and no 16-bit floats.
+
+    The function must have no effects and must return, whatever it is given:
+    calls are merged, moved and dropped, and some are made on padding. On the
+    CPU its *twin* runs instead, which the host program defines.
+
+    ```mlir
+    %y = tile.cuda_call "ones"(%x) as (ui32) -> i32
+        from "__device__ int ones(unsigned x) { return __popc(x); }"
+        : (tensor<64xi32>) -> tensor<64xi32>
+    ```
+  }];
+  let arguments = (ins StrAttr:$callee, Variadic<Tile_Value>:$arguments,
+                       TypeAttrOf<FunctionType>:$prototype, StrAttr:$source);
+  let results = (outs Tile_Value:$result);
+  let assemblyFormat = [{
+    $callee `(` $arguments `)` `as` $prototype `from` $source attr-dict
+    `:` functional-type($arguments, $result)
+  }];
+  let hasVerifier = 1;
+}
