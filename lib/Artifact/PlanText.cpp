@@ -20,13 +20,14 @@ struct StepSyntax {
 } // namespace
 
 /// In the order of `Step::Kind`.
-static constexpr std::array<StepSyntax, 17> stepSyntax = {{
+static constexpr std::array<StepSyntax, 18> stepSyntax = {{
     {"constant", 1, ""},
     {"scalar", 1, ""},
     {"address", 1, ""},
     {"extent", 2, ""},
     {"stride", 2, ""},
     {"multiprocessors", 0, ""},
+    {"alarm", 0, ""},
     {"add", 2, "%"},
     {"subtract", 2, "%"},
     {"multiply", 2, "%"},
@@ -92,10 +93,10 @@ static std::string print(const Scratch &scratch) {
 }
 
 static std::string print(const KernelPlan &kernel) {
-  std::string text =
-      concat("kernel ", quote(kernel.symbol), " blocks %", kernel.blocks,
-             " threads ", kernel.threads, " cluster ", kernel.clusterSize,
-             " shared ", kernel.sharedBytes, '\n');
+  std::string text = concat(
+      "kernel ", quote(kernel.symbol), " blocks %", kernel.blocks, " threads ",
+      kernel.threads, " cluster ", kernel.clusterSize, " shared ",
+      kernel.sharedBytes, flag(kernel.dependent, "dependent"), '\n');
   for (const TensorMap &map : kernel.tensorMaps) {
     text += concat("  map array ", map.array, " swizzle ", map.swizzleBytes,
                    flag(map.forStore, "store"), '\n');
@@ -122,6 +123,8 @@ std::string tile::printPlan(const LaunchPlan &plan) {
     text += concat('%', i, " = ", print(plan.steps[i]));
   for (const Guard &guard : plan.guards)
     text += concat("guard %", guard.condition, ' ', quote(guard.message), '\n');
+  for (const std::string &assertion : plan.assertions)
+    text += concat("assertion ", quote(assertion), '\n');
   for (const Scratch &scratch : plan.scratch)
     text += print(scratch);
   for (const KernelPlan &kernel : plan.kernels)
@@ -161,6 +164,8 @@ private:
       plan.steps.push_back(parseStep(plan.steps.size()));
     else if (accept("guard"))
       plan.guards.push_back({value(), string()});
+    else if (accept("assertion"))
+      plan.assertions.push_back(string());
     else if (accept("scratch"))
       plan.scratch.push_back(parseScratch());
     else if (accept("kernel"))
@@ -213,6 +218,7 @@ private:
                       .threads = after("threads").number<int>(),
                       .clusterSize = after("cluster").number<int>(),
                       .sharedBytes = after("shared").number<int>()};
+    kernel.dependent = accept("dependent");
     while (accept("map"))
       kernel.tensorMaps.push_back(parseTensorMap());
     while (accept("pass"))

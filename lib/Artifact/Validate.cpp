@@ -97,6 +97,9 @@ private:
     case Step::Kind::Constant:
     case Step::Kind::Multiprocessors:
       return;
+    case Step::Kind::Alarm:
+      require(!plan.assertions.empty(), "there is no assertion to ring it");
+      return;
     case Step::Kind::Scalar:
       if (checkIndex("parameter ", step.a, std::ssize(parameters)))
         require(!parameters[step.a].isArray,

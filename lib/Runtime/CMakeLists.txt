@@ -1,10 +1,15 @@
 tile_plain_library(TileRuntime
+  Alarms.cpp
   Cache.cpp
   Cuda/Cuda.cpp
-  Cuda/Driver.cpp
-  Cuda/Gpu.cpp
-  Cuda/Scratch.cpp
+  Cuda/Library.cpp
+  Cuda/TensorMaps.cpp
   Device.cpp
+  Driver.cpp
   Evaluation.cpp
   Facts.cpp
+  Gpu.cpp
+  Scratch.cpp
   LINKS TileArtifact TileTarget ${CMAKE_DL_LIBS})
+# Every launch runs through it.
+target_compile_options(TileRuntime PRIVATE $<$<CONFIG:Release>:-O2>)

@@ -51,7 +51,7 @@ Call::Call(const py::list &values) {
       addArray(value.cast<py::tuple>());
   }
   if (needsLookup)
-    device = unwrap(cuda::deviceOf(arguments), Input::Arguments);
+    device = unwrap(Gpu::holding(arguments), Input::Arguments)->ordinal();
 }
 
 void Call::addArray(const py::tuple &description) {
@@ -83,7 +83,7 @@ void Call::addArray(const py::tuple &description) {
   hasArrays = true;
 
   if (field(Stream) != Py_None) {
-    cuda::Stream stream = asPointer(field(Stream));
+    tile::Stream stream = asPointer(field(Stream));
     if (std::ranges::find(streams, stream) == streams.end())
       streams.push_back(stream);
   }
@@ -137,17 +137,20 @@ Call::findReadOnly(const std::vector<size_t> &written) const {
   return found == readOnly.end() ? std::nullopt : std::optional(*found);
 }
 
-Status Call::launch(const cuda::Executable &executable) const {
-  cuda::Stream stream = streams.empty() ? nullptr : streams.front();
+Status Call::launch(const Executable &executable) const {
+  Result<Gpu *> gpu = Gpu::get(device);
+  if (!gpu)
+    return gpu.error();
+  Stream stream = streams.empty() ? nullptr : streams.front();
   // Arrays from two libraries may have work queued on two streams. That is rare
   // enough to wait for on the host, before the launch and after it.
   for (size_t i = 1; i < streams.size(); ++i)
-    if (Status waited = cuda::synchronize(device, streams[i]); !waited)
+    if (Status waited = (*gpu)->synchronize(streams[i]); !waited)
       return waited;
-  Status launched = executable.launch(arguments, device, stream);
+  Status launched = (*gpu)->launch(executable, arguments, stream);
   if (!launched || streams.size() <= 1)
     return launched;
-  return cuda::synchronize(device, stream);
+  return (*gpu)->synchronize(stream);
 }
 
 } // namespace tile::python

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tile/Artifact/Artifact.h"
-#include "tile/Runtime/Cuda.h"
+#include "tile/Runtime/Gpu.h"
 #include "tile/Support/Argument.h"
 
 #include <pybind11/pybind11.h>
@@ -32,7 +32,7 @@ struct Call {
   std::optional<size_t> findReadOnly(const std::vector<size_t> &written) const;
 
   /// Queues on the first array's stream, in order with the other arrays'.
-  Status launch(const cuda::Executable &executable) const;
+  Status launch(const Executable &executable) const;
 
   std::vector<Argument> arguments;
   int device = host;
@@ -42,7 +42,7 @@ private:
   Parameter parameter(size_t index) const;
 
   std::vector<size_t> bools, readOnly;
-  std::vector<cuda::Stream> streams;
+  std::vector<Stream> streams;
   bool hasArrays = false, needsLookup = false;
 };
 

@@ -35,7 +35,7 @@ static void defineCall(py::module_ &module) {
            [](const Call &self) { return isNarrow(self.arguments); })
       .def("is_disjoint", &Call::isDisjoint)
       .def("find_read_only", &Call::findReadOnly)
-      .def("launch", [](const Call &self, const cuda::Executable &executable) {
+      .def("launch", [](const Call &self, const Executable &executable) {
         unwrapReleased(Input::Arguments,
                        [&] { return self.launch(executable); });
       });
@@ -53,7 +53,6 @@ static py::tuple resourcesOf(const Artifact &artifact) {
 }
 
 static void defineExecutable(py::module_ &module) {
-  using cuda::Executable;
   py::class_<Executable>(module, "Executable")
       .def(py::init([](const py::capsule &artifact) {
         return std::make_unique<Executable>(
@@ -93,11 +92,12 @@ PYBIND11_MODULE(_runtime, module) {
   defineCall(module);
   module.def("cache_directory", [] { return py::bytes(cacheDirectory()); });
   module.def("shared_bytes_of", [](int device) {
-    return unwrapReleased(Input::Arguments,
-                          [&] { return cuda::sharedBytesOf(device); });
+    return unwrap(
+        unwrap(Gpu::get(device), Input::Arguments)->sharedBytesOption(),
+        Input::Arguments);
   });
   module.def("target_of", [](int device) {
-    return unwrapReleased(Input::Arguments,
-                          [&] { return cuda::targetOf(device); });
+    return unwrap(unwrap(Gpu::get(device), Input::Arguments)->target(),
+                  Input::Arguments);
   });
 }

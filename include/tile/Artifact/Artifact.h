@@ -61,6 +61,9 @@ struct Step {
     Extent,          ///< Of the array `a` along axis `b`.
     Stride,          ///< Likewise, in elements.
     Multiprocessors, ///< How many the device has.
+    /// The address of a 32-bit word in the host's memory. A thread that fails
+    /// `LaunchPlan::assertions[n]` stores n + 1 there before it traps.
+    Alarm,
     // Steps `a` and `b` are the operands. Results wrap.
     Add,
     Subtract,
@@ -144,6 +147,9 @@ struct KernelPlan {
   int clusterSize = 1;
   /// Dynamic shared memory, which starts at a multiple of 1024 bytes.
   int sharedBytes = 0;
+  /// It may start before the kernel ahead of it in the stream has finished,
+  /// since its code waits for that before it touches global memory.
+  bool dependent = false;
   std::vector<TensorMap> tensorMaps;
   std::vector<KernelArgument> arguments;
 
@@ -157,6 +163,8 @@ struct LaunchPlan {
   std::vector<Scratch> scratch;
   /// They run in this order.
   std::vector<KernelPlan> kernels;
+  /// What to say of each, with its source line. See `Step::Kind::Alarm`.
+  std::vector<std::string> assertions;
 
   bool operator==(const LaunchPlan &) const = default;
 };

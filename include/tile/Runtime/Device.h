@@ -2,7 +2,7 @@
 //
 // `runPlan` does everything that does not depend on the device: it checks the
 // arguments, runs the integer program, and resolves each launch into numbers.
-// A `Device` only lends memory and starts kernels. The CUDA driver is one and
+// A `Device` only lends memory and starts kernels. A GPU is one and
 // the simulator another, so what is simulated is what a GPU would be given.
 #pragma once
 
@@ -50,6 +50,10 @@ public:
   virtual ~Device() = default;
 
   virtual int multiprocessors() const = 0;
+
+  /// See `Step::Kind::Alarm`. A device that sees for itself where a kernel has
+  /// stopped needs none.
+  virtual void *alarm() const { return nullptr; }
 
   /// Lends `bytes` > 0, aligned to 256, until the call's kernels are done: one
   /// loan for each `Scratch`, then stand-ins for tensor maps with no elements.

@@ -14,6 +14,7 @@ using Address = unsigned long long;
 using Handle = void *;
 
 constexpr Code success = 0;
+constexpr Code notInitialized = 3;
 
 enum class DeviceAttribute : int {
   Multiprocessors = 16,
@@ -29,6 +30,7 @@ enum class CaptureMode : int { Global = 0, Relaxed = 2 };
 
 constexpr unsigned userObjectNoDestructorSync = 1;
 constexpr unsigned graphUserObjectMove = 1;
+constexpr unsigned hostRegisterDeviceMap = 2;
 
 struct alignas(128) EncodedTensorMap {
   std::array<uint64_t, 16> words;
@@ -49,17 +51,18 @@ enum class MapSwizzle : int { None = 0, Bytes32, Bytes64, Bytes128 };
 enum class MapPromotion : int { Bytes128 = 2 };
 enum class MapFill : int { Zero = 0 };
 
-/// A launch attribute, as the one that sets the cluster's shape.
-struct ClusterAttribute {
-  int id = 4;
-  alignas(8) std::array<unsigned, 16> shape{};
+struct LaunchAttribute {
+  enum class Id : int { ClusterShape = 4, DependentLaunch = 6 };
+
+  Id id;
+  alignas(8) std::array<unsigned, 16> value;
 };
 
 struct LaunchConfig {
   std::array<unsigned, 3> grid, block;
   unsigned sharedBytes;
   Handle stream;
-  ClusterAttribute *attributes;
+  LaunchAttribute *attributes;
   unsigned attributeCount;
 };
 
@@ -93,6 +96,9 @@ struct LaunchConfig {
   X(cuMemAlloc_v2, api::Address *, size_t)                                     \
   X(cuMemFree_v2, api::Address)                                                \
   X(cuMemsetD8Async, api::Address, unsigned char, size_t, api::Handle)         \
+  X(cuMemcpy, api::Address, api::Address, size_t)                              \
+  X(cuMemHostRegister_v2, void *, size_t, unsigned)                            \
+  X(cuMemHostGetDevicePointer_v2, api::Address *, void *, unsigned)            \
   X(cuStreamSynchronize, api::Handle)                                          \
   X(cuStreamGetId, api::Handle, unsigned long long *)                          \
   X(cuStreamGetCaptureInfo_v2, api::Handle, api::CaptureStatus *, uint64_t *,  \

@@ -1,230 +1,315 @@
-#include "tile/Runtime/Cuda.h"
+#include "Cuda.h"
 
-#include "Gpu.h"
-#include "tile/Runtime/Device.h"
-#include "tile/Runtime/Facts.h"
+#include "Library.h"
+#include "TensorMaps.h"
 #include "tile/Support/Concat.h"
+#include "tile/Target/Target.h"
 
 #include <bit>
 
 using namespace tile;
 using namespace tile::cuda;
 
-/// Copies move bits, so only a reducing store cares for more than the size. It
-/// adds 64-bit integers as unsigned only.
-static api::MapElement elementOf(DType dtype) {
-  switch (dtype) {
-  case DType::Bool:
-  case DType::Int8:
-  case DType::UInt8:
-  case DType::Float8E4M3:
-  case DType::Float8E5M2:
-  case DType::Float8E4M3Fnuz:
-  case DType::Float8E5M2Fnuz:
-    return api::MapElement::UInt8;
-  case DType::Int16:
-  case DType::UInt16:
-    return api::MapElement::UInt16;
-  case DType::Int32:
-    return api::MapElement::Int32;
-  case DType::UInt32:
-    return api::MapElement::UInt32;
-  case DType::Int64:
-  case DType::UInt64:
-    return api::MapElement::UInt64;
-  case DType::Float16:
-    return api::MapElement::Float16;
-  case DType::BFloat16:
-    return api::MapElement::BFloat16;
-  case DType::Float32:
-    return api::MapElement::Float32;
-  case DType::Float64:
-    return api::MapElement::Float64;
-  }
-  __builtin_unreachable();
-}
-
-static api::MapSwizzle swizzleOf(int bytes) {
-  using enum api::MapSwizzle;
-  return bytes == 128  ? Bytes128
-         : bytes == 64 ? Bytes64
-         : bytes == 32 ? Bytes32
-                       : None;
-}
-
-static bool spansUnder(const ResolvedTensorMap &map, uint64_t limit) {
-  __int128 bytes = map.strideBytes[0];
-  for (int axis = 0; axis < map.rank; ++axis)
-    bytes += __int128{map.strideBytes[axis]} * (map.extents[axis] - 1);
-  return bytes < limit;
-}
-
-static api::Code encode(const Driver &driver, const ResolvedTensorMap &map,
-                        api::EncodedTensorMap &encoded) {
-  constexpr std::array<uint32_t, ResolvedTensorMap::maxRank> everyElement = {
-      1, 1, 1, 1, 1};
-  api::Code code = driver.cuTensorMapEncodeTiled(
-      &encoded, elementOf(map.dtype), map.rank, map.base, map.extents.data(),
-      &map.strideBytes[1], map.box.data(), everyElement.data(),
-      api::MapInterleave::None, swizzleOf(map.swizzleBytes),
-      api::MapPromotion::Bytes128, api::MapFill::Zero);
-  // Drivers up to 13.1 can wrongly set this bit for an array under 128 KiB.
-  if (driver.version <= 13010 && spansUnder(map, 128 << 10))
-    encoded.words[1] &= ~(uint64_t{1} << 21);
-  return code;
+static api::Address addressOf(const void *pointer) {
+  return reinterpret_cast<api::Address>(pointer);
 }
 
 namespace {
 
-/// One call, in one stream. The GPU's context is current.
-class StreamDevice final : public Device {
+class CudaContext final : public Context {
 public:
-  StreamDevice(Gpu &gpu, Stream stream, std::span<const api::Handle> functions)
-      : gpu(gpu), stream(stream), functions(functions) {}
+  CudaContext(const Library &library, int ordinal)
+      : library(library), ordinal(ordinal) {}
 
-  int multiprocessors() const override { return gpu.multiprocessors; }
+  Status open();
 
-  Result<void *> borrow(size_t bytes, bool zeroed) override {
-    if (!pool) {
-      Result<Pool *> found = gpu.pools.of(stream);
-      if (!found)
-        return found.error();
-      pool = *found;
-      poolLock = std::unique_lock(pool->mutex);
-    }
-    return pool->lend((zeroed ? zeroedLoans : plainLoans)++, bytes, zeroed,
-                      stream);
+  int multiprocessors() const override { return multiprocessorCount; }
+  int sharedBytes() const override { return mostSharedBytes; }
+  Result<std::string> target() const override;
+
+  Result<int> enter() override {
+    api::Handle current = nullptr;
+    library.cuCtxGetCurrent(&current);
+    if (current == context)
+      return 0;
+    if (api::Code code = library.cuCtxPushCurrent_v2(context))
+      return library.explain(code, "enter the GPU's context");
+    return 1;
   }
 
-  Status launch(const Launch &launch) override {
-    api::Code code = enqueue(launch);
+  void leave(int pushed) override {
+    if (api::Handle popped = nullptr; pushed)
+      library.cuCtxPopCurrent_v2(&popped);
+  }
+
+  Result<std::vector<Function>> load(const Artifact &artifact) override;
+  Status enqueue(Function function, const Launch &launch,
+                 Stream stream) override;
+
+  Result<void *> allocate(size_t bytes) override {
+    RelaxedCapture relaxed(library);
+    api::Address address = 0;
+    if (api::Code code = library.cuMemAlloc_v2(&address, bytes))
+      return library.explain(code, concat("allocate ", bytes, " bytes"));
+    return reinterpret_cast<void *>(address);
+  }
+
+  Status free(void *memory) override {
+    RelaxedCapture relaxed(library);
+    return library.check(library.cuMemFree_v2(addressOf(memory)),
+                         "free memory");
+  }
+
+  Status clear(void *memory, size_t bytes, Stream stream) override {
+    return library.check(
+        library.cuMemsetD8Async(addressOf(memory), 0, bytes, stream),
+        "clear memory");
+  }
+
+  Status copy(void *to, const void *from, size_t bytes) override {
+    if (api::Code code =
+            library.cuMemcpy(addressOf(to), addressOf(from), bytes))
+      return library.explain(code, concat("copy ", bytes, " bytes"));
+    // A copy to a GPU may return while it is still under way.
+    return synchronize(nullptr);
+  }
+
+  Result<void *> share(void *pages, size_t bytes) override {
+    RelaxedCapture relaxed(library);
+    api::Address address = 0;
+    api::Code code =
+        library.cuMemHostRegister_v2(pages, bytes, api::hostRegisterDeviceMap);
     if (code == api::success)
-      return Success{};
-    if (pool)
-      pool->spoil();
-    return gpu.driver.explain(
-        code, concat("launch kernel '", launch.kernel.symbol, '\''));
+      code = library.cuMemHostGetDevicePointer_v2(&address, pages, 0);
+    if (code != api::success)
+      return library.explain(code, "share memory with the GPU");
+    return reinterpret_cast<void *>(address);
+  }
+
+  Status synchronize(Stream stream) override {
+    RelaxedCapture relaxed(library);
+    return library.check(library.cuStreamSynchronize(stream),
+                         "finish the stream's work");
+  }
+
+  Result<uint64_t> idOf(Stream stream) override {
+    unsigned long long id = 0;
+    if (api::Code code = library.cuStreamGetId(stream, &id))
+      return library.explain(code, "use the stream");
+    return id;
+  }
+
+  Result<std::optional<Capture>> captureOf(Stream stream) override {
+    api::CaptureStatus status{};
+    Capture capture{};
+    if (api::Code code = library.cuStreamGetCaptureInfo_v2(
+            stream, &status, &capture.id, &capture.graph, nullptr, nullptr))
+      return library.explain(code, "use the stream");
+    return status == api::CaptureStatus::None ? std::nullopt
+                                              : std::optional(capture);
+  }
+
+  Status whenDestroyed(void *graph, void (*notify)(void *),
+                       void *data) override {
+    api::Handle owner = nullptr;
+    api::Code code = library.cuUserObjectCreate(
+        &owner, data, notify, 1, api::userObjectNoDestructorSync);
+    if (code == api::success)
+      code = library.cuGraphRetainUserObject(graph, owner, 1,
+                                             api::graphUserObjectMove);
+    return library.check(code, "give memory to the graph");
   }
 
 private:
-  api::Code enqueue(const Launch &launch) {
-    const KernelPlan &kernel = launch.kernel;
-    std::vector<api::EncodedTensorMap> maps(launch.tensorMaps.size());
-    for (size_t i = 0; i < maps.size(); ++i)
-      if (api::Code code = encode(gpu.driver, launch.tensorMaps[i], maps[i]))
-        return code;
+  std::string describe() const {
+    return concat("GPU ", ordinal, " (", name, ") is sm_", major, minor);
+  }
+  bool runs(std::string_view target) const;
+  Result<api::Handle> loadModule(const Artifact &artifact) const;
 
-    // The driver reads as many bytes as each parameter has: the low ones.
-    static_assert(std::endian::native == std::endian::little);
-    std::vector<const void *> parameters(launch.arguments.size());
-    for (size_t i = 0; i < parameters.size(); ++i) {
-      if (kernel.arguments[i].kind == KernelArgument::Kind::TensorMap)
-        parameters[i] = &maps[launch.arguments[i]];
-      else
-        parameters[i] = &launch.arguments[i];
-    }
+  const Library &library;
+  int ordinal;
+  std::string name;
+  int major = 0, minor = 0, multiprocessorCount = 0, mostSharedBytes = 0;
+  api::Handle context = nullptr;
+};
 
-    api::ClusterAttribute cluster{
-        .shape = {static_cast<unsigned>(kernel.clusterSize), 1, 1}};
-    api::LaunchConfig config{
-        .grid = {launch.blocks, 1, 1},
-        .block = {static_cast<unsigned>(kernel.threads), 1, 1},
-        .sharedBytes = static_cast<unsigned>(kernel.sharedBytes),
-        .stream = stream,
-        .attributes = &cluster,
-        .attributeCount = kernel.clusterSize > 1 ? 1u : 0u};
-    return gpu.driver.cuLaunchKernelEx(&config, functions[launch.index],
-                                       const_cast<void **>(parameters.data()),
-                                       nullptr);
+class CudaDriver final : public Driver {
+public:
+  explicit CudaDriver(const Library &library) : library(library) {}
+
+  Result<int> count() const override {
+    int count = 0;
+    if (api::Code code = library.cuDeviceGetCount(&count))
+      return library.explain(code, "count the GPUs");
+    return count;
   }
 
-  Gpu &gpu;
-  Stream stream;
-  std::span<const api::Handle> functions;
+  Result<std::unique_ptr<Context>> open(int ordinal) const override {
+    auto context = std::make_unique<CudaContext>(library, ordinal);
+    if (Status opened = context->open(); !opened)
+      return opened.error();
+    return std::unique_ptr<Context>(std::move(context));
+  }
 
-  Pool *pool = nullptr;
-  std::unique_lock<std::mutex> poolLock;
-  size_t plainLoans = 0, zeroedLoans = 0;
+  std::optional<int> holderOf(const void *address) const override {
+    int holder = -1;
+    api::Code code = library.cuPointerGetAttribute(
+        &holder, api::PointerAttribute::DeviceOrdinal, addressOf(address));
+    return code == api::success && holder >= 0 ? std::optional(holder)
+                                               : std::nullopt;
+  }
+
+  int current() const override {
+    int device = 0;
+    return library.cuCtxGetDevice(&device) == api::success ? device : 0;
+  }
+
+private:
+  Library library;
 };
 
 } // namespace
 
-Status Executable::launch(std::span<const Argument> arguments, int device,
-                          Stream stream) const {
-  Result<Gpu *> found = Gpu::get(device);
-  if (!found)
-    return found.error();
-  Gpu &gpu = **found;
-  return gpu.inContext([&]() -> Status {
-    Result<std::span<const api::Handle>> functions = gpu.functionsOf(source);
-    if (!functions)
-      return functions.error();
-    StreamDevice call(gpu, stream, *functions);
-    return runPlan(source->plan, arguments, call);
-  });
+Result<Driver *> cuda::openDriver() {
+  Result<Library> library = Library::open();
+  if (!library)
+    return library.error();
+  return new CudaDriver(*library);
 }
 
-Result<int> cuda::deviceCount() {
-  const Result<Driver> &driver = Driver::get();
-  if (!driver)
-    return driver.error();
-  int count = 0;
-  if (api::Code code = driver->cuDeviceGetCount(&count))
-    return driver->explain(code, "count the GPUs");
-  return count;
-}
-
-Result<int> cuda::deviceOf(std::span<const Argument> arguments) {
-  const Result<Driver> &driver = Driver::get();
-  if (!driver)
-    return driver.error();
-
-  std::optional<size_t> first;
+Status CudaContext::open() {
+  using enum api::DeviceAttribute;
   int device = 0;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    const auto *array = std::get_if<ArrayView>(&arguments[i]);
-    if (!array || isEmpty(*array))
-      continue;
-    int holder = -1;
-    api::Code code = driver->cuPointerGetAttribute(
-        &holder, api::PointerAttribute::DeviceOrdinal,
-        reinterpret_cast<api::Address>(array->data));
-    if (code != api::success || holder < 0)
-      return Error{concat("argument ", i + 1, " is not in a GPU's memory")};
-    if (first && holder != device)
-      return Error{concat("argument ", *first + 1, " is on GPU ", device,
-                          ", but argument ", i + 1, " is on GPU ", holder)};
-    first = first.value_or(i);
-    device = holder;
+  std::array<char, 256> buffer{};
+  api::Code code = library.cuDeviceGet(&device, ordinal);
+  for (auto [value, attribute] :
+       {std::pair{&multiprocessorCount, Multiprocessors},
+        {&mostSharedBytes, MostSharedBytes},
+        {&major, CapabilityMajor},
+        {&minor, CapabilityMinor}})
+    if (code == api::success)
+      code = library.cuDeviceGetAttribute(value, attribute, device);
+  if (code == api::success)
+    code = library.cuDeviceGetName(buffer.data(), buffer.size() - 1, device);
+  if (code == api::success)
+    code = library.cuDevicePrimaryCtxRetain(&context, device);
+  name = buffer.data();
+  return library.check(code, concat("open GPU ", ordinal));
+}
+
+/// The driver compiles PTX for any later chip, unless its target ends in "a".
+bool CudaContext::runs(std::string_view target) const {
+  const Target *chip = target.starts_with("sm_") ? findTarget(target) : nullptr;
+  int architecture = 10 * major + minor;
+  return chip && (target.ends_with('a') ? architecture == chip->architecture
+                                        : architecture >= chip->architecture);
+}
+
+Result<std::string> CudaContext::target() const {
+  std::string plain = concat("sm_", major, minor);
+  for (const std::string &candidate :
+       {plain + 'a', plain, std::string("sm_80")})
+    if (runs(candidate))
+      return candidate;
+  return Error{describe() + ", and Tilewright has no target for it; the "
+                            "oldest that it runs on is Ampere, sm_80",
+               Error::Kind::System};
+}
+
+Result<api::Handle> CudaContext::loadModule(const Artifact &artifact) const {
+  // A driver refuses the cubin of a newer toolkit or an older chip, but may
+  // still take the PTX.
+  api::Handle module = nullptr;
+  if (!artifact.binary.empty() &&
+      library.cuModuleLoadDataEx(&module, artifact.binary.data(), 0, nullptr,
+                                 nullptr) == api::success)
+    return module;
+
+  std::array<char, 4096> log{};
+  std::array options = {api::JitOption::ErrorLog,
+                        api::JitOption::ErrorLogBytes};
+  std::array<void *, 2> values = {log.data(),
+                                  reinterpret_cast<void *>(log.size() - 1)};
+  api::Code code =
+      library.cuModuleLoadDataEx(&module, artifact.assembly.c_str(),
+                                 options.size(), options.data(), values.data());
+  if (code == api::success)
+    return module;
+  Error error = library.explain(code, concat("load '", artifact.name, '\''));
+  if (log.front() != '\0')
+    error.message += concat('\n', log.data());
+  return error;
+}
+
+Result<std::vector<Context::Function>>
+CudaContext::load(const Artifact &artifact) {
+  if (Result<std::string> own = target(); !own)
+    return own.error();
+  if (!runs(artifact.target))
+    return Error{concat('\'', artifact.name, "' was compiled for ",
+                        artifact.target, ", but ", describe())};
+
+  RelaxedCapture relaxed(library);
+  Result<api::Handle> module = loadModule(artifact);
+  if (!module)
+    return module.error();
+  std::vector<Function> functions;
+  for (const KernelPlan &kernel : artifact.plan.kernels) {
+    Function &function = functions.emplace_back();
+    if (api::Code code = library.cuModuleGetFunction(&function, *module,
+                                                     kernel.symbol.c_str()))
+      return library.explain(code,
+                             concat("find kernel '", kernel.symbol, '\''));
+    if (api::Code code = library.cuFuncSetAttribute(
+            function, api::FunctionAttribute::MaxDynamicSharedBytes,
+            kernel.sharedBytes))
+      return library.explain(code, concat("give kernel '", kernel.symbol, "' ",
+                                          kernel.sharedBytes,
+                                          " bytes of shared memory"));
   }
-  if (!first && driver->cuCtxGetDevice(&device) != api::success)
-    return 0;
-  return device;
+  return functions;
 }
 
-Result<std::string> cuda::targetOf(int device) {
-  Result<Gpu *> gpu = Gpu::get(device);
-  if (!gpu)
-    return gpu.error();
-  return (*gpu)->target();
-}
+Status CudaContext::enqueue(Function function, const Launch &launch,
+                            Stream stream) {
+  const KernelPlan &kernel = launch.kernel;
+  auto refuse = [&](api::Code code) {
+    return library.explain(code,
+                           concat("launch kernel '", kernel.symbol, '\''));
+  };
 
-Result<int> cuda::sharedBytesOf(int device) {
-  Result<std::string> target = targetOf(device);
-  if (!target)
-    return target.error();
-  int bytes = (*Gpu::get(device))->sharedBytes;
-  return bytes == findTarget(*target)->sharedBytesPerBlock ? 0 : bytes;
-}
+  std::vector<api::EncodedTensorMap> maps(launch.tensorMaps.size());
+  for (size_t i = 0; i < maps.size(); ++i)
+    if (api::Code code = encode(library, launch.tensorMaps[i], maps[i]))
+      return refuse(code);
 
-Status cuda::synchronize(int device, Stream stream) {
-  Result<Gpu *> gpu = Gpu::get(device);
-  if (!gpu)
-    return gpu.error();
-  const Driver &driver = (*gpu)->driver;
-  return (*gpu)->inContext([&]() -> Status {
-    if (api::Code code = driver.cuStreamSynchronize(stream))
-      return driver.explain(code, "finish the stream's work");
-    return Success{};
-  });
+  // The driver reads as many bytes as each parameter has: the low ones.
+  static_assert(std::endian::native == std::endian::little);
+  std::vector<const void *> parameters(launch.arguments.size());
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    if (kernel.arguments[i].kind == KernelArgument::Kind::TensorMap)
+      parameters[i] = &maps[launch.arguments[i]];
+    else
+      parameters[i] = &launch.arguments[i];
+  }
+
+  using enum api::LaunchAttribute::Id;
+  std::array<api::LaunchAttribute, 2> attributes{};
+  unsigned count = 0;
+  if (auto size = static_cast<unsigned>(kernel.clusterSize); size > 1)
+    attributes[count++] = {ClusterShape, {size, 1, 1}};
+  if (kernel.dependent)
+    attributes[count++] = {DependentLaunch, {1}};
+  api::LaunchConfig config{
+      .grid = {launch.blocks, 1, 1},
+      .block = {static_cast<unsigned>(kernel.threads), 1, 1},
+      .sharedBytes = static_cast<unsigned>(kernel.sharedBytes),
+      .stream = stream,
+      .attributes = attributes.data(),
+      .attributeCount = count};
+  if (api::Code code = library.cuLaunchKernelEx(
+          &config, function, const_cast<void **>(parameters.data()), nullptr))
+    return refuse(code);
+  return Success{};
 }

@@ -79,7 +79,12 @@ TEST(CudaApi, Constants) {
   EXPECT_SAME(MapSwizzle::Bytes128, CU_TENSOR_MAP_SWIZZLE_128B);
   EXPECT_SAME(MapPromotion::Bytes128, CU_TENSOR_MAP_L2_PROMOTION_L2_128B);
   EXPECT_SAME(MapFill::Zero, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
-  EXPECT_SAME(ClusterAttribute().id, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
+  EXPECT_SAME(LaunchAttribute::Id::ClusterShape,
+              CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
+  EXPECT_SAME(LaunchAttribute::Id::DependentLaunch,
+              CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
+  EXPECT_SAME(hostRegisterDeviceMap, CU_MEMHOSTREGISTER_DEVICEMAP);
+  EXPECT_SAME(notInitialized, CUDA_ERROR_NOT_INITIALIZED);
 }
 
 TEST(CudaApi, Layouts) {
@@ -91,8 +96,8 @@ TEST(CudaApi, Layouts) {
   EXPECT_CONFIG(stream, hStream);
   EXPECT_CONFIG(attributes, attrs);
   EXPECT_CONFIG(attributeCount, numAttrs);
-  EXPECT_EQ(sizeof(api::ClusterAttribute), sizeof(CUlaunchAttribute));
-  EXPECT_EQ(offsetof(api::ClusterAttribute, shape),
+  EXPECT_EQ(sizeof(api::LaunchAttribute), sizeof(CUlaunchAttribute));
+  EXPECT_EQ(offsetof(api::LaunchAttribute, value),
             offsetof(CUlaunchAttribute, value.clusterDim.x));
   EXPECT_GE(alignof(api::EncodedTensorMap), alignof(CUtensorMap));
 }

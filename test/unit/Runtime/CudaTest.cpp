@@ -1,13 +1,14 @@
 // The stand-in driver is linked in, so it is the libcuda.so.1 that gets opened.
-#include "tile/Runtime/Cuda.h"
+#include "tile/Runtime/Gpu.h"
 
 #include "../Expect.h"
 #include "Arrays.h"
-#include "Cuda/Driver.h"
+#include "Cuda/Library.h"
 #include "StandInDriver.h"
 #include "tile/Artifact/PlanText.h"
 
 #include <cstring>
+#include <sys/wait.h>
 #include <thread>
 
 using namespace tile;
@@ -27,8 +28,8 @@ static Artifact copyKernel() {
               map array 0 swizzle 128
                 axis 1 extent %1 box 64  axis 0 extent %0 box 32
               pass bits32 %3  pass map 0  pass bits64 %4)"),
-          .assembly = "ptx: 4 128 8",
-          .binary = "cubin: 4 128 8"};
+          .assembly = R"(.version 8.0  .entry copy(.param .f32 scale,
+            .param .align 64 .b8 map[128], .param .u64 x))"};
 }
 
 static Artifact scratchKernel() {
@@ -42,10 +43,16 @@ static Artifact scratchKernel() {
               pass bits64 %2  pass bits64 %3
             kernel "merge" blocks %1 threads 32 cluster 1 shared 0
               pass bits64 %2  pass bits64 %3)"),
-          .assembly = "ptx: 8 8"};
+          .assembly = R"(.version 8.0
+            .entry split(.param .u64 a, .param .u64 b)
+            .entry merge(.param .u64 a, .param .u64 b))"};
 }
 
+static Gpu &gpuAt(int ordinal) { return **Gpu::get(ordinal); }
+
+/// Code outlives a test, so each gets its own.
 static Executable executable(Artifact artifact) {
+  artifact.name = testing::UnitTest::GetInstance()->current_test_info()->name();
   return Executable(std::make_shared<Artifact>(std::move(artifact)));
 }
 
@@ -75,12 +82,13 @@ struct Cuda : testing::Test {
     return value;
   }
 
-  Status launchCopy(Artifact artifact, int gpu = 0) const {
-    return executable(std::move(artifact)).launch(matrixOn(gpu), gpu, stream);
+  static Status launchCopy(Artifact artifact, int gpu = 0) {
+    return gpuAt(gpu).launch(executable(std::move(artifact)), matrixOn(gpu),
+                             nullptr);
   }
 
   Status launchSplit(int64_t bytes, Stream where) const {
-    return split.launch(std::vector<Argument>{bytes}, 0, where);
+    return gpuAt(0).launch(split, std::vector<Argument>{bytes}, where);
   }
 
   /// The address of the zeroed scratch.
@@ -98,19 +106,19 @@ struct Cuda : testing::Test {
 } // namespace
 
 TEST_F(Cuda, DescribesDevices) {
-  EXPECT_EQ(*deviceCount(), 5);
-  EXPECT_EQ(*targetOf(1), "sm_90a");
-  EXPECT_TRUE(failsWith(targetOf(2), "GPU 2 (Tesla T4) is sm_75"));
-  EXPECT_TRUE(failsWith(targetOf(5), "cannot open GPU 5"));
-  EXPECT_TRUE(succeeds(synchronize(1, stream)));
+  EXPECT_EQ(*Gpu::count(Vendor::Nvidia), 5);
+  EXPECT_EQ(*gpuAt(1).target(), "sm_90a");
+  EXPECT_TRUE(failsWith(gpuAt(2).target(), "GPU 2 (Tesla T4) is sm_75"));
+  EXPECT_TRUE(failsWith(Gpu::get(5), "cannot open GPU 5"));
+  EXPECT_TRUE(succeeds(gpuAt(1).synchronize(stream)));
 }
 
 TEST_F(Cuda, FitsAmperesCodeToAGpuWithNoTarget) {
-  EXPECT_EQ(*targetOf(3), "sm_80");
-  EXPECT_EQ(*sharedBytesOf(3), 99 * 1024);
-  EXPECT_EQ(*targetOf(4), "sm_89");
-  EXPECT_EQ(*sharedBytesOf(4), 0);
-  EXPECT_EQ(*sharedBytesOf(0), 0);
+  EXPECT_EQ(*gpuAt(3).target(), "sm_80");
+  EXPECT_EQ(*gpuAt(3).sharedBytesOption(), 99 * 1024);
+  EXPECT_EQ(*gpuAt(4).target(), "sm_89");
+  EXPECT_EQ(*gpuAt(4).sharedBytesOption(), 0);
+  EXPECT_EQ(*gpuAt(0).sharedBytesOption(), 0);
 }
 
 TEST_F(Cuda, RunsOnlyCodeForEarlierChips) {
@@ -123,18 +131,18 @@ TEST_F(Cuda, RunsOnlyCodeForEarlierChips) {
 
 TEST_F(Cuda, FindsTheArraysDevice) {
   std::vector<Argument> arguments = {arrayAt(0, {0}, {1}), 1.0};
-  EXPECT_EQ(*deviceOf(arguments), 0);
+  EXPECT_EQ((*Gpu::holding(arguments))->ordinal(), 0);
   arguments.push_back(matrixOn(1)[0]);
-  EXPECT_EQ(*deviceOf(arguments), 1);
+  EXPECT_EQ((*Gpu::holding(arguments))->ordinal(), 1);
   arguments.push_back(matrixOn(0)[0]);
-  EXPECT_TRUE(failsWith(deviceOf(arguments),
+  EXPECT_TRUE(failsWith(Gpu::holding(arguments),
                         "argument 3 is on GPU 1, but argument 4 is on GPU 0"));
   arguments[0] = arrayAt(64, {1}, {1});
-  EXPECT_TRUE(failsWith(deviceOf(arguments), "1 is not in a GPU's memory"));
+  EXPECT_TRUE(failsWith(Gpu::holding(arguments), "1 is not in a GPU's memory"));
 }
 
 TEST_F(Cuda, PassesTheConfigurationAndArguments) {
-  ASSERT_TRUE(succeeds(copy.launch(matrixOn(0), 0, stream)));
+  ASSERT_TRUE(succeeds(gpuAt(0).launch(copy, matrixOn(0), stream)));
   const standin::KernelLaunch &launch = log.launches.at(0);
   EXPECT_EQ(launch.config.grid, (std::array{132u, 1u, 1u}));
   EXPECT_EQ(launch.config.block, (std::array{384u, 1u, 1u}));
@@ -155,30 +163,31 @@ TEST_F(Cuda, PassesTheConfigurationAndArguments) {
 }
 
 TEST_F(Cuda, MendsTheTensorMapsOfSmallArraysOnly) {
-  ASSERT_TRUE(succeeds(copy.launch(matrixOn(0, 819), 0, stream)));
+  ASSERT_TRUE(succeeds(gpuAt(0).launch(copy, matrixOn(0, 819), stream)));
   EXPECT_EQ(parameter<TensorMapFields>(1).flags, ~(1ULL << 21));
-  ASSERT_TRUE(succeeds(copy.launch(matrixOn(0, 820), 0, stream)));
+  ASSERT_TRUE(succeeds(gpuAt(0).launch(copy, matrixOn(0, 820), stream)));
   EXPECT_EQ(parameter<TensorMapFields>(1).flags, ~0ULL);
 }
 
 TEST_F(Cuda, MapsAnEmptyArrayOntoZeros) {
-  ASSERT_TRUE(succeeds(copy.launch(matrixOn(0, 0), 0, stream)));
+  ASSERT_TRUE(succeeds(gpuAt(0).launch(copy, matrixOn(0, 0), stream)));
   EXPECT_EQ(parameter<TensorMapFields>(1).base,
             reinterpret_cast<void *>(log.cleared.at(0)));
 }
 
 TEST_F(Cuda, LeavesTheCurrentContextAsItWas) {
-  const Driver &driver = *Driver::get();
+  Library driver = *Library::open();
   api::Handle context = nullptr;
   driver.cuDevicePrimaryCtxRetain(&context, 0);
   driver.cuCtxPushCurrent_v2(context);
   for (int gpu : {1, 0}) {
-    ASSERT_TRUE(succeeds(copy.launch(matrixOn(gpu), gpu, stream)));
+    ASSERT_TRUE(succeeds(gpuAt(gpu).launch(copy, matrixOn(gpu), nullptr)));
     EXPECT_EQ(log.launches.back().gpu, gpu);
     EXPECT_EQ(standin::currentGpu(), 0);
   }
   driver.cuCtxPopCurrent_v2(&context);
-  EXPECT_TRUE(failsWith(copy.launch({}, 0, stream), "takes 2 arguments"));
+  EXPECT_TRUE(
+      failsWith(gpuAt(0).launch(copy, {}, stream), "takes 2 arguments"));
   EXPECT_EQ(standin::currentGpu(), -1);
 }
 
@@ -198,10 +207,9 @@ TEST_F(Cuda, NewThreadsLoadOnceAndDoNotInterleave) {
 
 TEST_F(Cuda, FallsBackToThePTX) {
   Artifact artifact = copyKernel();
-  EXPECT_TRUE(succeeds(launchCopy(artifact)));
   artifact.binary = "bad";
   EXPECT_TRUE(succeeds(launchCopy(artifact)));
-  EXPECT_EQ(log.images, (Strings{"cubin: 4 128 8", "bad", "ptx: 4 128 8"}));
+  EXPECT_EQ(log.images, (Strings{"bad", artifact.assembly}));
   artifact.assembly = "bad";
   EXPECT_TRUE(failsWith(launchCopy(artifact), "line 1: nonsense"));
 }
@@ -233,7 +241,7 @@ TEST_F(Cuda, ClearsScratchOnlyWhenItIsNew) {
 
 TEST_F(Cuda, RecoversFromAFailedCall) {
   EXPECT_TRUE(failsWith(launchSplit(1 << 30, stream),
-                        "1073741824 bytes of scratch: refused "
+                        "1073741824 bytes: refused "
                         "(CUDA_ERROR_OUT_OF_MEMORY)"));
   log.failingSymbol = "merge";
   EXPECT_TRUE(failsWith(launchSplit(8, stream), "launch kernel 'merge'"));
@@ -258,4 +266,78 @@ TEST_F(Cuda, AGraphOwnsItsScratch) {
   standin::destroyGraphs();
   EXPECT_EQ(borrow(8, stream), eager);
   EXPECT_EQ(log.allocations.size(), 2u);
+}
+
+TEST_F(Cuda, KnowsWhichStreamIsCapturing) {
+  standin::beginCapture(stream);
+  EXPECT_TRUE(*gpuAt(0).isCapturing(stream));
+  EXPECT_FALSE(*gpuAt(0).isCapturing(newStream()));
+  standin::endCapture();
+  EXPECT_FALSE(*gpuAt(0).isCapturing(stream));
+}
+
+TEST_F(Cuda, EqualArtifactsAreLoadedOnce) {
+  ASSERT_TRUE(succeeds(gpuAt(0).load(copy)));
+  EXPECT_EQ(log.images.size(), 1u);
+  ASSERT_TRUE(succeeds(launchCopy(copyKernel())));
+  EXPECT_EQ(log.images.size(), 1u);
+  ASSERT_TRUE(succeeds(launchCopy(copyKernel(), 1)));
+  EXPECT_EQ(log.images.size(), 2u);
+}
+
+TEST_F(Cuda, MarksADependentLaunch) {
+  Artifact artifact = copyKernel();
+  for (bool dependent : {false, true}) {
+    artifact.plan.kernels[0].dependent = dependent;
+    artifact.plan = *parsePlan(printPlan(artifact.plan));
+    ASSERT_TRUE(succeeds(launchCopy(artifact)));
+    EXPECT_EQ(log.launches.back().dependent, dependent);
+    EXPECT_EQ(log.launches.back().clusterSize, 2u);
+  }
+}
+
+TEST_F(Cuda, AllocatesAndCopies) {
+  Gpu &gpu = gpuAt(1);
+  std::string there = "tile", back = "....";
+  void *memory = *gpu.allocate(4);
+  EXPECT_TRUE(succeeds(gpu.copy(memory, there.data(), 4)));
+  EXPECT_TRUE(succeeds(gpu.copy(back.data(), memory, 4)));
+  EXPECT_EQ(back, there);
+  EXPECT_TRUE(failsWith(gpu.copy(memory, there.data(), 5), "copy 5 bytes"));
+  EXPECT_TRUE(succeeds(gpu.free(memory)));
+  EXPECT_TRUE(failsWith(gpu.free(memory), "cannot free"));
+}
+
+/// The watcher is a thread, and a failure is for good, so this runs apart.
+TEST_F(Cuda, ReportsAFailedAssertion) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  auto fail = [&] {
+    Artifact artifact{.target = "sm_90a",
+                      .plan = *parsePlan(printPlan(*parsePlan(R"(
+                        %0 = constant 1  %1 = alarm
+                        assertion "k.py:3: n > 0"  assertion "k.py:4: n < 9"
+                        kernel "k" blocks %0 threads 32 cluster 1 shared 0
+                          pass bits64 %1)"))),
+                      .assembly = ".version 8.0 .entry k(.param .u64 alarm)"};
+    std::ignore = gpuAt(0).launch(executable(artifact), {}, stream);
+    *parameter<uint32_t *>(0) = 2;
+    log.trapped = true;
+    std::exit(
+        failsWith(gpuAt(0).synchronize(stream), "k.py:4: n < 9\ncannot finish")
+            ? 0
+            : 1);
+  };
+  EXPECT_EXIT(fail(), testing::ExitedWithCode(0), "^k.py:4: n < 9\n$");
+}
+
+TEST_F(Cuda, ExplainsWhyAForkedChildCannotLaunch) {
+  Gpu &gpu = gpuAt(0);
+  pid_t child = fork();
+  if (child == 0)
+    _exit(failsWith(gpu.launch(copy, matrixOn(0), stream), "was forked") ? 0
+                                                                         : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  EXPECT_TRUE(succeeds(gpu.launch(copy, matrixOn(0), stream)));
 }

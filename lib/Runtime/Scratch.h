@@ -13,18 +13,17 @@
 #include <mutex>
 #include <vector>
 
-namespace tile::cuda {
+namespace tile {
 
 /// A call holds `mutex` from its first loan until its last launch.
 class Pool {
 public:
-  Pool(const Driver &driver, bool captured)
-      : driver(driver), captured(captured) {}
+  Pool(Context &context, bool captured)
+      : context(context), captured(captured) {}
 
   /// The call's `index`th loan of that kind. Zeros are written in `stream`, and
   /// only into memory that is new or was spoiled.
-  Result<void *> lend(size_t index, size_t bytes, bool zeroed,
-                      api::Handle stream);
+  Result<void *> lend(size_t index, size_t bytes, bool zeroed, Stream stream);
 
   /// After a call that was cut short, and so may not have left zeros behind.
   void spoil();
@@ -37,37 +36,36 @@ public:
 
 private:
   struct Buffer {
-    api::Address address = 0;
+    void *address = nullptr;
     size_t bytes = 0;
     bool holdsZeros = false;
   };
 
-  Status grow(Buffer &buffer, size_t bytes, api::Handle stream);
+  Status grow(Buffer &buffer, size_t bytes, Stream stream);
 
-  const Driver &driver;
+  Context &context;
   bool captured;
   std::vector<Buffer> plainBuffers, zeroedBuffers;
   /// Too small for later calls, but in use by the graph's earlier ones.
-  std::vector<api::Address> outgrown;
+  std::vector<void *> outgrown;
 };
 
-/// The pools of one device, whose context must be current.
+/// The pools of one GPU, whose context must have been entered.
 class Pools {
 public:
-  explicit Pools(const Driver &driver) : driver(driver) {}
+  explicit Pools(Context &context) : context(context) {}
 
-  Result<Pool *> of(api::Handle stream);
+  Result<Pool *> of(Stream stream);
 
 private:
-  Result<Pool *> ofCapture(uint64_t capture, api::Handle graph,
-                           api::Handle stream);
+  Result<Pool *> ofCapture(Context::Capture capture, Stream stream);
   void freeAbandoned();
 
-  const Driver &driver;
+  Context &context;
   std::mutex mutex;
-  /// By the stream's id: a handle can be reused, or name a stream per thread.
-  std::map<unsigned long long, Pool> streams;
-  std::map<std::pair<uint64_t, api::Handle>, Pool> captures;
+  /// By the stream's id.
+  std::map<uint64_t, Pool> streams;
+  std::map<std::pair<uint64_t, Stream>, Pool> captures;
 };
 
-} // namespace tile::cuda
+} // namespace tile

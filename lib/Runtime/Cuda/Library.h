@@ -8,12 +8,16 @@
 
 namespace tile::cuda {
 
-struct Driver {
-  /// Opens and starts the driver at the first call.
-  static const Result<Driver> &get();
+struct Library {
+  /// Opens and starts the driver.
+  static Result<Library> open();
 
   /// "cannot `action`: " and the driver's reason.
   Error explain(api::Code code, std::string_view action) const;
+
+  Status check(api::Code code, std::string_view action) const {
+    return code == api::success ? Status(Success{}) : explain(code, action);
+  }
 
   /// 1000 * major + 10 * minor.
   int version = 0;
@@ -27,14 +31,16 @@ struct Driver {
 /// spoiling the capture of a graph.
 class RelaxedCapture {
 public:
-  explicit RelaxedCapture(const Driver &driver) : driver(driver) { exchange(); }
+  explicit RelaxedCapture(const Library &library) : library(library) {
+    exchange();
+  }
   RelaxedCapture(const RelaxedCapture &) = delete;
   ~RelaxedCapture() { exchange(); }
 
 private:
-  void exchange() { driver.cuThreadExchangeStreamCaptureMode(&mode); }
+  void exchange() { library.cuThreadExchangeStreamCaptureMode(&mode); }
 
-  const Driver &driver;
+  const Library &library;
   api::CaptureMode mode = api::CaptureMode::Relaxed;
 };
 

@@ -1,4 +1,4 @@
-#include "Driver.h"
+#include "Library.h"
 
 #include "tile/Support/Concat.h"
 
@@ -7,20 +7,20 @@
 using namespace tile;
 using namespace tile::cuda;
 
-static Result<Driver> openDriver() {
-  void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (!library)
+Result<Library> Library::open() {
+  void *handle = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (!handle)
     return Error{concat("there is no NVIDIA driver: ", dlerror()),
                  Error::Kind::System};
 
-  Driver driver;
+  Library library;
   const char *missing = nullptr;
   auto bind = [&]<typename Function>(Function &function, const char *symbol) {
-    function = reinterpret_cast<Function>(dlsym(library, symbol));
+    function = reinterpret_cast<Function>(dlsym(handle, symbol));
     if (!function)
       missing = symbol;
   };
-#define TILE_BIND(symbol, ...) bind(driver.symbol, #symbol);
+#define TILE_BIND(symbol, ...) bind(library.symbol, #symbol);
   TILE_CUDA_FUNCTIONS(TILE_BIND)
 #undef TILE_BIND
   if (missing)
@@ -28,18 +28,18 @@ static Result<Driver> openDriver() {
                         "; install one for CUDA 12.0 or later"),
                  Error::Kind::System};
 
-  if (api::Code code = driver.cuInit(0))
-    return driver.explain(code, "start the NVIDIA driver");
-  driver.cuDriverGetVersion(&driver.version);
-  return driver;
+  if (api::Code code = library.cuInit(0)) {
+    Error error = library.explain(code, "start the NVIDIA driver");
+    if (code == api::notInitialized)
+      error.message += "; a process that was forked from one that had used a "
+                       "GPU cannot use one itself";
+    return error;
+  }
+  library.cuDriverGetVersion(&library.version);
+  return library;
 }
 
-const Result<Driver> &Driver::get() {
-  static const Result<Driver> driver = openDriver();
-  return driver;
-}
-
-Error Driver::explain(api::Code code, std::string_view action) const {
+Error Library::explain(api::Code code, std::string_view action) const {
   const char *name = nullptr, *reason = nullptr;
   bool known = cuGetErrorName(code, &name) == api::success &&
                cuGetErrorString(code, &reason) == api::success;
