@@ -95,7 +95,8 @@ static std::string print(const Scratch &scratch) {
 static std::string print(const KernelPlan &kernel) {
   std::string text = concat(
       "kernel ", quote(kernel.symbol), " blocks %", kernel.blocks, " threads ",
-      kernel.threads, " cluster ", kernel.clusterSize, " shared ",
+      kernel.threads, " cluster ", kernel.clusterSize,
+      kernel.clustered ? concat(" if %", *kernel.clustered) : "", " shared ",
       kernel.sharedBytes, flag(kernel.dependent, "dependent"), '\n');
   for (const TensorMap &map : kernel.tensorMaps) {
     text += concat("  map array ", map.array, " swizzle ", map.swizzleBytes,
@@ -216,8 +217,10 @@ private:
     KernelPlan kernel{.symbol = string(),
                       .blocks = after("blocks").value(),
                       .threads = after("threads").number<int>(),
-                      .clusterSize = after("cluster").number<int>(),
-                      .sharedBytes = after("shared").number<int>()};
+                      .clusterSize = after("cluster").number<int>()};
+    if (accept("if"))
+      kernel.clustered = value();
+    kernel.sharedBytes = after("shared").number<int>();
     kernel.dependent = accept("dependent");
     while (accept("map"))
       kernel.tensorMaps.push_back(parseTensorMap());

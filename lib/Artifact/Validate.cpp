@@ -131,6 +131,8 @@ private:
   void check(const KernelPlan &kernel) {
     require(!kernel.symbol.empty(), "it has no symbol");
     checkValue(kernel.blocks);
+    if (kernel.clustered)
+      checkValue(*kernel.clustered);
     checkRange("threads", kernel.threads, 1, maxThreads);
     checkRange("the cluster size", kernel.clusterSize, 1, maxClusterSize);
     require(kernel.sharedBytes >= 0, "its shared size is negative");

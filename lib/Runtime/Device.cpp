@@ -87,6 +87,12 @@ static Result<ResolvedTensorMap> resolve(const TensorMap &map,
   return resolved;
 }
 
+static int clusterSizeOf(const KernelPlan &kernel, const Evaluation &values) {
+  return kernel.clustered && values[*kernel.clustered] == 0
+             ? 1
+             : kernel.clusterSize;
+}
+
 static Status checkLaunchable(const LaunchPlan &plan,
                               const Evaluation &values) {
   for (const Guard &guard : plan.guards)
@@ -97,7 +103,7 @@ static Status checkLaunchable(const LaunchPlan &plan,
     if (blocks > std::numeric_limits<int32_t>::max())
       return Error{concat("kernel '", kernel.symbol, "' needs ", blocks,
                           " blocks, and a launch has at most 2^31 - 1")};
-    if (blocks > 0 && blocks % kernel.clusterSize != 0)
+    if (blocks > 0 && blocks % clusterSizeOf(kernel, values) != 0)
       return Error{concat("kernel '", kernel.symbol, "' needs ", blocks,
                           " blocks, which do not form clusters of ",
                           kernel.clusterSize)};
@@ -147,8 +153,12 @@ Status tile::runPlan(const LaunchPlan &plan,
     bits.resize(kernel.arguments.size());
     for (size_t i = 0; i < bits.size(); ++i)
       bits[i] = bitsOf(kernel.arguments[i], values);
-    Launch launch{kernel, index, static_cast<uint32_t>(values[kernel.blocks]),
-                  unused.first(kernel.tensorMaps.size()), bits};
+    Launch launch{kernel,
+                  index,
+                  static_cast<uint32_t>(values[kernel.blocks]),
+                  unused.first(kernel.tensorMaps.size()),
+                  bits,
+                  clusterSizeOf(kernel, values)};
     if (Status status = device.launch(launch); !status)
       return status;
     unused = unused.subspan(kernel.tensorMaps.size());

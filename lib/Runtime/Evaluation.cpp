@@ -51,19 +51,21 @@ static int64_t castScalar(const Argument &argument, DType dtype) {
                            : static_cast<int64_t>(high) >> spare;
 }
 
-static __int128 floorDivide(__int128 a, __int128 b) {
-  return b == 0 ? 0 : a / b - (a % b != 0 && (a < 0) != (b < 0));
+static __int128 floorDivide(int64_t a, int64_t b) {
+  if (b == 0 || b == -1)
+    return __int128{a} * b;
+  return a / b - (a % b != 0 && (a < 0) != (b < 0));
 }
 
 /// Exact, so that the caller's truncation wraps.
-static __int128 combine(Step::Kind kind, __int128 a, __int128 b) {
+static __int128 combine(Step::Kind kind, int64_t a, int64_t b) {
   switch (kind) {
   case Step::Kind::Add:
-    return a + b;
+    return __int128{a} + b;
   case Step::Kind::Subtract:
-    return a - b;
+    return __int128{a} - b;
   case Step::Kind::Multiply:
-    return a * b;
+    return __int128{a} * b;
   case Step::Kind::FloorDivide:
     return floorDivide(a, b);
   case Step::Kind::Minimum:
@@ -144,21 +146,23 @@ const ArrayView &Evaluation::array(size_t index) {
 }
 
 Status Evaluation::borrowScratch() {
-  if (scratch.empty())
-    return Success{};
+  bool borrowed = false;
   for (size_t i = 0; i < scratch.size(); ++i) {
     ArrayView view = array(arguments.size() + i);
+    if (isEmpty(view))
+      continue;
     int64_t bytes = bytesOf(view.dtype);
-    if (!isEmpty(view))
-      for (int64_t extent : view.shape)
-        if (__builtin_mul_overflow(bytes, extent, &bytes))
-          return Error{"the kernel needs 2^63 bytes of scratch or more"};
+    for (int64_t extent : view.shape)
+      if (__builtin_mul_overflow(bytes, extent, &bytes))
+        return Error{"the kernel needs 2^63 bytes of scratch or more"};
     Result<void *> memory = device.borrow(bytes, plan.scratch[i].zeroed);
     if (!memory)
       return memory.error();
     view.data = *memory;
     scratch[i] = std::move(view);
+    borrowed = true;
   }
-  run();
+  if (borrowed)
+    run();
   return Success{};
 }

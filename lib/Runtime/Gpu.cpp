@@ -107,6 +107,8 @@ Result<Gpu *> Gpu::holding(std::span<const Argument> arguments) {
   return refusal ? *refusal : absence.value_or(Error{});
 }
 
+int Gpu::multiprocessors() const { return state.context->multiprocessors(); }
+
 Result<std::string> Gpu::target() const { return state.context->target(); }
 
 Result<int> Gpu::sharedBytesOption() const {

@@ -152,6 +152,8 @@ struct KernelPlan {
   bool dependent = false;
   std::vector<TensorMap> tensorMaps;
   std::vector<KernelArgument> arguments;
+  /// If this is 0, the launch forms no clusters after all.
+  std::optional<PlanValue> clustered;
 
   bool operator==(const KernelPlan &) const = default;
 };

@@ -42,6 +42,8 @@ struct Launch {
   /// One for each of `kernel.arguments`: its bits, zero-extended, or the index
   /// of its tensor map.
   std::span<const uint64_t> arguments;
+  /// That of `kernel`, or 1 if this launch forms no clusters.
+  int clusterSize = 1;
 };
 
 /// Where one call runs.

@@ -52,6 +52,7 @@ public:
 
   Vendor vendor() const { return maker; }
   int ordinal() const { return number; }
+  int multiprocessors() const;
 
   /// What to compile for; an error for a GPU that Tilewright has no target for.
   Result<std::string> target() const;

@@ -297,7 +297,7 @@ Status CudaContext::enqueue(Function function, const Launch &launch,
   using enum api::LaunchAttribute::Id;
   std::array<api::LaunchAttribute, 2> attributes{};
   unsigned count = 0;
-  if (auto size = static_cast<unsigned>(kernel.clusterSize); size > 1)
+  if (auto size = static_cast<unsigned>(launch.clusterSize); size > 1)
     attributes[count++] = {ClusterShape, {size, 1, 1}};
   if (kernel.dependent)
     attributes[count++] = {DependentLaunch, {1}};

@@ -296,6 +296,17 @@ TEST_F(Cuda, MarksADependentLaunch) {
   }
 }
 
+TEST_F(Cuda, FormsClustersOnlyIfThePlanSaysSo) {
+  Artifact artifact = copyKernel();
+  artifact.plan.kernels[0].clustered = 0; // The number of rows.
+  artifact.plan = *parsePlan(printPlan(artifact.plan));
+  for (int rows : {0, 100}) {
+    ASSERT_TRUE(succeeds(
+        gpuAt(0).launch(executable(artifact), matrixOn(0, rows), stream)));
+    EXPECT_EQ(log.launches.back().clusterSize, rows ? 2u : 1u);
+  }
+}
+
 TEST_F(Cuda, AllocatesAndCopies) {
   Gpu &gpu = gpuAt(1);
   std::string there = "tile", back = "....";
