@@ -153,12 +153,13 @@ def SplitReductions : Tile_Pass<"split-reductions"> {
     Applies to a loop of a grid's body that comes before the item's first write
     and carries only sums, maxima, minima and repaired sums. The grid gains a
     last axis, along which each item takes one part of the loop's range and
-    saves its results in a `tile.scratch`. A second grid merges them, in a
-    fixed order and by the loop's own repair, and runs the rest of the item.
-    With one split, the first grid finishes the item and the second is empty.
+    saves its results in a `tile.scratch`. Whichever part is saved last merges
+    them all, in a fixed order and by the loop's own repair, and runs the rest
+    of the item; none waits. With one split, nothing is saved.
 
-    Unless `splits` is given, only fused loops over at most 16 rows are split,
-    and each launch chooses the number that fills the multiprocessors best.
+    Unless `splits` is given, it splits only fused loops over at most 16 rows,
+    and loops of matmuls that are all of an item's heavy work. Each launch then
+    chooses the number that fills the multiprocessors best.
 
     Reassociates sums, so rounding moves.
   }];
