@@ -21,6 +21,7 @@ static constexpr auto table = std::to_array<OptionInfo>({
     {"simplify_arithmetic", &Options::simplifyArithmetic, "Fold scales into exponentials"},
     {"splits", &Options::splits, "Blocks that share a reduction; 0 to choose", 1024},
     {"warps", &Options::warps, "Warps that compute; 0 to choose", 32},
+    {"cluster", &Options::cluster, "Blocks that work together; 0 to choose", 8},
     {"persistent", &Options::persistent, "Let a block take many items"},
     {"reorder_items", &Options::reorderItems, "Order the items for the L2 cache"},
     {"work_queue", &Options::workQueue, "Hand out uneven items from a queue"},

@@ -63,13 +63,14 @@ void tile::buildLoweringPipeline(OpPassManager &pm, const Options &options) {
   kernel.addPass(createIsolateGrids());
   kernel.addPass(createClassifyAccesses({target, options.bulkCopy}));
   kernel.addPass(createNarrowIntegers());
-  kernel.addPass(createAssignWarps({target, options.warps}));
+  kernel.addPass(createAssignWarps({target, options.warps, options.cluster}));
   const Target *chip = findTarget(target);
   if (options.warpSpecialize && chip && chip->specializesWarps)
     kernel.addPass(createSpecializeWarps({target, options.stages}));
   else
     kernel.addPass(createStageLoads({target, options.stages}));
   kernel.addPass(createExpandIntegers());
+  kernel.addPass(createShareLoads({target, options.cluster}));
   kernel.addPass(createScheduleGrid(
       {target, options.persistent, options.reorderItems, options.workQueue}));
   kernel.addPass(createExpandMath({options.exact}));

@@ -47,6 +47,7 @@ static constexpr Target hopper = [] {
   Target target = ampere;
   target.name = "sm_90a";
   target.architecture = 90;
+  target.maxBlocksPerCluster = 8;
   target.warpsPerGroup = 4;
   target.specializesWarps = true;
   target.sharedBytesPerBlock = 227 * 1024;

@@ -1,4 +1,4 @@
-// RUN: tile-opt %s --split-input-file --verify-diagnostics --tile-assign-warps=warps=4 --tile-assign-layouts | FileCheck %s
+// RUN: tile-opt %s --split-input-file --verify-diagnostics --tile-assign-warps='warps=4 cluster=1' --tile-assign-layouts | FileCheck %s
 
 !halves = !tile.array<?x?xf16, contiguous = 1>
 !singles = !tile.array<?x?xf32, contiguous = 1>

@@ -26,6 +26,9 @@ struct Options {
 
   /// Warps that compute, beside the producer's; 0 lets the compiler choose.
   int warps = 0;
+  /// Blocks that share their operands' loads, or hold one long row between
+  /// them; 0 lets the compiler and each launch choose.
+  int cluster = 0;
   /// Let a block take one item after another, where that pays.
   bool persistent = true;
   /// Visit the items in an order that shares operands in the L2 cache.

@@ -17,6 +17,8 @@ struct Target {
 
   int lanesPerWarp;
   int maxWarpsPerBlock;
+  /// Blocks that can run together, and reach each other's shared memory.
+  int maxBlocksPerCluster = 1;
   /// Warps that issue one matrix instruction, and share a register budget.
   int warpsPerGroup;
 

@@ -13,8 +13,6 @@ using namespace tile;
 using namespace tile::gpu;
 using namespace tile::threads;
 
-static constexpr unsigned clusterSharedSpace = 7;
-
 static Value tensorMapParameter(KernelFunction &kernel, const TensorMap &map) {
   std::vector<TensorMap> &maps = kernel.plan.tensorMaps;
   auto index = static_cast<uint32_t>(llvm::find(maps, map) - maps.begin());
@@ -127,29 +125,62 @@ static Coordinates boxFor(const SharedLayout &layout, const Target &target) {
   return box;
 }
 
-static void lowerCopy(ThreadBuilder &builder, CopyOp op) {
-  const SharedLayout &layout = op.getLayout().getLayout();
-  Coordinates box = boxFor(layout, builder.kernel.target);
+static Digits cornersOf(const SharedLayout &layout, const Coordinates &box) {
   Digits corners;
   for (int axis : llvm::reverse(layout.order))
     corners.push_back({axis, layout.extents[axis] / box[axis], box[axis]});
+  return corners;
+}
+
+/// Low enough for each sender to have one. A block that sent nothing would not
+/// hold the others back, and they could signal it a lap early.
+static Coordinates boxFor(const SharedLayout &layout, const Target &target,
+                          int64_t senders) {
+  Coordinates box = boxFor(layout, target);
+  int64_t &rows = box[layout.order.back()];
+  while (rows > SharedLayout::swizzleRows &&
+         (layout.extents[layout.order.back()] % rows != 0 ||
+          countOf(cornersOf(layout, box)) < senders))
+    rows -= SharedLayout::swizzleRows;
+  return box;
+}
+
+static void lowerCopy(ThreadBuilder &builder, CopyOp op) {
+  const SharedLayout &layout = op.getLayout().getLayout();
+  const KernelFunction &kernel = builder.kernel;
+  int64_t senders = op.getMulticast() ? kernel.plan.clusterSize : 1;
+  Coordinates box = boxFor(layout, kernel.target, senders);
+  Digits corners = cornersOf(layout, box);
 
   builder.when(builder.leadsRole(), [&] {
     Boxes boxes(builder, op, layout, box);
     Value signal = builder.sharedAddress(op.getSignal());
     int64_t bytes = elementBytes(op.getArray().getType());
-    for (int64_t number : llvm::seq(countOf(corners))) {
+    auto send = [&](int64_t number, Value receivers) {
       Coordinates at = positionOf(corners, number, box.size());
       Value destination = builder.make<LLVM::AddrSpaceCastOp>(
-          builder.getType<LLVM::LLVMPointerType>(clusterSharedSpace),
+          builder.getType<LLVM::LLVMPointerType>(nvvm::clusterSharedSpace),
           builder.sharedAddress(
               builder.add(op.getOffset(), layout.offsetOf(at) * bytes)));
       builder.make<NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp>(
           destination, boxes.map,
           boxes.coordinates(builder.origin(box.size()), at), signal,
-          ValueRange(), Value(), Value(), NVVM::TMALoadMode::TILE,
+          ValueRange(), receivers, Value(), NVVM::TMALoadMode::TILE,
           /*isCTAOnly=*/false, nullptr, Value());
-    }
+    };
+    builder.when(senders > 1 ? builder.equals(kernel.clusterSize, 1) : Value(),
+                 [&] {
+                   for (int64_t number : llvm::seq(countOf(corners)))
+                     send(number, Value());
+                 });
+    if (senders == 1)
+      return;
+    Value all = builder.constant((1 << senders) - 1, builder.getI16Type());
+    builder.when(nvvm::isClustered(builder, kernel), [&] {
+      for (int64_t number : llvm::seq(countOf(corners)))
+        builder.when(builder.equals(kernel.rank, number % senders),
+                     [&] { send(number, all); });
+    });
   });
 }
 

@@ -1,6 +1,7 @@
 tile_mlir_library(TileGPUToNVVM
   AsyncCopies.cpp
   BulkCopies.cpp
+  Clusters.cpp
   ConvertTileGPUToNVVM.cpp
   MatrixMoves.cpp
   Messages.cpp

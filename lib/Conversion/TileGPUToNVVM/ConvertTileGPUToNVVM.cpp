@@ -49,6 +49,7 @@ static void markAsKernel(KernelFunction &kernel) {
 static LogicalResult lowerGrid(KernelFunction &kernel) {
   markAsKernel(kernel);
   nvvm::publishSignals(kernel);
+  nvvm::outlivePeersAccesses(kernel);
   nvvm::drainBulkStores(kernel);
 
   Lowerings lowerings(kernel);
@@ -56,6 +57,7 @@ static LogicalResult lowerGrid(KernelFunction &kernel) {
   nvvm::addAsyncCopyLowerings(lowerings);
   nvvm::addMessageLowerings(lowerings, kernel);
   nvvm::addBulkCopyLowerings(lowerings);
+  nvvm::addClusterLowerings(lowerings);
   if (nvvm::isHopper(kernel.target))
     nvvm::addWgmmaLowerings(lowerings);
   else

@@ -80,6 +80,8 @@ private:
 
   /// Barrier 0 is the whole block's.
   void barrier(Builder &builder, const RoleThreads &role) const override {
+    if (role.blocks > 1)
+      return nvvm::syncCluster(builder);
     Value number = i32(builder, role.index + 1),
           count = i32(builder, role.count);
     NVVM::BarrierOp::create(builder, Type(), number, count, nullptr, Value());
@@ -94,7 +96,8 @@ private:
 
   bool storeMatrices(ThreadBuilder &builder, const Fragment &fragment,
                      const SharedTile &destination) const override {
-    return hopper && nvvm::storeMatrices(builder, fragment, destination);
+    return hopper && builder.role.blocks == 1 &&
+           nvvm::storeMatrices(builder, fragment, destination);
   }
 
   Values loadMatrices(ThreadBuilder &builder, const Layout &layout,

@@ -8,15 +8,22 @@
 
 namespace tile::nvvm {
 
+inline constexpr unsigned clusterSharedSpace = 7;
+
 inline bool isHopper(const Target &target) { return target.architecture >= 90; }
 
 const threads::Instructions &instructions(const Target &target);
 
 void syncWarp(mlir::ImplicitLocOpBuilder &builder);
+void syncCluster(mlir::ImplicitLocOpBuilder &builder);
+/// Whether this launch has chosen to form the clusters that its grid allows.
+mlir::Value isClustered(mlir::ImplicitLocOpBuilder &builder,
+                        const threads::KernelFunction &kernel);
 void fenceAsyncProxy(mlir::ImplicitLocOpBuilder &builder);
 
 void addSignalLowerings(threads::Lowerings &lowerings);
 void addBulkCopyLowerings(threads::Lowerings &lowerings);
+void addClusterLowerings(threads::Lowerings &lowerings);
 void addWgmmaLowerings(threads::Lowerings &lowerings);
 void addMmaSyncLowerings(threads::Lowerings &lowerings);
 void addAsyncCopyLowerings(threads::Lowerings &lowerings);
@@ -27,6 +34,9 @@ void addMessageLowerings(threads::Lowerings &lowerings,
 void publishSignals(threads::KernelFunction &kernel);
 /// Before the lowerings: keeps a role alive while its stores read its memory.
 void drainBulkStores(threads::KernelFunction &kernel);
+/// Before the lowerings: no block touches one that has yet to start, or is
+/// gone.
+void outlivePeersAccesses(threads::KernelFunction &kernel);
 /// After the lowerings, which add the maps.
 void prefetchTensorMaps(threads::KernelFunction &kernel);
 

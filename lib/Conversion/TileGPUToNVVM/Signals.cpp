@@ -17,8 +17,9 @@ static void lowerInit(ThreadBuilder &builder, InitSignalsOp op) {
   Value signal = builder.sharedAddress(
       builder.add(builder.multiply(loop.getInductionVar(), signalBytes),
                   op.getOffsetAttr().getInt()));
+  Value blocks = op.getPerBlock() ? builder.kernel.clusterSize : builder.i32(1);
   builder.make<NVVM::MBarrierInitOp>(
-      signal, builder.i32(op.getArrivalsAttr().getInt()), Value());
+      signal, builder.multiply(blocks, op.getArrivalsAttr().getInt()), Value());
 }
 
 void nvvm::publishSignals(KernelFunction &kernel) {
@@ -28,6 +29,12 @@ void nvvm::publishSignals(KernelFunction &kernel) {
   if (isHopper(kernel.target))
     NVVM::FenceMbarrierInitOp::create(builder);
   NVVM::BarrierOp::create(builder);
+  if (!kernel.clusterSize)
+    return;
+  builder.setInsertionPointToStart(
+      scf::IfOp::create(builder, isClustered(builder, kernel)).thenBlock());
+  NVVM::ClusterArriveRelaxedOp::create(builder, /*aligned=*/UnitAttr());
+  NVVM::ClusterWaitOp::create(builder, /*aligned=*/UnitAttr());
 }
 
 static void lowerAwait(ThreadBuilder &builder, AwaitOp op) {

@@ -31,7 +31,6 @@ KernelFunction::KernelFunction(GridOp grid, StringRef symbol,
       entry(grid.getLoc(), grid->getParentOp()) {
   auto map = grid->getAttrOfType<ArrayAttr>(TileGPUDialect::sharedMapAttr);
   plan.symbol = symbol;
-  plan.blocks = planner.valueOf(grid.getCounts().front());
   plan.sharedBytes = static_cast<int>(sharedBytesOf(map));
 
   SetVector<Value> captures;
@@ -42,9 +41,7 @@ KernelFunction::KernelFunction(GridOp grid, StringRef symbol,
   function->setAttr("tile.shared_map", map);
   Block *body = entry.createBlock(&function.getBody());
   thread = instructions.threadIndex(entry);
-  Value block = arith::ExtUIOp::create(entry, entry.getI64Type(),
-                                       instructions.blockIndex(entry));
-  grid.getIndices().front().replaceAllUsesWith(block);
+  numberBlocks(grid);
   warp = instructions.uniform(
       entry, arith::DivUIOp::create(
                  entry, thread,
@@ -129,6 +126,31 @@ void KernelFunction::replaceCaptures(const SetVector<Value> &captures) {
   }
 }
 
+void KernelFunction::numberBlocks(GridOp grid) {
+  Value item = instructions.blockIndex(entry), size;
+  int64_t spread = blocksOf(*roles.getOps<RoleOp>().begin());
+  plan.blocks = planner.valueOf(grid.getCounts().front());
+  plan.clusterSize = static_cast<int>(std::max(clusterOf(grid), spread));
+  if (plan.clusterSize > 1) {
+    PlanValue blocks = planner.constant(spread);
+    size = arith::ConstantIntOp::create(entry, spread, 32);
+    if (spread == 1) {
+      blocks = planner.valueOf(grid.getCounts().back());
+      plan.clustered =
+          planner.step(Step::Kind::Less, planner.constant(1), blocks);
+      size = clusterSize =
+          pass(blocks, entry.getI32Type(), /*fits32Bits=*/true);
+    }
+    plan.blocks = planner.step(Step::Kind::Multiply, plan.blocks, blocks);
+    rank = arith::RemUIOp::create(entry, item, size);
+    item = arith::DivUIOp::create(entry, item, size);
+  }
+  for (auto [index, number] :
+       llvm::zip(grid.getIndices(), std::array{item, rank}))
+    index.replaceAllUsesWith(
+        arith::ExtUIOp::create(entry, entry.getI64Type(), number));
+}
+
 void KernelFunction::numberThreads() {
   SmallVector<Attribute> descriptions;
   int64_t lanes = target.lanesPerWarp, firstWarp = 0;
@@ -138,17 +160,27 @@ void KernelFunction::numberThreads() {
     auto constant = [&](int64_t value) {
       return arith::ConstantIntOp::create(builder, value, 32);
     };
-    threads[role] = {
-        arith::SubIOp::create(builder, thread, constant(firstWarp * lanes)),
-        arith::RemUIOp::create(builder, thread, constant(lanes)),
-        arith::SubIOp::create(builder, warp, constant(firstWarp)),
-        static_cast<int64_t>(index),
-        firstWarp,
-        warpsOf(role) * lanes,
-        isSolo(role)};
-    firstWarp += warpsOf(role);
+    int64_t blocks = blocksOf(role), warps = warpsOf(role) / blocks;
+    auto inRole = [&](Value inBlock, int64_t perWarp) -> Value {
+      if (blocks == 1)
+        return arith::SubIOp::create(builder, inBlock,
+                                     constant(firstWarp * perWarp));
+      return arith::AddIOp::create(
+          builder, inBlock,
+          arith::MulIOp::create(builder, rank, constant(warps * perWarp)));
+    };
+    threads[role] = {inRole(thread, lanes),
+                     arith::RemUIOp::create(builder, thread, constant(lanes)),
+                     inRole(warp, 1),
+                     static_cast<int64_t>(index),
+                     firstWarp,
+                     warpsOf(role) * lanes,
+                     isSolo(role),
+                     blocks};
+    firstWarp += warps;
     descriptions.push_back(builder.getDictionaryAttr(
-        {{"name", role.getNameAttr()}, {"warps", role.getWarpsAttr()}}));
+        {{"name", role.getNameAttr()},
+         {"warps", builder.getI64IntegerAttr(warps)}}));
   }
   plan.threads = static_cast<int>(firstWarp * lanes);
   function->setAttr("tile.roles", entry.getArrayAttr(descriptions));

@@ -18,6 +18,8 @@ struct RoleThreads {
   int64_t index = 0;
   int64_t firstWarp = 0, count = 0;
   bool solo = false;
+  /// The numbers above run on through this many blocks of a cluster.
+  int64_t blocks = 1;
 };
 
 /// Parameters are added as the lowering asks for them, so the function takes
@@ -55,10 +57,15 @@ public:
   const Instructions &instructions;
   /// In the whole block.
   mlir::Value thread, warp;
+  /// Null unless the grid has an axis for a cluster's blocks.
+  mlir::Value clusterSize;
+  /// The block's place in its cluster, if it may be in one.
+  mlir::Value rank;
 
 private:
   mlir::Value pass(PlanValue value, mlir::Type type, bool fits32Bits);
   void replaceCaptures(const llvm::SetVector<mlir::Value> &captures);
+  void numberBlocks(GridOp grid);
   void numberThreads();
 
   bool narrow;

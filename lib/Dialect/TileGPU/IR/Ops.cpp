@@ -11,8 +11,39 @@ using namespace tile::gpu;
 int64_t tile::gpu::launchRegistersOf(RolesOp roles, const Target &target) {
   int64_t warps = 0;
   for (RoleOp role : roles.getOps<RoleOp>())
-    warps += warpsOf(role);
+    warps += warpsOf(role) / blocksOf(role);
   return target.launchRegisters(warps);
+}
+
+static int64_t countAt(Operation *op, StringRef name) {
+  auto count = op->getAttrOfType<IntegerAttr>(name);
+  return count ? std::max<int64_t>(count.getValue().getLimitedValue(1024), 1)
+               : 1;
+}
+
+int64_t tile::gpu::clusterOf(GridOp grid) {
+  return grid.getCounts().empty() ? 1
+                                  : countAt(grid, TileGPUDialect::clusterAttr);
+}
+
+int64_t tile::gpu::blocksOf(RoleOp role) {
+  return countAt(role, TileGPUDialect::blocksAttr);
+}
+
+static LogicalResult verifyInCluster(Operation *op, bool needsCluster) {
+  auto grid = op->getParentOfType<GridOp>();
+  if (needsCluster && grid && clusterOf(grid) == 1)
+    return op->emitOpError("expected a grid that has '")
+           << TileGPUDialect::clusterAttr << "'";
+  return success();
+}
+
+LogicalResult InitSignalsOp::verify() {
+  return verifyInCluster(*this, getPerBlock());
+}
+
+LogicalResult ArriveOp::verify() {
+  return verifyInCluster(*this, getEverywhere());
 }
 
 int64_t tile::gpu::registersOf(RoleOp role, const Target &target) {
@@ -159,6 +190,10 @@ SmallVector<int64_t> CopyOp::getShape() {
 }
 
 LogicalResult CopyOp::verify() {
+  if (getMulticast() && !getSignal())
+    return emitOpError("expected a signal for a multicast");
+  if (failed(verifyInCluster(*this, getMulticast())))
+    return failure();
   const SharedLayout &layout = getLayout().getLayout();
   if (getShape().size() != layout.extents.size())
     return emitOpError() << "copies " << getShape().size()

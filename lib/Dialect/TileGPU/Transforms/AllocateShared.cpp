@@ -67,6 +67,8 @@ public:
   }
 
   LogicalResult run() {
+    if (elastics.empty())
+      keepSmallScratchApart();
     for (Elastic &elastic : llvm::reverse(elastics))
       if (lifetimes.lookup(elastic.op).loop && place() > capacity)
         fillInPlace(elastic);
@@ -107,6 +109,15 @@ public:
   }
 
 private:
+  /// Reusing a buffer costs a barrier, which a few bytes are not worth.
+  void keepSmallScratchApart() {
+    constexpr int64_t few = 2048;
+    if (llvm::sum_of(llvm::map_range(scratch, std::mem_fn(&Buffer::bytes))) <=
+        std::min(few, capacity / 2))
+      for (Buffer &buffer : scratch)
+        buffer.role = nullptr;
+  }
+
   void fillInPlace(Elastic &ring) {
     remarkNotPrefetched(ring.op, "shared memory is short");
     ring.op->setAttr(inPlaceAttr, UnitAttr::get(grid.getContext()));

@@ -273,13 +273,30 @@ private:
     if (layout.warpRun(axis) == layout.getExtents()[axis])
       return;
 
-    // Each thread finishes for itself, from the partial results of all warps.
+    // Each warp finishes for itself, from the partial results of all.
     builder.setInsertionPoint(reduce);
     source.set(PartialReduceOp::create(builder, reduce.getLoc(),
                                        reduce.getCombiner(), source.get(), axis,
                                        /*perLane=*/false));
-    require(source, *Layout::create(layoutOf(source.get()).getExtents(),
-                                    result.getLanes(), result.getWarps()));
+    require(source, finishingLayout(layoutOf(source.get()), layout, axis));
+  }
+
+  /// Each thread reads a few partial results whole. Many are shared among the
+  /// lanes that shared the source.
+  static Layout finishingLayout(const Layout &partial, const Layout &source,
+                                int axis) {
+    constexpr int64_t few = 16;
+    Layout result = source.collapsed(axis);
+    Coordinates extents = partial.getExtents();
+    if (extents[axis] <= few)
+      return *Layout::create(extents, result.getLanes(), result.getWarps());
+    Digits lanes = source.getLanes();
+    int64_t covered = 1;
+    for (Digit &digit : lanes)
+      if (digit.axis == axis)
+        digit.stride = std::exchange(covered, covered * digit.radix);
+    extents[axis] = llvm::alignTo(extents[axis], covered);
+    return *Layout::create(extents, lanes, result.getWarps());
   }
 
   void rewriteMatmul(MatmulOp matmul) {

@@ -44,9 +44,10 @@ static bool hasRowOf(GridOp grid, int64_t elements) {
 
 /// A power of two, which shares out rows evenly. A single row takes fewer warps
 /// if they pad it less: 5120 elements fill 5 warps, where 8 would cover 6144.
-static int64_t warpsForTiles(GridOp grid, const Target &target) {
+static int64_t warpsForTiles(GridOp grid, const Target &target,
+                             int64_t blocks) {
   int64_t elements = largestTile(grid), most = 1;
-  int64_t perLane = divideUp(elements, target.lanesPerWarp);
+  int64_t perLane = divideUp(elements, blocks * target.lanesPerWarp);
   while (most < target.maxWarpsPerBlock && perLane > most * fullShare(most))
     most *= 2;
   if (!hasRowOf(grid, elements))
@@ -85,7 +86,36 @@ static int64_t warpsForAccumulators(GridOp grid, const Target &target) {
              : many;
 }
 
-static int64_t chooseWarps(GridOp grid, const Target &target) {
+/// Whether no tile is rearranged, which would take it through shared memory.
+static bool exchangesOnlyReductions(GridOp grid) {
+  auto longAxes = [](Value tile) {
+    return llvm::filter_to_vector(tileType(tile).getShape(),
+                                  [](int64_t size) { return size > 1; });
+  };
+  return !grid.walk([&](Operation *op) -> WalkResult {
+                if (auto reshape = dyn_cast<ReshapeOp>(op))
+                  return success(longAxes(reshape.getSource()) ==
+                                 longAxes(reshape));
+                return failure(
+                    isa<MatmulOp, TransposeOp, SliceOp, TakeOp, TicketOp>(op));
+              })
+              .wasInterrupted();
+}
+
+/// A tile should leave a multiprocessor room for a second block, which loads
+/// while the first computes.
+static int64_t chooseBlocks(GridOp grid, int64_t asked, const Target &target) {
+  if (target.maxBlocksPerCluster == 1 || !exchangesOnlyReductions(grid))
+    return 1;
+  int64_t share = target.registersPerBlock / 4;
+  int64_t needed = llvm::PowerOf2Ceil(divideUp(largestTile(grid), share));
+  if (asked == 0 && needed <= 2)
+    return 1;
+  return std::min<int64_t>(asked > 0 ? asked : needed,
+                           target.maxBlocksPerCluster);
+}
+
+static int64_t chooseWarps(GridOp grid, const Target &target, int64_t blocks) {
   ShapedType largest;
   grid.walk([&](MatmulOp matmul) {
     if (suitsTensorCores(matmul) &&
@@ -97,7 +127,7 @@ static int64_t chooseWarps(GridOp grid, const Target &target) {
     return warpsForAccumulators(grid, target);
   if (largest)
     return warpsForMatmul(largest.getDimSize(0), grid, target);
-  return warpsForTiles(grid, target);
+  return warpsForTiles(grid, target, blocks);
 }
 
 /// Whether what is computed from a product, element by element, is reduced
@@ -121,12 +151,15 @@ static bool wantsWholeRows(RoleOp role) {
   return false;
 }
 
-static void wrapInRole(GridOp grid, int64_t warps) {
+static void wrapInRole(GridOp grid, int64_t warps, int64_t blocks) {
   Block *body = grid.getBody();
   auto builder = OpBuilder::atBlockEnd(body);
   auto roles = RolesOp::create(builder, grid.getLoc());
   builder.setInsertionPointToStart(roles.getBody());
-  auto role = RoleOp::create(builder, grid.getLoc(), "main", warps);
+  auto role = RoleOp::create(builder, grid.getLoc(), "main", warps * blocks);
+  if (blocks > 1)
+    role->setAttr(TileGPUDialect::blocksAttr,
+                  builder.getI64IntegerAttr(blocks));
   role.getBody()->getOperations().splice(role.getBody()->end(),
                                          body->getOperations(), body->begin(),
                                          roles->getIterator());
@@ -135,8 +168,14 @@ static void wrapInRole(GridOp grid, int64_t warps) {
 static LogicalResult checkRoles(RolesOp roles, const Target &target) {
   int64_t warps = 0, count = 0;
   for (RoleOp role : roles.getOps<RoleOp>()) {
-    auto own = static_cast<int64_t>(
-        std::min<uint64_t>(role.getWarps(), target.maxWarpsPerBlock + 1));
+    int64_t blocks = blocksOf(role);
+    if (blocks > 1 &&
+        (blocks > target.maxBlocksPerCluster || role.getWarps() % blocks != 0 ||
+         !llvm::hasSingleElement(*roles.getBody()) ||
+         !exchangesOnlyReductions(roles->getParentOfType<GridOp>())))
+      return role.emitOpError("cannot be spread over ") << blocks << " blocks";
+    auto own = static_cast<int64_t>(std::min<uint64_t>(
+        role.getWarps() / blocks, target.maxWarpsPerBlock + 1));
     WalkResult result = role.walk([&](MatmulOp matmul) -> WalkResult {
       if (!suitsTensorCores(matmul))
         return success();
@@ -174,8 +213,11 @@ struct AssignWarps : tile::gpu::impl::AssignWarpsBase<AssignWarps> {
     if (!target || failed(checkStage(getOperation(), Stage::Isolated)))
       return signalPassFailure();
     for (GridOp grid : getOperation().getOps<GridOp>()) {
-      if (grid.getOps<RolesOp>().empty())
-        wrapInRole(grid, warps > 0 ? warps : chooseWarps(grid, *target));
+      if (grid.getOps<RolesOp>().empty()) {
+        int64_t blocks = chooseBlocks(grid, cluster, *target);
+        wrapInRole(grid, warps > 0 ? warps : chooseWarps(grid, *target, blocks),
+                   blocks);
+      }
       if (failed(checkRoles(cast<RolesOp>(grid.getBody()->back()), *target)))
         return signalPassFailure();
       grid.walk([&](RoleOp role) {

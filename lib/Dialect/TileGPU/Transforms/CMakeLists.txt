@@ -21,6 +21,7 @@ tile_mlir_library(TileGPUTransforms
   Rings.cpp
   RotateLoop.cpp
   ScheduleGrid.cpp
+  ShareLoads.cpp
   SpecializeWarps.cpp
   Stage.cpp
   StageLoads.cpp

@@ -108,9 +108,15 @@ private:
            isBefore(first.release, second.get);
   }
 
+  static bool isMulticast(Operation *put) {
+    return llvm::any_of(put->getOperands(), tile::gpu::isMulticast);
+  }
+
   bool mayMerge(Ring &earlier, Ring &later, bool withinBlocks) const {
     if (earlier.handovers.empty() || later.handovers.empty() ||
-        earlier.create.getType() != later.create.getType())
+        earlier.create.getType() != later.create.getType() ||
+        isMulticast(earlier.handovers.front().put) !=
+            isMulticast(later.handovers.front().put))
       return false;
     for (const Handover &a : earlier.handovers)
       for (const Handover &b : later.handovers)

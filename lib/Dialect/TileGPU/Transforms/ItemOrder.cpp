@@ -81,10 +81,14 @@ bool tile::gpu::hasUnevenItems(GridOp grid) {
          });
 }
 
+static ValueRange itemIndicesOf(GridOp grid) {
+  return grid.getIndices().take_front(itemAxesOf(grid));
+}
+
 /// For each axis, the bytes that a step of an item's loops reads in common with
 /// its neighbours along that axis, but not with all items.
 static SmallVector<int64_t> sharedBytes(GridOp grid) {
-  auto trends = llvm::map_to_vector(grid.getIndices(),
+  auto trends = llvm::map_to_vector(itemIndicesOf(grid),
                                     [](Value index) { return Trends(index); });
   SmallVector<int64_t> bytes(trends.size());
   grid.walk([&](LoadOp load) {
@@ -115,7 +119,7 @@ void ItemOrder::tune(GridOp grid, const Target &target) {
     return;
   SmallVector<int64_t> shared = sharedBytes(grid);
   llvm::stable_sort(axes, [&](int a, int b) { return shared[a] < shared[b]; });
-  for (auto [axis, index] : llvm::enumerate(grid.getIndices())) {
+  for (auto [axis, index] : llvm::enumerate(itemIndicesOf(grid))) {
     unsigned trend = lengthTrend(grid, index);
     if (trend != Trends::Rising && trend != Trends::Falling)
       continue;

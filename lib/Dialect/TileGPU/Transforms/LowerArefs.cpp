@@ -60,6 +60,8 @@ private:
     DenseSet<Operation *> getters;
     for (Operation *user : users) {
       RoleOp role = roleOf(user);
+      if (auto put = dyn_cast<ArefPutOp>(user))
+        isShared |= llvm::any_of(put.getValues(), isMulticast);
       if (isa<ArefPutOp>(user) && !isSolo(role))
         full = 1 + arrivingWarps(role);
       auto get = dyn_cast<ArefGetOp>(user);
@@ -74,7 +76,7 @@ private:
     }
     InitSignalsOp::create(builder, ring.getDepth(), firstSignal(Full), full);
     InitSignalsOp::create(builder, ring.getDepth(), firstSignal(Empty),
-                          std::max<int64_t>(empty, 1));
+                          std::max<int64_t>(empty, 1), isShared);
   }
 
   Value offsetOf(Value slot, int64_t first, int64_t stride) {
@@ -133,7 +135,7 @@ private:
     if (auto load = tile.getDefiningOp<LoadOp>()) {
       copy = CopyOp::create(builder, load.getLoc(), load.getArray(),
                             load.getOrigins(), load.getSizes(), load.getStops(),
-                            offset, layout, signal);
+                            offset, layout, signal, isMulticast(tile));
     } else {
       auto gather = tile.getDefiningOp<GatherOp>();
       copy = CopyRunsOp::create(builder, gather.getLoc(), gather.getArray(),
@@ -230,7 +232,8 @@ private:
     if (isReadByThreads)
       AsyncFenceOp::create(builder);
     if (!isLocal(ring))
-      ArriveOp::create(builder, signal(Empty, release->getOperand(1)));
+      ArriveOp::create(builder, signal(Empty, release->getOperand(1)),
+                       isShared);
     release.erase();
   }
 
@@ -241,6 +244,8 @@ private:
   /// The engine could overtake such reads when it refills the slot.
   bool isReadByThreads = false;
   bool hasCopiesInFlight = false;
+  /// A put also fills other blocks' slots, so they must be empty as well.
+  bool isShared = false;
 };
 
 } // namespace

@@ -23,9 +23,12 @@ public:
   Scheduler(GridOp grid, const ScheduleGridOptions &options,
             const Target &target)
       : grid(grid), roles(cast<RolesOp>(grid.getBody()->back())),
-        options(options), target(target), builder(grid.getLoc(), grid) {}
+        options(options), target(target), builder(grid.getLoc(), grid),
+        rank(itemAxesOf(grid)) {}
 
   void run() {
+    if (clusterOf(grid) > 1)
+      clusterSize = grid.getCounts().back();
     SmallVector<Value> counts;
     Value total = countItems(counts);
     items = narrow(total);
@@ -38,14 +41,13 @@ public:
     bool persistent = options.persistent && isLockstep(roles) &&
                       (!uneven || options.workQueue);
     if (persistent)
-      total = arith::MinSIOp::create(builder, total,
-                                     MultiprocessorsOp::create(builder));
+      total = arith::MinSIOp::create(builder, total, countResident());
     blocks = narrow(total);
     if (persistent && uneven)
       createQueue();
 
-    unsigned rank = grid.getBody()->getNumArguments();
-    Value block = grid.getBody()->addArgument(total.getType(), grid.getLoc());
+    Value block =
+        grid.getBody()->insertArgument(rank, total.getType(), grid.getLoc());
     for (RoleOp role : roles.getOps<RoleOp>()) {
       Block work;
       work.getOperations().splice(work.end(), role.getBody()->getOperations());
@@ -54,7 +56,7 @@ public:
       if (persistent)
         item = queue ? loopOverQueue(item, !role->getPrevNode())
                      : loopInTurn(item);
-      BeginItemOp::create(builder, item);
+      BeginItemOp::create(builder, numberAmongBlocks(item));
       auto indices = llvm::map_to_vector(
           order.indices(builder, grid.getLoc(), item, items), [&](Value index) {
             return arith::ExtSIOp::create(builder, block.getType(), index);
@@ -65,7 +67,7 @@ public:
         replaceAllUsesInRegionWith(old, index, role.getRegion());
     }
     grid.getBody()->eraseArguments(0, rank);
-    grid.getCountsMutable().assign(total);
+    grid.getCountsMutable().slice(0, rank).assign(total);
   }
 
 private:
@@ -77,6 +79,24 @@ private:
     return builder.createOrFold<arith::TruncIOp>(builder.getI32Type(), value);
   }
 
+  /// How many blocks, or clusters, the device runs at once.
+  Value countResident() {
+    Value count = MultiprocessorsOp::create(builder);
+    if (!clusterSize)
+      return count;
+    return arith::MaxSIOp::create(
+        builder, FloorDivOp::create(builder, count, clusterSize), constant(1));
+  }
+
+  /// Each block of a cluster has an item of its own.
+  Value numberAmongBlocks(Value item) {
+    if (!clusterSize)
+      return item;
+    return arith::AddIOp::create(
+        builder, arith::MulIOp::create(builder, item, narrow(clusterSize)),
+        narrow(grid.getIndices().back()));
+  }
+
   /// Clamps at each step, so that a product that is too large cannot wrap.
   Value countItems(SmallVectorImpl<Value> &counts) {
     auto clamp = [&](Value value) {
@@ -85,13 +105,15 @@ private:
                                                   constant(mostItems + 1));
     };
     Value total = constant(1);
-    for (Value count : grid.getCounts()) {
+    for (Value count : grid.getCounts().take_front(rank)) {
       count = clamp(count);
       counts.push_back(narrow(count));
       total = clamp(builder.createOrFold<arith::MulIOp>(total, count));
     }
-    Value fits = arith::CmpIOp::create(builder, arith::CmpIPredicate::sle,
-                                       total, constant(mostItems));
+    Value all = builder.createOrFold<arith::MulIOp>(
+        total, clusterSize ? clusterSize : constant(1));
+    Value fits = arith::CmpIOp::create(builder, arith::CmpIPredicate::sle, all,
+                                       constant(mostItems));
     RequireOp::create(builder, fits,
                       "the grid has more than " + std::to_string(mostItems) +
                           " items; use larger tiles");
@@ -148,7 +170,8 @@ private:
   const ScheduleGridOptions &options;
   const Target &target;
   ImplicitLocOpBuilder builder;
-  Value items, blocks, counter, queue;
+  unsigned rank;
+  Value items, blocks, counter, queue, clusterSize;
 };
 
 struct ScheduleGrid : tile::gpu::impl::ScheduleGridBase<ScheduleGrid> {

@@ -60,7 +60,7 @@ static bool hasRoles(Operation *op) {
 
 static bool isScheduled(Operation *op) {
   auto grid = dyn_cast<GridOp>(op);
-  return !grid || grid.getCounts().size() == 1;
+  return !grid || itemAxesOf(grid) == 1;
 }
 
 static bool covers(ArrayRef<int64_t> extents, Value tile) {

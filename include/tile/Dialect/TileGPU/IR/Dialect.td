@@ -19,6 +19,9 @@ def TileGPU_Dialect : Dialect {
     |---|---|---|
     | `tile_gpu.vector` | an access to an array | runs of this many elements are aligned, and in or out of range together |
     | `tile_gpu.bulk` | a load or store | the bulk copy engine may carry it out |
+    | `tile_gpu.multicast` | a load | every block of the cluster reads the same tile |
+    | `tile_gpu.cluster` | a grid | its last axis counts the blocks of a cluster: this many, or one |
+    | `tile_gpu.blocks` | a grid's only role | its warps are spread over a cluster of this many blocks |
     | `tile_gpu.lockstep` | `tile.roles` | the roles follow the same control flow, and put, get and give back each slot in the same pass through the same block |
     | `tile_gpu.local` | an aref | one role puts, gets and gives back each slot in one pass through one block, so barriers order it and it has no signals |
     | `tile_gpu.whole_rows` | a role | its matmuls keep each row within one group of warps |
@@ -38,6 +41,8 @@ def TileGPU_Dialect : Dialect {
         lockstepAttr = "tile_gpu.lockstep", soloAttr = "tile_gpu.solo",
         registersAttr = "tile_gpu.registers", offsetsAttr = "tile_gpu.offsets",
         localAttr = "tile_gpu.local", wholeRowsAttr = "tile_gpu.whole_rows",
+        multicastAttr = "tile_gpu.multicast", clusterAttr = "tile_gpu.cluster",
+        blocksAttr = "tile_gpu.blocks",
         sharedMapAttr = "tile_gpu.shared_map";
 
   private:

@@ -21,6 +21,11 @@ inline bool isBulk(mlir::Operation *access) {
   return access->hasAttr(TileGPUDialect::bulkAttr);
 }
 
+inline bool isMulticast(mlir::Value tile) {
+  auto load = tile.getDefiningOp<LoadOp>();
+  return load && isBulk(load) && load->hasAttr(TileGPUDialect::multicastAttr);
+}
+
 inline bool isLockstep(RolesOp roles) {
   return roles->hasAttr(TileGPUDialect::lockstepAttr);
 }
@@ -34,6 +39,15 @@ inline bool isSolo(RoleOp role) {
 }
 
 inline int64_t warpsOf(RoleOp role) { return role.getWarpsAttr().getInt(); }
+
+/// The grid's `tile_gpu.cluster` and the role's `tile_gpu.blocks`, or 1.
+int64_t clusterOf(GridOp grid);
+int64_t blocksOf(RoleOp role);
+
+/// The grid's axes, less the last if that counts a cluster's blocks.
+inline size_t itemAxesOf(GridOp grid) {
+  return grid.getCounts().size() - (clusterOf(grid) > 1 ? 1 : 0);
+}
 
 /// The registers that each thread has when the block starts, and in its role.
 int64_t launchRegistersOf(RolesOp roles, const Target &target);

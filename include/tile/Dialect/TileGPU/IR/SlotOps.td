@@ -34,12 +34,18 @@ def TileGPU_InitSignalsOp : TileGPU_Op<"init_signals",
                                        [HasParent<"::tile::GridOp">]> {
   let summary = "prepares consecutive signals, before the roles start";
   let description = [{
+    With `per_block`, each block of the cluster makes that many arrivals.
+
     ```mlir
     tile_gpu.init_signals 4 at 1024 arrivals 8
     ```
   }];
-  let arguments = (ins I64Attr:$count, I64Attr:$offset, I64Attr:$arrivals);
-  let assemblyFormat = "$count `at` $offset `arrivals` $arrivals attr-dict";
+  let arguments = (ins I64Attr:$count, I64Attr:$offset, I64Attr:$arrivals,
+                       UnitAttr:$perBlock);
+  let assemblyFormat = [{
+    $count `at` $offset `arrivals` $arrivals (`per_block` $perBlock^)? attr-dict
+  }];
+  let hasVerifier = 1;
 }
 
 def TileGPU_AwaitOp : TileGPU_Op<"await"> {
@@ -58,12 +64,15 @@ def TileGPU_AwaitOp : TileGPU_Op<"await"> {
 def TileGPU_ArriveOp : TileGPU_Op<"arrive"> {
   let summary = "each warp of the role arrives once, when all its lanes are here";
   let description = [{
+    With `everywhere`, it does so in each block of the cluster.
+
     ```mlir
     tile_gpu.arrive %signal
     ```
   }];
-  let arguments = (ins I32:$signal);
-  let assemblyFormat = "$signal attr-dict";
+  let arguments = (ins I32:$signal, UnitAttr:$everywhere);
+  let assemblyFormat = "$signal (`everywhere` $everywhere^)? attr-dict";
+  let hasVerifier = 1;
 }
 
 def TileGPU_ExpectOp : TileGPU_Op<"expect"> {
@@ -112,7 +121,8 @@ def TileGPU_CopyOp : TileGPU_Op<"copy", [AttrSizedOperandSegments,
   let description = [{
     What is out of range becomes zero. With a signal, the copy engine does the
     work and reports its bytes there; without, the role's threads do, and
-    their copies are *in flight* until they are awaited or tracked.
+    their copies are *in flight* until they are awaited or tracked. With
+    `multicast`, each block of the cluster sends a part of the window to all.
 
     ```mlir
     tile_gpu.copy %a[span(%i, 128, %m), span(%k, 64, %depth)], %offset
@@ -122,10 +132,11 @@ def TileGPU_CopyOp : TileGPU_Op<"copy", [AttrSizedOperandSegments,
   let arguments = (ins Arg<Tile_ArrayType, "", [MemRead]>:$array,
                        Variadic<I64>:$origins, DenseI64ArrayAttr:$sizes,
                        Variadic<I64>:$stops, Arg<I32, "", [MemWrite]>:$offset,
-                       TileGPU_SharedAttr:$layout, Optional<I32>:$signal);
+                       TileGPU_SharedAttr:$layout, Optional<I32>:$signal,
+                       UnitAttr:$multicast);
   let assemblyFormat = [{
     $array `` custom<Window>($origins, $sizes, $stops) `,` $offset
-    (`signal` $signal^)? attr-dict
+    (`signal` $signal^)? (`multicast` $multicast^)? attr-dict
     `:` qualified(type($array)) `as` qualified($layout)
   }];
   let extraClassDeclaration = [{

@@ -35,13 +35,18 @@ def ClassifyAccesses : TileGPU_Pass<"tile-classify-accesses", [
 }
 
 def AssignWarps : TileGPU_Pass<"tile-assign-warps", [
-    Option<"warps", "warps", "int64_t", "0", "How many; 0 to choose">]> {
+    Option<"warps", "warps", "int64_t", "0", "How many; 0 to choose">,
+    Option<"cluster", "cluster", "int64_t", "0",
+           "Blocks that hold the tiles between them; 0 to choose">]> {
   let summary = "Makes each grid's body a role, with enough warps for its tiles";
   let description = [{
     With a matmul for the tensor cores, these are whole groups that divide its
     rows, or for groups of one warp, the fewest that hold the accumulators. Sets
     `tile_gpu.whole_rows` where a product is reduced along its rows or is the
     left factor of another. Grids that already have roles are only checked against the chip.
+
+    Tiles that would crowd a multiprocessor's registers are spread over a cluster
+    (`tile_gpu.blocks`), if warps exchange nothing but partial reductions.
   }];
 }
 
@@ -71,6 +76,19 @@ def StageLoads : TileGPU_Pass<"tile-stage-loads", [
   }];
 }
 
+def ShareLoads : TileGPU_Pass<"tile-share-loads", [
+    Option<"cluster", "cluster", "int64_t", "0",
+           "Blocks that share their loads; 0 for each launch to choose">]> {
+  let summary = "Has neighbouring items load their common tiles once";
+  let description = [{
+    Works on roles in lockstep whose items all take the same steps. It cuts the
+    axis along which items have most bulk loads in common into clusters, and
+    marks those loads `tile_gpu.multicast`. The grid gains a last axis for a
+    cluster's blocks. Unless a size is asked for, that has two if the launch
+    takes several waves and no more than it would otherwise, and else one.
+  }];
+}
+
 def ScheduleGrid : TileGPU_Pass<"tile-schedule-grid", [
     Option<"persistent", "persistent", "bool", "true",
            "Let blocks take one item after another">,
@@ -80,7 +98,8 @@ def ScheduleGrid : TileGPU_Pass<"tile-schedule-grid", [
            "Hand out uneven items from a queue">]> {
   let summary = "Maps items to blocks";
   let description = [{
-    Leaves a grid of one axis, which counts blocks. Roles in lockstep become
+    Leaves a grid of one axis, which counts blocks or, before a last axis for
+    their blocks, clusters. Roles in lockstep become
     persistent, so that the producer starts on the next item while consumers
     finish the last. They take items in turn or, if the items are uneven, from
     a queue. Items that read the same tiles run close together, and long items
