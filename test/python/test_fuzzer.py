@@ -1,5 +1,8 @@
 """A short run of the fuzzer, and tests of its own parts."""
 
+import ast
+import inspect
+import itertools
 import os
 import subprocess
 import sys
@@ -8,10 +11,11 @@ import time
 import numpy as np
 import pytest
 
+import tilewright as tw
 from fuzz.campaign import Campaign
 from fuzz.case import Case
 from fuzz.faults import FAULTS, ROOT
-from fuzz.generator import generate
+from fuzz.generator import family_of, generate
 from fuzz.launch import Array
 from fuzz.oracle import UnfairCaseError, evaluate
 from fuzz.shrinker import shrink
@@ -19,6 +23,13 @@ from fuzz.trial import compare
 from fuzz.worker import Worker, WorkerLostError
 
 SEEDS_PER_TEST = 8
+
+# What a kernel only asks of its own types, and Tile's way to its IR.
+NOT_OPERATIONS = {".dtype", ".type", ".value", ".limit"}
+SYNTAX = {
+    *(each.__name__ for kind in (ast.operator, ast.unaryop, ast.boolop) for each in kind.__subclasses__()),
+    *("Eq", "NotEq", "Lt", "LtE", "Gt", "GtE", "If", "IfExp", "For", "While", "Break", "Continue", "Assert", "Lambda"),
+}
 
 
 def case_of(*statements, dtype="float32"):
@@ -33,6 +44,32 @@ def test_random_kernels_agree_with_numpy(first):
     findings = list(Campaign().run(range(first, first + SEEDS_PER_TEST)))
     assert {finding.seed: finding.verdict.kind for finding in findings if finding.verdict.is_failure} == {}
     assert sum(finding.verdict.is_refusal for finding in findings) <= 1
+
+
+def public_operations():
+    def is_in_language(value):
+        is_function = inspect.isfunction(value) and value.__module__.startswith("tilewright.language")
+        return is_function or isinstance(value, float | type(tw.float32))
+
+    members = {f".{name}" for each in (tw.Tile, tw.span(0, 1)) for name in dir(each) if not name.startswith("_")}
+    functions = {f"tw.{name}" for name in tw.__all__ if is_in_language(getattr(tw, name))}
+    return functions | {f".{name}" for name in tw.random.__all__} | members - NOT_OPERATIONS | SYNTAX | {"print"}
+
+
+def operations_in(case):
+    for node in ast.walk(ast.parse(case.body)):
+        if isinstance(node, ast.Attribute):
+            yield f"{'tw' if getattr(node.value, 'id', '') == 'tw' else ''}.{node.attr}"
+        yield node.id if isinstance(node, ast.Name) else type(node).__name__
+
+
+def test_every_public_operation_is_generated():
+    missing = public_operations()
+    assert {"tw.topk", "tw.float8_e5m2", ".cumsum", ".valid", ".normal", "MatMult"} < missing
+    seeds = (seed for seed in itertools.count() if family_of(seed) == "operations")
+    for seed in itertools.takewhile(lambda _: missing, itertools.islice(seeds, 2000)):
+        missing -= set(operations_in(generate(seed)))
+    assert missing == set()
 
 
 def test_a_seed_gives_the_same_case_in_another_process():

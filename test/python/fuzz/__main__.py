@@ -29,6 +29,7 @@ def parse_arguments():
     add("-s", "--seed", type=int, default=random.randrange(10**9), help="the first kernel's seed (default: random)")
     add("--seeds", type=int, nargs="+", help="these seeds and no others")
     add("--family", choices=FAMILIES, help="pass over the seeds of other families")
+    add("--target", help="compile every kernel for this target (default: the seed decides)")
     add("-j", "--jobs", type=positive, default=len(os.sched_getaffinity(0)), help="workers (default: one a core)")
     add("--until", choices=STAGES, default=STAGES[-1], help="the last stage on the CPU (default: simulator)")
     add("--gpu", action="store_true", help="also run each kernel on the GPU, through PyTorch")
@@ -69,7 +70,7 @@ def main():
 
     sys.stdout.reconfigure(line_buffering=True)
     print(f"{len(seeds)} kernels from seed {seeds[0]}, through: {', '.join(stages)}")
-    campaign = Campaign(stages, arguments.jobs, arguments.timeout)
+    campaign = Campaign(stages, arguments.jobs, arguments.timeout, arguments.target)
     start = reported = time.monotonic()
     tally, failures, refusals = Counter(), defaultdict(list), defaultdict(list)
     for finding in campaign.run(itertools.takewhile(lambda _: time.monotonic() - start < arguments.time_limit, seeds)):

@@ -3,7 +3,7 @@
 import itertools
 import queue
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fuzz.case import Case
 from fuzz.generator import generate
@@ -31,6 +31,7 @@ class Campaign:
     stages: tuple[str, ...] = STAGES
     jobs: int = 1
     timeout: float = 120  # Seconds for one stage of one case.
+    target: str | None = None  # In place of each case's own.
 
     def _map(self, task, items):
         """Yields `task(item, worker)` for each item, as they finish. It takes items only as workers fall idle."""
@@ -63,6 +64,8 @@ class Campaign:
     def run(self, seeds):
         def try_seed(seed, worker):
             case = worker.call(generate, seed)
+            if self.target:
+                case = replace(case, options=case.options | {"target": self.target})
             if "gpu" in self.stages:
                 case = case.with_forward_strides()
             return Finding(seed, case, judge(case, self.stages, worker))

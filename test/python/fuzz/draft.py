@@ -7,9 +7,24 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from fuzz.launch import Array
+from fuzz.tiles import NUMPY_TYPES
 
-BYTES = {"int8": 1, "int16": 2, "int32": 4, "int64": 8, "float16": 2, "bfloat16": 2, "float32": 4, "float64": 8}
+BYTES = {dtype: each.itemsize for dtype, each in NUMPY_TYPES.items()}
 HALVES = ("float16", "bfloat16")
+
+
+def subscript(indices):
+    return ", ".join(indices)
+
+
+def as_tuple(indices):
+    """Indices as an argument, where Python has no slice syntax."""
+    return f"({''.join(f'tw.span(0, {index[1:]}),' if index[0] == ':' else f'{index},' for index in indices)})"
+
+
+def along(text, axis, rank):
+    """Lays a tile of rank 1 along one axis."""
+    return f"{text}[{subscript(':' if each == axis else 'None' for each in range(rank))}]" if rank > 1 else text
 
 
 @dataclass(frozen=True)
@@ -109,7 +124,8 @@ class Draft:
         name = self.name("y" if written else "x")
         strides, margin = self._aligned_view(dtype, shape) if aligned else self._awkward_view(shape, written)
         values = values or ((50, 59) if written else (-2, 2))
-        self.arguments[name] = Array(dtype, tuple(shape), strides, margin, values, self.dice.randrange(1000), written)
+        stored, seed = NUMPY_TYPES[dtype].name, self.dice.randrange(1000)
+        self.arguments[name] = Array(stored, tuple(shape), strides, margin, values, seed, written)
         return name
 
     def extent_text(self, extent):

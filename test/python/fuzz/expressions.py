@@ -4,27 +4,13 @@ operands that it needs. Arrays are declared as loads want them."""
 import math
 from dataclasses import dataclass
 
-from fuzz.draft import Axis, Counter, Draft, Scope, Value, elements, fixed, sizes
+from fuzz.draft import Axis, Counter, Draft, Scope, Value, along, as_tuple, elements, fixed, sizes, subscript
+from fuzz.idioms import MOST_SORTED_ELEMENTS, Idioms
 from fuzz.profiles import Profile
-from fuzz.tiles import LIMITS, accumulator_of, is_float
+from fuzz.tiles import LIMITS, UNSIGNED, accumulator_of, is_float
 
 UNIT = fixed(1)
 MOST_ARRAY_ELEMENTS = 100_000
-MOST_SORTED_ELEMENTS = 2048
-
-
-def subscript(indices):
-    return ", ".join(indices)
-
-
-def as_tuple(indices):
-    """Indices as an argument, where Python has no slice syntax."""
-    return f"({''.join(f'tw.span(0, {index[1:]}),' if index[0] == ':' else f'{index},' for index in indices)})"
-
-
-def along(text, axis, rank):
-    """Lays a tile of rank 1 along one axis."""
-    return f"{text}[{subscript(':' if each == axis else 'None' for each in range(rank))}]" if rank > 1 else text
 
 
 @dataclass
@@ -48,7 +34,7 @@ class Expressions:
 
     def shape(self):
         shape = ()
-        for _ in range(self.dice.weighted({1: 15, 2: 75, 3: 0 if self.profile.starts_with_matmul else 10})):
+        for _ in range(self.dice.weighted(self.profile.ranks)):
             shape += (self.axis(shape),)
         return shape
 
@@ -59,7 +45,8 @@ class Expressions:
         """Clipping on the way to a narrow dtype makes an exact result likelier."""
         if value.dtype == dtype:
             return value.text
-        clips = LIMITS[dtype] < min(LIMITS[value.dtype], LIMITS["float32"]) and self.dice.chance(0.4)
+        is_narrower = LIMITS[dtype] < min(LIMITS[value.dtype], LIMITS["float32"])
+        clips = is_narrower and value.dtype not in UNSIGNED and self.dice.chance(0.4)
         return f"{f'tw.clip({value.text}, -15, 15)' if clips else value.text}.astype(tw.{dtype})"
 
     # Scalars
@@ -84,6 +71,7 @@ class Expressions:
             lambda: f"{self.counter().index} % {self.dice.among(2, 3)} {self.dice.among('==', '!=')} 1": 8,
             lambda: f"{self.counter().index} < {self.draft.scalar(self.dice.randrange(4))}": 4,
             lambda: f"{self.loaded_integer(0, 2)} > 0": 4,
+            lambda: f"not {self.loaded_integer(0, 1)}": 1,
             lambda: f"({self.condition()}) {self.dice.among('and', 'or')} ({self.condition()})": 2,
             lambda: f"{self.leaf((self.axis(),), 'float32')}.sum() > 0": 1,
         }
@@ -107,6 +95,8 @@ class Expressions:
             lambda: f"({axis.positions} * {self.dice.among(3, -1)}) % {axis.extent + 1}": 1,
             lambda: f"{axis.span or f'tw.span(0, {axis.size})'} + {self.dice.among(-8, -3, 1, 8, 16)}": 2,
             lambda: f"tw.span({self.loaded_integer(-2, axis.extent)}, {axis.size})": 1,
+            lambda: f"tw.span(3, {axis.size}, {self.loaded_integer(0, axis.extent)}) - 2": 1,
+            lambda: f"tw.span({axis.span}.stop - {axis.span}.size, {axis.size})": 1 if axis.span else 0,
         }
         return self.dice.weighted(rules)()
 
@@ -275,13 +265,13 @@ class Expressions:
             return f"tw.concatenate([{resized(first)}, {resized(size - first)}], {axis})"
 
         def reordering():
-            source, size = part(shape), shape[axis].size
+            source, size, is_sortable = part(shape), shape[axis].size, elements(shape) <= MOST_SORTED_ELEMENTS
             positions = along(f"({shape[axis].positions} * 3 % {size})", axis, rank)
             return self.dice.among(
                 lambda: f"tw.take_along_axis({source.text}, {positions}, {axis})",
                 lambda: f"tw.scan(tw.maximum, {source.text}, {axis}, {self.dice.chance(0.5)})",
                 lambda: self.cast(Value(f"{source.text}.cumsum({axis})", shape, accumulator_of(dtype)), dtype),
-                lambda: f"tw.sort({source.text}, {axis})" if elements(shape) <= MOST_SORTED_ELEMENTS else source.text,
+                lambda: f"tw.sort({source.text}, {axis}, {self.dice.chance(0.3)})" if is_sortable else source.text,
             )()
 
         has_room = 4 * elements(shape) <= self.profile.most_elements
@@ -296,5 +286,6 @@ class Expressions:
             slicing: 2 * (rank > 0 and has_room),
             joining: 2 * (rank > 0 and shape[axis].size > 1),
             reordering: 2 * (rank > 0),
+            lambda: Idioms(self, shape, dtype, depth).choose(): self.profile.idiom_weight,
         }
         return self.dice.weighted(rules)()

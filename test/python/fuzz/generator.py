@@ -5,11 +5,11 @@ import ast
 from fuzz.case import Case
 from fuzz.draft import Dice, Draft
 from fuzz.oracle import UnfairCaseError, evaluate
-from fuzz.profiles import GENERAL, TENSOR_CORES
+from fuzz.profiles import PROFILES
 from fuzz.softmax import SoftmaxKernel
 from fuzz.statements import kernel_body
 
-FAMILIES = {"matmul": 70, "softmax": 15, "general": 15}
+FAMILIES = {"matmul": 55, "softmax": 12, "general": 13, "operations": 20}
 
 # How often each decision is overridden. Most cases keep the specialized, pipelined schedule.
 SWITCHED_OFF = {
@@ -35,11 +35,12 @@ def _options(dice, family):
         options["exact"] = True
     if dice.chance(0.4):
         options["stages"] = dice.weighted({1: 1, 2: 4, 3: 3, 4: 1, 5: 1})
-    if dice.chance(0.3 if family == "general" else 0.1):
-        options["warps"] = dice.among(1, 2, 4, 8) if family == "general" else dice.among(4, 8)
+    has_small_tiles = family in ("general", "operations")
+    if dice.chance(0.3 if has_small_tiles else 0.1):
+        options["warps"] = dice.among(1, 2, 4, 8) if has_small_tiles else dice.among(4, 8)
     if dice.chance(0.15):
         options["splits"] = dice.among(1, 2, 3)
-    if dice.chance(0.15):
+    if dice.chance(0.3):
         options["target"] = dice.weighted({"sm_80": 4, "sm_89": 1})
     return options
 
@@ -50,7 +51,7 @@ def _attempt(dice, family):
         kernel = SoftmaxKernel(draft)
         lines, tolerance = kernel.body(), kernel.tolerance
     else:
-        lines, tolerance = kernel_body(draft, TENSOR_CORES if family == "matmul" else GENERAL), 0.0
+        lines, tolerance = kernel_body(draft, PROFILES[family]), 0.0
     return Case(ast.unparse(ast.parse("\n".join(lines))), draft.arguments, _options(dice, family), tolerance)
 
 

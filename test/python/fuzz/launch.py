@@ -28,7 +28,7 @@ class Array:
 
     def view(self, memory):
         strides = [stride * memory.itemsize for stride in self.strides]
-        return np.lib.stride_tricks.as_strided(memory[self.offset :], self.shape, strides)
+        return np.ndarray(self.shape, memory.dtype, memory.view(np.uint8), self.offset * memory.itemsize, strides)
 
     def allocate(self):
         padding = np.nan if "float" in self.dtype and not self.written else 99

@@ -12,11 +12,28 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from fuzz import tiles
+from fuzz import philox, tiles
 from fuzz.launch import allocate
 from fuzz.tiles import Tile
 
 NOBODY, SEVERAL = -1, -2
+
+FUNCTIONS = {
+    **{name: getattr(np, name) for name in ("exp", "exp2", "log", "log2", "log1p", "sqrt", "tanh", "sin", "cos")},
+    "rsqrt": lambda x: x**-0.5,
+    "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
+    "erf": np.vectorize(math.erf),
+    "divide": np.divide,
+}
+TILE_FUNCTIONS = ("where", "concatenate", "stack", "take_along_axis", "scan", "reduce", "sort", "topk", "histogram")
+COMBINERS = {
+    "add": np.add,
+    "max": np.maximum,
+    "min": np.minimum,
+    "and": np.bitwise_and,
+    "or": np.bitwise_or,
+    "xor": np.bitwise_xor,
+}
 
 
 class UnfairCaseError(Exception):
@@ -39,6 +56,9 @@ class Span:
 
     def __add__(self, shift):
         return Span(self.start + shift, self.size, self.stop + shift)
+
+    def __sub__(self, shift):
+        return self + -shift
 
 
 def spans(*arguments):
@@ -70,18 +90,26 @@ class Memory:
 
     def __init__(self, view, is_written, grid, allows_rounding):
         self.view, self.grid, self.allows_rounding = view, grid, allows_rounding
-        self.shape, self.dtype = view.shape, view.dtype.name
+        self.shape = view.shape
+        self.dtype = next(name for name, each in tiles.NUMPY_TYPES.items() if each == view.dtype)
         self.reader, self.writer = np.full((2, *view.shape), NOBODY, np.int16) if is_written else (None, None)
 
-    def _locate(self, index, where):
-        """Which lanes of the tile are inside the array, and their coordinates."""
-        axes = [_positions(each) for each in (index if isinstance(index, tuple) else (index,))]
-        shape = sum((axis.shape for axis in axes), ())
-        inside, later, coordinates = np.ones(shape, bool), len(shape), []
-        for axis, extent in zip(axes, self.shape, strict=True):
-            later -= axis.ndim
-            coordinates.append(axis.reshape(axis.shape + (1,) * later))
-            inside &= (coordinates[-1] >= 0) & (coordinates[-1] < extent)
+    def _locate(self, index, where, together=False):
+        """Which lanes of the tile are inside the array, and their coordinates.
+
+        Indices that go `together` may have a span only at their end.
+        """
+        index = index if isinstance(index, tuple) else (index,)
+        axes = [_positions(each) for each in index]
+        if together:
+            added = [isinstance(index[-1], Span)] * (len(axes) - 1) + [0]
+        else:
+            added = [sum(axis.ndim for axis in axes[at + 1 :]) for at in range(len(axes))]
+        coordinates = [axis.reshape(axis.shape + (1,) * later) for axis, later in zip(axes, added, strict=True)]
+        shape = np.broadcast_shapes(*(axis.shape for axis in coordinates))
+        inside = np.ones(shape, bool)
+        for axis, extent in zip(coordinates, self.shape, strict=True):
+            inside &= (axis >= 0) & (axis < extent)
         if where is not None:
             inside &= where.integers() != 0
         return inside, tuple(np.broadcast_to(axis, shape)[inside] for axis in coordinates)
@@ -92,13 +120,14 @@ class Memory:
 
     def _lanes(self, value, inside):
         tile = value if isinstance(value, Tile) else Tile(value, self.dtype)
+        tile = tile.astype(self.dtype) if self.dtype in tiles.FLOAT8 else tile
         # A float store rounds once, in the one way that the language allows.
         if not (tile if tiles.is_float(self.dtype) else tile.astype(self.dtype)).exact and not self.allows_rounding:
             raise UnfairCaseError("a stored value depends on rounding")
         return np.broadcast_to(tile.values, inside.shape)[inside]
 
-    def load(self, index, fill=0, where=None):
-        inside, elements = self._locate(index, where)
+    def load(self, index, fill=0, where=None, together=False):
+        inside, elements = self._locate(index, where, together)
         if self.writer is not None:
             self._require_unshared(self.writer[elements])
             alone = np.isin(self.reader[elements], (NOBODY, self.grid.item))
@@ -107,21 +136,29 @@ class Memory:
         values[inside] = self.view[elements].astype(np.float64)
         return Tile(values, self.dtype)
 
-    def store(self, index, value, where=None):
-        inside, elements = self._locate(index, where)
+    def store(self, index, value, where=None, together=False):
+        inside, elements = self._locate(index, where, together)
         self._require_unshared(self.writer[elements])
         self._require_unshared(self.reader[elements])
         self.writer[elements] = self.grid.item
         self.view[elements] = self._lanes(value, inside)
 
-    def atomic_add(self, index, value):
-        inside, elements = self._locate(index, None)
+    def atomic(self, index, *operands, function, where=None, order=None, scope=None):
+        """Gives the old values if it has an `order`. Items may share the elements if it has none."""
+        if order:
+            old = self.load(index, where=where)
+            stored = np.dtype(np.float64 if tiles.is_float(self.dtype) else np.int64)
+            new = tiles.apply(lambda *values: function(*(each.astype(stored) for each in values)), old, *operands)
+            self.store(index, new, where)
+            return old
+        inside, elements = self._locate(index, where)
         self.writer[elements] = SEVERAL
-        terms = self._lanes(value, inside)
+        terms = self._lanes(*operands, inside)
         # The bound leaves room for thousands of terms, in any order.
         if (np.abs(terms) > 2**12).any():
             raise UnfairCaseError("an atomic sum may depend on its order")
-        self.view[elements] = self.view[elements] + terms
+        function.at(self.view, elements, terms.astype(self.view.dtype))
+        return None
 
     __getitem__ = load
     __setitem__ = store
@@ -131,26 +168,33 @@ def _language(grid):
     maximum, minimum = (partial(tiles.apply, function, selects=True) for function in (np.maximum, np.minimum))
     return SimpleNamespace(
         **{dtype: dtype for dtype in tiles.LIMITS},
-        **{name: partial(tiles.approximate, getattr(np, name)) for name in ("exp", "exp2", "log", "log2", "tanh")},
+        **{name: partial(tiles.approximate, function) for name, function in FUNCTIONS.items()},
+        **{name: partial(tiles.round_by, getattr(np, name)) for name in ("floor", "ceil", "rint")},
+        **{f"atomic_{name}": partial(Memory.atomic, function=function) for name, function in COMBINERS.items()},
+        **{name: getattr(tiles, name) for name in TILE_FUNCTIONS},
         kernel=lambda function: function,
         grid=grid,
         tiles=spans,
-        span=lambda start, size: Span(operator.index(start), size),
+        unrolled=range,
+        span=lambda start, size, *stop: Span(operator.index(start), size, *map(operator.index, stop)),
         load=Memory.load,
         store=Memory.store,
-        atomic_add=Memory.atomic_add,
+        gather=partial(Memory.load, together=True),
+        scatter=partial(Memory.store, together=True),
+        atomic_exchange=partial(Memory.atomic, function=lambda _, new: new),
+        atomic_compare_exchange=partial(Memory.atomic, function=lambda old, seen, new: np.where(old == seen, new, old)),
+        random=philox,
+        nan=math.nan,
         inf=math.inf,
         zeros=lambda shape, dtype="float32": Tile(np.zeros(shape), dtype),
         full=lambda shape, value, dtype="float32": Tile(np.full(shape, value), dtype),
         arange=lambda size: Span(0, size).index,
-        where=tiles.where,
         maximum=maximum,
         minimum=minimum,
         clip=lambda tile, low, high: minimum(maximum(tile, low), high),
-        concatenate=tiles.concatenate,
-        take_along_axis=tiles.take_along_axis,
-        scan=tiles.scan,
-        sort=lambda tile, axis: tile.rearranged(np.sort, axis),
+        isnan=lambda tile: Tile(np.isnan(tile.values), "bool", tile.exact),
+        cdiv=lambda a, b: -(-a // b),
+        matmul=lambda a, b, precision: a @ b,
         abs=partial(tiles.apply, np.abs),
         broadcast_to=lambda tile, shape: tile.rearranged(np.broadcast_to, shape),
     )
@@ -159,7 +203,7 @@ def _language(grid):
 def evaluate(case):
     """What `launch` should return. NaN stands where the language allows several results."""
     grid = Grid()
-    namespace = {"tw": _language(grid)}
+    namespace = {"tw": _language(grid), "print": lambda *_: None}
     exec(case.source, namespace)
     memories, values = allocate(case.arguments)
     arguments = [

@@ -3,11 +3,13 @@
 import math
 import re
 
-from fuzz.draft import HALVES, Axis, Counter, Scope, Value, elements, fixed, sizes
-from fuzz.expressions import Expressions, as_tuple, subscript
-from fuzz.tiles import accumulator_of, is_float
+from fuzz.draft import HALVES, Axis, Counter, Scope, Value, along, as_tuple, elements, fixed, sizes, subscript
+from fuzz.expressions import Expressions
+from fuzz.idioms import Idioms
+from fuzz.tiles import FLOAT8, accumulator_of, is_float
 
 MOST_NESTING = 2
+ORDERS = ("relaxed", "relaxed", "acquire", "release", "acq_rel")
 MOST_ACCUMULATED_ELEMENTS = 32768
 
 
@@ -82,6 +84,8 @@ class Statements(Expressions):
             lambda: self.branch(lambda inner: inner.loop([variable])): 1,
             lambda: self.branch(lambda inner: inner.store(variable)): 1,
             lambda: self.round_trip(variable): 2,
+            lambda: self.fetch(variable): min(self.profile.idiom_weight / 4, 6),
+            lambda: self.message(variable): min(self.profile.idiom_weight / 4, 1),
         }
         return self.dice.weighted(rules)()
 
@@ -114,6 +118,9 @@ class Statements(Expressions):
             lambda: self.elementwise(self.elementwise(value)): 3 * is_small,
             lambda: self.reduced(value, self.dice.randrange(rank), self.dice.chance(0.3)): 3 * (rank > 0),
             lambda: Value(f"{value.text}.T", shape[::-1], value.dtype): 2 * (rank == 2 and is_small),
+            lambda: Value(Idioms(self, shape, value.dtype, 1, value).choose(), shape, value.dtype): is_small
+            * self.profile.idiom_weight
+            / 2,
             centred: 2 * (rank > 0),
             multiplied: 4 * (rank == 2 and is_small),
         }
@@ -125,14 +132,37 @@ class Statements(Expressions):
 
     # Memory
 
-    def store(self, value):
-        """Into a new array, with an axis for each of the grid's so that items stay apart."""
-        dice, shape = self.dice, value.shape
-        aligned = dice.chance(self.profile.aligned_share)
-        if shape and value.dtype in ("float32", "int32") and dice.chance(0.04):
-            array = self.draft.array(value.dtype, [axis.extent for axis in shape], aligned, written=True)
-            return [f"tw.atomic_add({array}, {as_tuple([axis.index for axis in shape])}, {value.text})"]
+    def _combining_atomics(self, dtype):
+        return ["add", "add", "max", "min", *["and", "or", "xor"] * (not is_float(dtype))]
 
+    def combine(self, value):
+        """Into an array that all items share, and at times with duplicates among the positions."""
+        shape, indices = value.shape, [axis.index for axis in value.shape]
+        aligned, name = self.dice.chance(0.7), self.dice.choice(self._combining_atomics(value.dtype))
+        array = self.draft.array(value.dtype, [axis.extent for axis in shape], aligned, (-2, 2), written=True)
+        if self.dice.chance(0.3):
+            indices[0] = f"{shape[0].positions} // 3"
+        return [f"tw.atomic_{name}({array}, {as_tuple(indices)}, {value.text})"]
+
+    def fetch(self, value):
+        """An atomic whose old values are used."""
+        dice, (shape, dtype) = self.dice, (value.shape, value.dtype)
+        name = dice.among(*self._combining_atomics(dtype), "exchange", "compare_exchange")
+        array, indices = self._own_array(shape, dtype, (-2, 2))
+        # This one compares bits, and the sign of a zero is not kept track of.
+        expected = f"tw.abs({self.leaf(shape, dtype)}), " if name == "compare_exchange" else ""
+        mask = f", where={self.mask(shape)}" if dice.chance(0.3) else ""
+        order = f"order={dice.choice(ORDERS)!r}" + ", scope='system'" * dice.chance(0.1)
+        call = f"tw.atomic_{name}({array}, {as_tuple(indices)}, {expected}{value.text}{mask}, {order})"
+        return self.define(Value(call, shape, dtype))
+
+    def message(self, value):
+        extreme = f"{value.text}.max()"
+        return self.dice.among([f"assert {extreme} >= {value.text}.min()"], [f"print({extreme}, {value.text}.ndim)"])
+
+    def _own_array(self, shape, dtype, values=None):
+        """A new array and its indices, with an axis for each of the grid's so that items stay apart."""
+        dice = self.dice
         steps = [each for each in self.scope.counters + self.scope.spans if each not in self.grid and dice.chance(0.7)]
         leading = [a.ordinal if isinstance(a, Axis) else a for a in self.grid + steps[-1:] if a not in shape]
         if len(leading) + len(shape) > 4:
@@ -141,11 +171,23 @@ class Statements(Expressions):
             leading = [Counter(flat, math.prod(each.extent for each in leading))]
         axes = [*leading, *shape]
         extents = [max(axis.extent + dice.weighted({0: 88, 8: 4, 3: 4, -1: 4}), 0) for axis in axes]
-        dtype = dice.among(value.dtype, value.dtype, "float32", *HALVES if is_float(value.dtype) else ["int64"])
-        array = self.draft.array(dtype, extents, aligned, written=True)
+        array = self.draft.array(dtype, extents, dice.chance(self.profile.aligned_share), values, written=True)
+        return array, [axis.index for axis in axes]
 
-        indices = [axis.index for axis in axes]
-        self.scope.accesses.append(Value(f"{array}[{subscript(indices)}]", shape, dtype))
+    def store(self, value):
+        dice, shape = self.dice, value.shape
+        rarity = 0.04 if self.profile.idiom_weight < 10 else 0.12
+        if shape and value.dtype in ("float32", "int32", "int64") and dice.chance(rarity):
+            return self.combine(value)
+
+        dtype = dice.among(value.dtype, value.dtype, "float32", *HALVES if is_float(value.dtype) else ["int64"])
+        dtype = dice.choice(FLOAT8) if dice.chance(rarity / 2) else dtype
+        array, indices = self._own_array(shape, dtype)
+        if dtype not in FLOAT8:
+            self.scope.accesses.append(Value(f"{array}[{subscript(indices)}]", shape, dtype))
+        if shape and dice.chance(rarity):
+            indices[-len(shape) :] = [along(axis.positions, at, len(shape)) for at, axis in enumerate(shape)]
+            return [f"tw.scatter({array}, {as_tuple(indices)}, {value.text})"]
         if shape and dice.chance(0.06):
             position = -dice.randint(1, len(shape))
             axis = shape[position]
@@ -212,6 +254,8 @@ class Statements(Expressions):
         inner.scope.counters.append(counter)
         body = inner.step(carried, None, multiplies)
         stop = self.loaded_integer(0, trips) if dice.chance(0.3) else self.draft.extent_text(trips)
+        if trips <= 2 and dice.chance(0.3):
+            return [f"for {counter.index} in tw.unrolled({trips}):", *indented(body)]
         if dice.chance(0.2) and not any("continue" in line for line in body):
             name = counter.index
             return [f"{name} = 0", f"while {name} < {stop}:", *indented([*body, f"{name} += 1"])]

@@ -5,22 +5,37 @@ values: they, and all partial sums on the way, are integers that their dtypes ho
 """
 
 import itertools
+import math
 import operator
 
+import ml_dtypes
 import numpy as np
 
-# Every integer up to this magnitude is exact. They are listed in the order of promotion.
+FLOAT8 = ("float8_e4m3", "float8_e5m2", "float8_e4m3fnuz", "float8_e5m2fnuz")
+UNSIGNED = ("uint8", "uint16", "uint32", "uint64")
+
+# Every integer up to this magnitude is exact, or for FLOAT8, is rounded on the way in. In the order of promotion.
 LIMITS = {
     "bool": 1,
     "int8": 2**7 - 1,
+    "uint8": 2**8 - 1,
     "int16": 2**15 - 1,
+    "uint16": 2**16 - 1,
     "int32": 2**31 - 1,
+    "uint32": 2**32 - 1,
     "int64": 2**53,
+    "uint64": 2**53,
+    **dict(zip(FLOAT8, (448, 57344, 240, 57344), strict=True)),
     "bfloat16": 2**8,
     "float16": 2**11,
     "float32": 2**24,
     "float64": 2**53,
 }
+NUMPY_TYPES = {dtype: np.dtype(getattr(ml_dtypes, dtype, dtype)) for dtype in LIMITS}
+NUMPY_TYPES["float8_e4m3"] = np.dtype(ml_dtypes.float8_e4m3fn)
+
+# Of an elementary function, relative to 1 or its largest result. It leaves room for `precision="fast"`.
+FUNCTION_ERROR = 2e-4
 
 
 def is_float(dtype):
@@ -28,7 +43,7 @@ def is_float(dtype):
 
 
 def accumulator_of(dtype):
-    if dtype in ("int64", "float64"):
+    if dtype in ("uint32", "int64", "uint64", "float64"):
         return dtype
     return "float32" if is_float(dtype) else "int32"
 
@@ -36,7 +51,8 @@ def accumulator_of(dtype):
 def fits(values, dtype):
     values = np.asarray(values)
     held = (np.abs(values) <= LIMITS[dtype]) & (values == np.rint(values))
-    return bool((held | np.isinf(values) if is_float(dtype) else held).all())
+    held &= (values >= 0) | (dtype not in UNSIGNED)
+    return bool((held | ~np.isfinite(values) if is_float(dtype) else held).all())
 
 
 def promote(*operands):
@@ -61,9 +77,18 @@ def apply(function, *operands, result=None, selects=False):
     return Tile(values, result or dtype, all(tile.exact for tile in tiles) and (selects or np.isfinite(values).all()))
 
 
-def approximate(function, *operands):
+def approximate(function, *operands, precision=None):
     tile = apply(function, *operands)
-    return Tile(tile.values, tile.dtype if is_float(tile.dtype) else "float32", exact=False)
+    dtype = tile.dtype if is_float(tile.dtype) else "float32"
+    is_bounded = dtype in ("float32", "float64") and all(getattr(each, "exact", True) for each in operands)
+    error = FUNCTION_ERROR * np.abs(tile.values).max(initial=1) if is_bounded else math.inf
+    return Tile(tile.values, dtype, exact=False, error=error)
+
+
+def round_by(function, tile):
+    """Exact if the tile's error cannot change the result."""
+    low, high = (function(tile.values + error) for error in (-tile.error, tile.error))
+    return Tile(function(tile.values), tile.dtype, bool((low == high).all()))
 
 
 def where(mask, chosen, other):
@@ -76,16 +101,64 @@ def concatenate(parts, axis):
     return Tile(values, promote(*parts), all(part.exact for part in parts))
 
 
+def stack(parts, axis):
+    return concatenate([part.rearranged(np.expand_dims, axis) for part in parts], axis)
+
+
 def take_along_axis(tile, indices, axis):
     return tile.rearranged(np.take_along_axis, indices.integers(), axis)
 
 
-def scan(function, tile, axis, reverse):
-    """Only for functions that select an operand."""
-    steps = np.moveaxis(tile.values, axis, 0)[:: -1 if reverse else 1]
-    totals = itertools.accumulate((Tile(step, tile.dtype) for step in steps), function)
-    values = np.array([total.values for total in totals])[:: -1 if reverse else 1]
-    return Tile(np.moveaxis(values, 0, axis), tile.dtype, tile.exact)
+def _has_headroom(tile):
+    return tile.dtype == "bool" or fits(2 * tile.values, tile.dtype)
+
+
+def scan(function, tiles, axis, reverse=False):
+    """For functions that select or add. Any partial sum is the difference of two totals, so twice those must fit."""
+    if not isinstance(tiles, tuple):
+        return scan(lambda p, q: (function(*p, *q),), (tiles,), axis, reverse)[0]
+    order = slice(None, None, -1 if reverse else 1)
+    steps = [tuple(tile.rearranged(np.take, at, axis) for tile in tiles) for at in range(tiles[0].shape[axis])]
+    rows = list(itertools.accumulate(steps[order], function))[order]
+    totals = [stack(column, axis) for column in zip(*rows, strict=True)]
+    return tuple(Tile(each.values, each.dtype, each.exact and _has_headroom(each)) for each in totals)
+
+
+def reduce(function, tiles, axis):
+    totals = scan(function, tiles, axis)
+    if isinstance(totals, tuple):
+        return tuple(each.rearranged(np.take, -1, axis) for each in totals)
+    return totals.rearranged(np.take, -1, axis)
+
+
+def sort(tile, axis, descending=False):
+    ascending = tile.rearranged(np.sort, axis)
+    return ascending.rearranged(np.flip, axis) if descending else ascending
+
+
+def topk(tile, k, axis):
+    positions = Tile(np.argsort(-tile.values, axis, kind="stable").take(range(k), axis), "int64", tile.exact)
+    return take_along_axis(tile, positions, axis), positions
+
+
+def histogram(tile, bins):
+    values = tile.integers()
+    return Tile(np.bincount(values[(values >= 0) & (values < bins)], minlength=bins), "int32")
+
+
+class Update:
+    """`tile.at`, and `tile.at[index]`."""
+
+    def __init__(self, tile, index=None):
+        self.tile, self.index = tile, index
+
+    def __getitem__(self, index):
+        return Update(self.tile, index)
+
+    def set(self, part):
+        values, part = self.tile.values.copy(), as_tile(part, self.tile.dtype)
+        values[self.index] = part.values
+        return Tile(values, self.tile.dtype, self.tile.exact and part.exact)
 
 
 def _arithmetic(function):
@@ -97,22 +170,37 @@ def _comparison(function):
 
 
 class Tile:
-    def __init__(self, values, dtype, exact=True):
+    def __init__(self, values, dtype, exact=True, error=math.inf):
+        """`error` bounds how far a device's values may be from these, if they are not exact."""
         self.values = np.asarray(values, np.float64)
         self.dtype = dtype
         self.exact = exact and fits(self.values, dtype)
-        self.shape = self.values.shape
+        self.error = 0.0 if self.exact else error
+        self.shape, self.ndim = self.values.shape, self.values.ndim
 
     __add__, __radd__ = _arithmetic(operator.add)
     __sub__, __rsub__ = _arithmetic(operator.sub)
-    __mul__, __rmul__ = _arithmetic(operator.mul)
     __floordiv__, __rfloordiv__ = _arithmetic(operator.floordiv)
     __mod__, __rmod__ = _arithmetic(operator.mod)
     __and__, __rand__ = _arithmetic(lambda a, b: np.int64(a) & np.int64(b))
     __or__, __ror__ = _arithmetic(lambda a, b: np.int64(a) | np.int64(b))
     __xor__, __rxor__ = _arithmetic(lambda a, b: np.int64(a) ^ np.int64(b))
+    __lshift__, __rlshift__ = _arithmetic(lambda a, b: a * 2**b)
+    __rshift__, __rrshift__ = _arithmetic(lambda a, b: a // 2**b)
+    __pow__, __rpow__ = _arithmetic(operator.pow)
     __lt__, __le__, __eq__ = map(_comparison, (operator.lt, operator.le, operator.eq))
     __gt__, __ge__, __ne__ = map(_comparison, (operator.gt, operator.ge, operator.ne))
+
+    def __mul__(self, other):
+        product = apply(operator.mul, self, other)
+        if type(other) is int and other and not self.exact:
+            product.error = self.error * abs(other)
+        return product
+
+    __rmul__ = __mul__
+
+    def __pos__(self):
+        return self
 
     def __truediv__(self, other):
         return approximate(operator.truediv, self, other)
@@ -141,7 +229,17 @@ class Tile:
         return self.values.astype(np.int64)
 
     def astype(self, dtype):
-        return self if dtype == self.dtype else Tile(self.values, dtype, self.exact)
+        if dtype == self.dtype:
+            return self
+        if dtype in FLOAT8:
+            return Tile(self.values.clip(-LIMITS[dtype], LIMITS[dtype]).astype(NUMPY_TYPES[dtype]), dtype, self.exact)
+        return Tile(self.values != 0 if dtype == "bool" else self.values, dtype, self.exact)
+
+    def view(self, dtype):
+        stored = np.ascontiguousarray(self.values.astype(NUMPY_TYPES[self.dtype]))
+        return Tile(stored.view(NUMPY_TYPES[dtype]), dtype, self.exact)
+
+    at = property(Update)
 
     def rearranged(self, function, *arguments):
         return Tile(function(self.values, *arguments), self.dtype, self.exact)
@@ -165,6 +263,21 @@ class Tile:
     def cumsum(self, axis):
         total = self.sum(axis)
         return Tile(self.values.cumsum(axis), total.dtype, total.exact)
+
+    def cumprod(self, axis):
+        return Tile(self.values.cumprod(axis), accumulator_of(self.dtype), self.exact and fits(self.values, "bool"))
+
+    def prod(self, axis):
+        return self.cumprod(axis).rearranged(np.take, -1, axis)
+
+    def any(self, axis):
+        return self.astype("bool").max(axis)
+
+    def all(self, axis):
+        return self.astype("bool").min(axis)
+
+    def argmin(self, axis):
+        return Tile(self.values.argmin(axis), "int64", self.exact)
 
     def max(self, axis=None, keepdims=False):
         return Tile(self.values.max(axis, keepdims=keepdims), self.dtype, self.exact)
