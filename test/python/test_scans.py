@@ -17,6 +17,8 @@ from samples import assert_equal, integers, normal, padded, poisoned, wide
         ((8, 128), 1, np.float16, np.float32),
         ((37, 5), 0, np.int8, np.int32),
         ((3, 100, 2), 1, np.float64, np.float64),
+        ((3, 700), 1, np.float32, np.float32),
+        ((300, 4), 0, np.int32, np.int32),
         ((3, 7), None, bool, np.int32),
         ((4, 1), -1, np.int64, np.int64),
     ],
@@ -37,6 +39,14 @@ def test_a_scan_with_fewer_elements_than_threads(device):
     assert_equal(out, np.arange(1, 17))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+def test_a_long_scan_exchanges_only_the_totals_of_its_runs(dtype):
+    shape = (8192,)
+    compiled = apply.compile(lambda x: x.cumsum(0), [shape], (normal(shape, dtype),), poisoned(shape), shape)
+    assert 0 < compiled.asm.count("bar.sync") <= 5
+    assert compiled.remarks == []
+
+
 def compose(first, second):
     """Of the maps x -> a x + b. It does not commute."""
     return first[0] * second[0], first[1] * second[0] + second[1]
@@ -52,7 +62,10 @@ def compose_serially(a, b):
         return np.array(list(totals)).T
 
 
-@pytest.mark.parametrize(("size", "reverse"), [(4, True), (45, False), (333, True), (1024, False), (4096, True)])
+@pytest.mark.parametrize(
+    ("size", "reverse"),
+    [(4, True), (45, False), (128, True), (129, False), (129, True), (333, True), (1024, False), (4096, True)],
+)
 def test_a_scan_over_pairs(device, size, reverse):
     a, b = linear_maps(size)
     order = slice(None, None, -1 if reverse else 1)

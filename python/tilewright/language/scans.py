@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -10,6 +11,9 @@ from ..errors import CompileError
 from . import arithmetic, casts, shapes, slices
 from .tile import Tile
 
+#: A warp holds about this many neighbours, so a scan within such a run needs only registers and shuffles.
+_RUN = 128
+
 
 class _Elements:
     """A tile, or several whose elements go together."""
@@ -17,7 +21,9 @@ class _Elements:
     def __init__(self, function: Callable[[Any, Any], Any], tiles: Any, axis: Any) -> None:
         from ..tracing.callees import callee  # It imports the language.
 
-        self.function = callee(function)
+        if not callable(function) or (isinstance(tiles, tuple | list) and not tiles):
+            raise CompileError("expected a function of two arguments, then a tile or a tuple of them, then an axis")
+        self.given, self.function = function, callee(function)
         self.are_several = isinstance(tiles, tuple | list)
         listed = [shapes.as_tile(each) for each in (tiles if self.are_several else [tiles])]
         shape = casts.common_shape(*(tile.shape for tile in listed))
@@ -46,12 +52,11 @@ class _Elements:
                 raise CompileError(f"the function must return {tile.type}, as it is given, not {self.tiles[at].type}")
 
 
-def scan(function: Callable[[Any, Any], Any], tiles: Any, axis: int = -1, reverse: bool = False) -> Any:
-    """What `total = function(total, element)` gives at each position. `tiles` is a tile or a tuple of them."""
-    elements = _Elements(function, tiles, axis)
+def _scan_runs(elements: _Elements, run: int, reverse: bool) -> None:
+    """Scans each `run` elements on their own."""
     at = elements.positions
     # Runs of `distance` are scanned. Of each pair of runs, the second takes in the total of the first.
-    for distance in elements.distances():
+    for distance in itertools.takewhile(lambda each: each < run, elements.distances()):
         if reverse:
             is_second = (at & distance == 0) & (at | distance - 1 < elements.size - 1)
             totals = elements.read(clear=2 * distance - 1, start=distance)
@@ -59,6 +64,28 @@ def scan(function: Callable[[Any, Any], Any], tiles: Any, axis: int = -1, revers
             is_second = at & distance != 0
             totals = elements.read(clear=2 * distance - 1, start=distance - 1)
         elements.combine(totals, elements.tiles, is_second)
+
+
+def _join_runs(elements: _Elements, reverse: bool) -> None:
+    """Has each run take in the total of those before it."""
+    axis, count = elements.axis, (elements.size - 1) // _RUN
+    # The last run in the scan's order passes nothing on.
+    ends = [slices.read(tile, axis, count, _RUN if reverse else _RUN - 1, _RUN) for tile in elements.tiles]
+    # A `take` frees the totals from the warps that hold them, so that each warp scans a copy of all.
+    copies = [slices.take(each, axis, shapes.positions(each.shape, axis, dtypes.int32)) for each in ends]
+    totals = _Elements(elements.given, elements.pack(copies), axis)
+    _scan_runs(totals, count, reverse)
+    previous = (elements.positions >> _RUN.bit_length() - 1) - (not reverse)
+    carried = [slices.take(each, axis, previous) for each in totals.tiles]
+    elements.combine(carried, elements.tiles, (previous >= 0) & (previous < count))
+
+
+def scan(function: Callable[[Any, Any], Any], tiles: Any, axis: int = -1, reverse: bool = False) -> Any:
+    """What `total = function(total, element)` gives at each position. `tiles` is a tile or a tuple of them."""
+    elements = _Elements(function, tiles, axis)
+    _scan_runs(elements, _RUN, reverse)
+    if elements.size > _RUN:
+        _join_runs(elements, reverse)
     return elements.pack(elements.tiles)
 
 
