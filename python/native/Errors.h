@@ -25,6 +25,9 @@ enum class Input { Kernel, Arguments };
   else if (error.kind == Error::Kind::Input)
     type = py::reinterpret_borrow<py::object>(PyExc_ValueError);
   py::object text = py::bytes(error.message).attr("decode")("utf-8", "replace");
+  if (type.is(ours("CompileError")))
+    text = py::module_::import("tilewright.tracing.locations")
+               .attr("with_excerpts")(text);
   py::set_error(type, text.attr("rstrip")());
   throw py::error_already_set();
 }

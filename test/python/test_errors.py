@@ -10,7 +10,7 @@ import pytest
 import tilewright as tw
 
 PREAMBLE = """\
-import math
+import math, numpy as np
 import tilewright as tw
 LOG = []
 def forever(n):  # recursion
@@ -90,7 +90,69 @@ IN_AN_ITEM = {
     "[i + k for k in range(10**9)]  # here": "past 50000 operations",
 }
 
+# Habits from other libraries. Each is the one line of an item.
+FROM_TRITON = {
+    "tw.program_id(0)": "the variable of `for i in tw.grid",
+    "tw.dot(x[:16, :16], x[:16, :16])": "use `a @ b`",
+    "tw.sum(x[i, :8], axis=0)": r"it is a method: write x\.sum",
+    "tw.load(x + tw.arange(8))": r"not a tile or a pointer.*x\[tw.span\(start, size\), tw.span",
+    "tw.load(x, (i, 0), mask=i < n)": r"write `where=`; it is called as tw.load\(array, index, fill=0, where=None\)",
+    "tw.store(x, x[i, :8])": r"it is called as tw.store\(array, index, value",
+    "tw.atomic_add(counts, 0, 1, sem='relaxed')": "write `order=`",
+    "tw.atomic_cas(counts, 0, 0, 1)": "use tw.atomic_compare_exchange",
+    "x.stride(0)": "needs no strides",
+    "x[i, :8].to(tw.float16)": r"use \.astype",
+    "tw.span(0, 4)[:, None]": r"the tile of its positions is its \.index",
+    "tw.arange(4) == tw.span(0, 4)": r"a span's positions are its \.index",
+    "tw.arange(i, i + 4)": r"write start \+ tw.arange\(size\)",
+    "tw.reduce(x[i, :8], 0, tw.maximum)": "expected a function of two arguments, then a tile",
+    "tw.scan(lambda a, b, c, d: a, (x[i, :8], x[i, :8]))": r"TypeError: <lambda>\(\) missing 2",
+    "tw.random.rand(4)": "with a seed and a tile of counters",
+}
+FROM_PYTORCH = {
+    "x[i, :8].sum(dim=0)": "write `axis=`",
+    "x[i, :8].max(0, keepdim=True)": "write `keepdims=`",
+    "x[i, :8].unsqueeze(0)": "index with None",
+    "x[i, :8].exp()": r"it is a function: write tw\.exp",
+    "x[i, :8].view(2, 4)": r"use \.reshape",
+    "x[i, :8].view(-1)": r"use \.reshape",
+    "x[i, :8].mean()": "count of real elements",
+    "values, positions = x[:2, :8].max(1)": r"this is float32\[2\], which cannot be .* unpacked",
+    "tw.zeros(4, 8)": "a shape is one argument",
+    "x.size(0)": r"an array has only \.shape",
+}
+FROM_NUMPY = {
+    "x * 2": "takes no arithmetic; load a tile",
+    "x[i, :8] == x": "not the array `x`; load a tile",
+    "np.exp(x[i, :8])": "in place of NumPy's",
+    "np.where(x[i, :8] > 0, 1, 2)": r"NumPy cannot work on bool\[8\]",
+    "np.ones(8) + x[i, :8]": "not a compile-time ndarray; pass it as an argument",
+    "x[i, :-1]": "do not count from an array's end",
+    "x[..., 0]": "give each axis a position",
+    "x[i, [0, 1, 2]]": "not a list of 3.*tw.stack",
+    "x[i, :8][x[i, :8] > 0]": r"not bool\[8\]; use tw.where",
+    "x[i, :8][tw.arange(4)]": "use tw.take_along_axis",
+    "x[i, 0] = x[i, :8]": r"shape \(8,\) does not broadcast to \(\), the shape that the index names",
+    "x[i, :8].at[0].add(1)": r"there is only \.set",
+    "tw.float16(x[i, 0])": r"x\.astype\(dtype\)",
+    "tw.concatenat([x[i, :8]])": "did you mean `concatenate`",
+    "x.shape[2]": "the array `x` has rank 2",
+}
+FROM_PYTHON = {
+    "for k in n: pass": "to count up to it, use `range`",
+    "for j, k in tw.tiles(8, 4): pass": "one span a step",
+    "for k in range(4): {0: 1}[k]": "loop with tw.unrolled",
+    "x[i, tw.tiles(8, 4)]": "not a run-time loop; go over it with `for`",
+    "print(f'{x[i, 0]:.2f}')": "leave out `:.2f`",
+    "if n > 3: raise ValueError": "use `assert`",
+    "if x.ndim == 2: raise ValueError('no matrices')": "ValueError: no matrices",
+    "if x.ndim == 2: assert False, 'no matrices'": "assertion failed: no matrices",
+}
+HABITS = FROM_TRITON | FROM_PYTORCH | FROM_NUMPY | FROM_PYTHON
+
 AT_THE_TOP = {
+    "for a, b, c in tw.grid(4, 4):  # here\n    pass": "one value for each of its axes",
+    "for i in tw.grid(x.shape):  # here\n    pass": "not a tuple of 2; unpack it",
     "x[0, 0] = 1  # here": "only inside the grid loop",
     "for i in tw.grid(counts[0]):  # here\n    pass": "a grid's bounds must be",
     "if n:\n    for i in tw.grid(4):  # here\n        pass": "cannot be under a run-time",
@@ -105,7 +167,9 @@ def error_of(tmp_path, body):
     path = tmp_path / "mistake.py"
     path.write_text(PREAMBLE + textwrap.indent(body, "    ") + "\n")
     with pytest.raises(tw.CompileError) as caught:
-        runpy.run_path(str(path))["kernel"].trace(np.zeros((8, 8), np.float32), np.zeros(8, np.int32), 3)
+        runpy.run_path(str(path))["kernel"].compile(
+            np.zeros((8, 8), np.float32), np.zeros(8, np.int32), 3, target="sm_90a"
+        )
     return path, str(caught.value)
 
 
@@ -115,11 +179,19 @@ def check(tmp_path, body, message):
     marker = {"grid": "tw.grid", "definition": "@tw.kernel"}.get(marker, "# " + marker)
     line = next(at for at, each in enumerate(path.read_text().splitlines(), 1) if marker in each)
     assert re.match(rf"{re.escape(str(path))}:{line}:\d+: error: .*{message}", text), text
+    source, caret = text.splitlines()[1:3]
+    assert marker in source
+    assert re.fullmatch(r" +\^~*", caret)
 
 
 @pytest.mark.parametrize("body", IN_AN_ITEM)
 def test_a_mistake_in_an_item(tmp_path, body):
     check(tmp_path, "for i in tw.grid(4):\n" + textwrap.indent(body, "    "), IN_AN_ITEM[body])
+
+
+@pytest.mark.parametrize("line", HABITS)
+def test_a_habit_from_elsewhere(tmp_path, line):
+    check(tmp_path, f"for i in tw.grid(4):\n    {line}  # here", HABITS[line])
 
 
 @pytest.mark.parametrize("body", AT_THE_TOP)
@@ -144,6 +216,17 @@ for i in tw.grid(4):
         "    x[i, 0] = largest(x[i, :8])",
         "              ^~~~~~~~~~~~~~~~~",
     ]
+
+
+def test_an_error_from_the_compiler_has_the_same_form(tmp_path):
+    body = """\
+def shuffled(tile):
+    return tw.take_along_axis(-tile, counts[:65536], 0)
+for i in tw.grid(4):
+    x[i, :65536] = shuffled(x[i, :65536])"""
+    path, text = error_of(tmp_path, body)
+    assert re.match(rf"{re.escape(str(path))}:\d+:\d+: error: .*bytes of shared memory.*\n    \w.*\n +\^\n", text), text
+    assert re.search(r":9:\d+.*\n    return tw.take.*\n +\^\n.*:11:\d+: note: called from here\n    x\[i", text), text
 
 
 def test_tiles_exist_only_in_kernels():

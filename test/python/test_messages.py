@@ -35,6 +35,21 @@ def test_an_assertion_that_fails():
     assert "__assertfail" in checked_copy.compile(x, out, target="sm_90a").asm
 
 
+def test_assert_false_marks_a_path_that_is_never_taken():
+    @tw.kernel
+    def classify(x):
+        for i in tw.grid(x.shape[0]):
+            if x[i] in range(2, 9, 3) or x[i] in {0, 1}:
+                x[i] = 1
+            else:
+                assert False, "no such class"  # noqa: B011, PT015
+
+    classify(np.int32([0, 1, 2, 5, 8]))
+    for stray in (-1, 3, 11):
+        with pytest.raises(ValueError, match="no such class"):
+            classify(np.int32([stray]))
+
+
 def test_an_assertion_beside_wgmma_makes_no_call():
     @tw.kernel
     def square(x, out):
@@ -55,6 +70,7 @@ def show(x):
         if i == 1:
             print("%d of", x.shape, -i, x[:2, :2], x[0, 0].astype(tw.uint64) - 2, sep=": ")
             print("only once")
+            print(f"{'row'!r:>6} {i} of {x.shape} holds {x[i, :2]}", f"{0.5:.2f}")
             print(tw.arange(40))
 
 
@@ -64,6 +80,7 @@ def test_print(device, capfd):
     assert capfd.readouterr().out.splitlines() == [
         f"%d of: (2, 2): -1: [[1.5 2] [inf -4]]: {2**64 - 1}",
         "only once",
+        " 'row' 1 of (2, 2) holds [inf -4] 0.50",
         f"[{' '.join(map(str, range(40)))}]",
     ]
 

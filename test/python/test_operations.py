@@ -252,6 +252,11 @@ def test_a_run_time_index_into_a_tile(device):
     check(device, lambda x, i: x[i].view(np.uint32), x, -1)
 
 
+@pytest.mark.parametrize("bounds", [(3, 40), (9, -9, -4)], ids=str)
+def test_arange_takes_the_bounds_of_a_range(device, bounds):
+    check(device, lambda: tw.arange(*bounds, dtype=tw.int16), expected=np.arange(*bounds, dtype=np.int16))
+
+
 def test_broadcast_to(device):
     x = normal((4, 1))
     check(device, lambda x: tw.broadcast_to(x, (2, 4, 8)), x, expected=np.broadcast_to(x, (2, 4, 8)))

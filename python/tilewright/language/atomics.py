@@ -8,6 +8,7 @@ from typing import Any
 from ..dtypes import Kind
 from ..errors import CompileError
 from ..tracing.trace import Block, Value, current
+from . import casts
 from .memory import Access, Array
 from .reductions import combiner
 from .tile import Tile
@@ -29,7 +30,7 @@ def _combining(name: str) -> Callable[..., Tile]:
     ) -> Tile:
         attributes, trace = _synchronization(order, scope), current()
         call = trace.call_chain()
-        fetches = bool(attributes) or call in trace.fetching
+        fetches = bool(attributes) or call in trace.lessons.fetching
         access = Access(array, index, where, by_element=fetches)
         if name in ("and", "or", "xor") and array.dtype.kind == Kind.FLOAT:
             raise CompileError(f"tw.atomic_{name} takes integers, but {array} holds {array.dtype}")
@@ -39,7 +40,8 @@ def _combining(name: str) -> Callable[..., Tile]:
             return access.update(value, None, *attributes)
         # This is much cheaper. If the old value turns out to be used, the kernel is traced again.
         access.write(value, *attributes)
-        return Tile(Value(0, Block(0, old_value_of=call)), access.type)
+        placeholder = casts.constant(0, access.type).value
+        return Tile(Value(placeholder.handle, Block(0, old_value_of=call)), access.type)
 
     atomic.__name__ = atomic.__qualname__ = f"atomic_{name}"
     atomic.__doc__ = f"Combines `value` into `array[index]` by `{name}`."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 import numbers
 from typing import Any
@@ -23,12 +24,24 @@ def is_number(value: object) -> bool:
     return type(value).__module__ in ("numpy", "ml_dtypes") and getattr(value, "shape", 0) == ()
 
 
+def _describe_misfit(value: Any) -> str:
+    kind = type(value).__name__
+    if hasattr(value, "_as_tile_hint"):
+        return f"{value!r}{value._as_tile_hint}"
+    if hasattr(value, "__dlpack__"):
+        return f"a compile-time {kind}; pass it as an argument without tw.Const, and load tiles from it"
+    if isinstance(value, tuple | list):
+        return f"a {kind} of {len(value)}; unpack it, or make one tile of it with tw.stack"
+    if isinstance(value, range):
+        return f"{value}; use a slice, a tw.span or tw.arange"
+    return f"the function `{value.__name__}`" if inspect.isroutine(value) else repr(value)
+
+
 def as_operand(value: Any) -> Operand:
     if isinstance(value, Tile) or type(value) in (bool, int, float):
         return value  # type: ignore[no-any-return]
     if not is_number(value):
-        hint = getattr(value, "_as_tile_hint", "")
-        raise CompileError(f"expected a tile or a number, not {value!r}{hint}")
+        raise CompileError(f"expected a tile or a number, not {_describe_misfit(value)}")
     plain = value.item() if hasattr(value, "item") else value
     if isinstance(plain, bool):
         return plain

@@ -16,6 +16,35 @@ from .tile import Tile
 _MOST_VALUES = 32
 
 
+class _Interpolated(str):
+    """An f-string with run-time values, which `print` can show. As text, it only describes them."""
+
+    parts: list[Any]
+
+
+def _holds_tiles(value: Any) -> bool:
+    return isinstance(value, Tile | _Interpolated) or (isinstance(value, tuple) and any(map(_holds_tiles, value)))
+
+
+def interpolate(*fields: str | tuple[Any, str, str]) -> str:
+    """An f-string, from its text and, for each pair of braces, the value, the conversion and the format."""
+
+    def part(value: Any, conversion: str, specification: str) -> Any:
+        if not _holds_tiles(value):
+            convert: Any = {"r": repr, "s": str, "a": ascii}.get(conversion, lambda same: same)
+            return format(convert(value), specification)
+        if specification:
+            raise CompileError(f"a run-time value takes no format; leave out `:{specification}`")
+        return value
+
+    parts = [each if isinstance(each, str) else part(*each) for each in fields]
+    text = "".join(map(str, parts))
+    if any(map(_holds_tiles, parts)):
+        text = _Interpolated(text)
+        text.parts = parts
+    return text
+
+
 def _require_item(what: str) -> None:
     trace = current()
     if trace.has_grid and not trace.in_grid:
@@ -39,7 +68,9 @@ def _pieces(values: Any, separator: str) -> Iterator[str | Tile]:
     """Text and scalars."""
     for at, value in enumerate(values):
         yield separator if at else ""
-        if isinstance(value, tuple) and any(isinstance(each, Tile) for each in value):
+        if isinstance(value, _Interpolated):
+            yield from _pieces(value.parts, "")
+        elif isinstance(value, tuple) and _holds_tiles(value):
             yield from ("(", *_pieces(value, ", "), ")" if len(value) > 1 else ",)")
         elif not isinstance(value, Tile):
             yield str(value)
@@ -57,7 +88,7 @@ def _write(text: str, scalars: list[Tile]) -> None:
 
 def print_(*values: Any, **keywords: Any) -> None:
     """Prints at run time in the grid loop, and wherever one of the values is known only then."""
-    if not current().in_grid and not any(isinstance(each, Tile) for each in values):
+    if not current().in_grid and not _holds_tiles(values):
         print(*values, **keywords)
         return
     _require_item("print")

@@ -45,6 +45,15 @@ class Array:
     def __setitem__(self, index: Any, value: Any) -> None:
         store(self, index, value)
 
+    def _refuse_arithmetic(self, *_: Any) -> NoReturn:
+        raise CompileError(
+            f"{self} is not a tile or a pointer, so it takes no arithmetic; "
+            f"load a tile from it by indexing, as in {self._name}[{', '.join(['tw.span(start, size)'] * self.ndim)}]"
+        )
+
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = _refuse_arithmetic
+    __matmul__ = __pow__ = __neg__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse_arithmetic
+
     def __iter__(self) -> NoReturn:
         raise CompileError(f"{self} cannot be iterated over; loop over its .shape and index it")
 
@@ -63,9 +72,13 @@ def _as_entry(entry: Any) -> Span | Tile:
             )
         if entry.step not in (None, 1):
             raise CompileError("a slice of an array cannot have a step; index with tw.arange(n) * step")
+        if casts.as_index(entry.stop, "a slice's stop") <= casts.as_index(start, "a slice's start"):
+            raise CompileError(f"the slice {start}:{entry.stop} is empty; positions do not count from an array's end")
         return span(start, entry.stop - start)
-    if entry is None or entry is Ellipsis:
-        raise CompileError(f"{entry} cannot index an array; add axes to the tile after loading it")
+    if entry is None:
+        raise CompileError("None cannot index an array; add axes to the tile after loading it")
+    if entry is Ellipsis:
+        raise CompileError("`...` cannot index an array; give each axis a position, a span or a slice with a size")
     operand = casts.as_operand(entry)
     type = casts.type_of(operand)
     if type.dtype.kind != Kind.INTEGER:
@@ -198,6 +211,12 @@ class Access:
         excess = len(source.shape) - len(self.type.shape)
         if isinstance(operand, Tile) and excess > 0 and set(source.shape[:excess]) == {1}:
             operand = casts.with_shape(operand, source.shape[excess:])
+        shape = casts.type_of(operand).shape
+        if len(shape) > len(self.type.shape):
+            raise CompileError(
+                f"a tile of shape {shape} does not broadcast to {self.type.shape}, the shape that the index names; "
+                "index with a span for each of the tile's axes, or reduce it"
+            )
         trace.written.add(array._name)
         return casts.convert(operand, self.type)
 

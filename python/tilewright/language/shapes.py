@@ -34,6 +34,8 @@ def as_tile(x: Any) -> Tile:
 
 def full(shape: Any, value: Any, dtype: object = dtypes.float32) -> Tile:
     """A tile with `value` in every element."""
+    if casts.is_number(dtype):
+        raise CompileError(f"a shape is one argument, as in tw.zeros((4, 8)); {dtype} is not a dtype")
     type = TileType(_as_shape(shape), dtypes.as_dtype(dtype))
     return casts.convert(casts.as_operand(value), type)
 
@@ -49,9 +51,14 @@ def positions(shape: Shape, axis: int, dtype: dtypes.DType = dtypes.int64) -> Ti
     return compute("tile.iota", [], TileType(thin, dtype), f"axis = {axis} : i64")
 
 
-def arange(size: int) -> Tile:
-    """The int64 tile 0, 1, ..., size - 1."""
-    return positions((casts.as_size(size, "the size of tw.arange"),), 0)
+def arange(*bounds: int, dtype: object = dtypes.int64) -> Tile:
+    """The tile of the numbers in `range(*bounds)`."""
+    if any(isinstance(each, Tile) for each in bounds):
+        raise CompileError("tw.arange takes compile-time bounds; write start + tw.arange(size), with size a tw.Const")
+    numbers = range(*bounds)
+    tile = positions((casts.as_size(len(numbers), "the size of tw.arange"),), 0)
+    tile = tile if numbers.step == 1 else tile * numbers.step
+    return (tile + numbers.start if numbers.start else tile).astype(dtype)
 
 
 def broadcast_to(x: Any, shape: Any) -> Tile:

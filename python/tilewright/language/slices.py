@@ -59,6 +59,9 @@ def _as_range(entry: slice, size: int) -> range:
 
 
 def _as_position(entry: Any, size: int) -> int | Tile:
+    if isinstance(entry, Tile) and entry.shape:
+        remedy = "tw.where, as a tile's shape is fixed" if entry.dtype.kind == Kind.BOOL else "tw.take_along_axis"
+        raise CompileError(f"an index into a tile must be an integer scalar, not {entry.type}; use {remedy}")
     position = casts.as_index(entry, "an index into a tile")
     if isinstance(position, int) and not -size <= position < size:
         raise CompileError(f"index {position} is outside an axis of size {size}")

@@ -63,6 +63,11 @@ class Span:
 
 
 class _RunTimeIterable:
+    _as_tile_hint = "; go over it with `for`, and use the loop's variable"
+
+    def __repr__(self) -> str:
+        return "a run-time loop"
+
     def __iter__(self) -> Iterator[Any]:
         raise CompileError(
             "this is a run-time loop, which only a `for` statement can go over directly; "
@@ -70,7 +75,7 @@ class _RunTimeIterable:
         )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Steps(_RunTimeIterable):
     """A `range`, or with a `size`, the spans that begin at its positions."""
 
@@ -118,7 +123,7 @@ class Steps(_RunTimeIterable):
         return Steps(last, self.start - self.step, -self.step, self.size, self.limit)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Grid(_RunTimeIterable):
     axes: tuple[Steps, ...]
 
@@ -154,6 +159,6 @@ def grid(*axes: Any) -> Grid:
 def unrolled(*bounds: int) -> tuple[int, ...]:
     """Like `range`, but the loop is unrolled, and its variable is a compile-time value."""
     steps = range(*bounds)
-    if len(steps) > limits.UNROLLED_STEPS:
-        raise CompileError(f"cannot unroll {len(steps)} steps, as the limit is {limits.UNROLLED_STEPS}; use `range`")
+    if steps[limits.UNROLLED_STEPS :]:
+        raise CompileError(f"cannot unroll {steps}, as the limit is {limits.UNROLLED_STEPS} steps; use `range`")
     return tuple(steps)

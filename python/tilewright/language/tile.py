@@ -51,10 +51,17 @@ INDEX = TileType((), dtypes.int64, is_number=True)
 CONDITION = TileType((), dtypes.bool_, is_number=True)
 
 
+def _may_know_tiles(other: Any) -> bool:
+    """Whether `other` is an object of the user's, whose own operators Python should try next."""
+    package = type(other).__module__.partition(".")[0]
+    return not casts.is_number(other) and package not in ("builtins", "numpy", "torch", "tilewright")
+
+
 def _operator(name: str, reflected: bool = False) -> Callable[[Tile, Any], Tile]:
     def method(self: Tile, other: Any) -> Any:
-        if not isinstance(other, Tile) and not casts.is_number(other):
+        if _may_know_tiles(other) or (name == "add" and not self.shape and isinstance(other, spans.Span)):
             return NotImplemented
+        other = casts.as_operand(other)
         return getattr(arithmetic, name)(*((other, self) if reflected else (self, other)))
 
     return method
@@ -66,7 +73,7 @@ def _operators(name: str) -> tuple[Callable[[Tile, Any], Tile], Callable[[Tile, 
 
 def _comparison(predicate: str) -> Callable[[Tile, Any], Tile]:
     def method(self: Tile, other: Any) -> Any:
-        if not isinstance(other, Tile) and not casts.is_number(other):
+        if _may_know_tiles(other) or other is None or isinstance(other, str):
             return NotImplemented
         return comparisons.compare(predicate, self, casts.as_operand(other))
 
@@ -127,6 +134,9 @@ class Tile:
     def __matmul__(self, other: Tile) -> Tile:
         return products.matmul(self, other)
 
+    def __rmatmul__(self, other: Tile) -> Tile:
+        return products.matmul(other, self)
+
     def __neg__(self) -> Tile:
         return arithmetic.negative(self)
 
@@ -145,6 +155,8 @@ class Tile:
 
     def view(self, dtype: object) -> Tile:
         """The same bits as another dtype. Between widths, the last axis grows or shrinks; low bits come first."""
+        if isinstance(dtype, int | tuple):
+            raise CompileError("`.view` takes a dtype; to change the shape, use .reshape")
         return slices.view(self, dtypes.as_dtype(dtype))
 
     @property
@@ -212,8 +224,12 @@ class Tile:
 
     __float__ = __index__
 
+    def __array__(self, *_: Any, **__: Any) -> NoReturn:
+        raise CompileError(f"NumPy cannot work on {self.type}, which is known only at run time; use tw's functions")
+
     def __iter__(self) -> NoReturn:
-        raise CompileError("a tile cannot be iterated over or unpacked; reduce it or index it")
+        remedy = "reduce it or index it" if self.shape else "to count up to it, use `range`"
+        raise CompileError(f"this is {self.type}, which cannot be iterated over or unpacked; {remedy}")
 
 
 def compute(name: str, operands: Sequence[Tile], type: TileType, attributes: str = "") -> Tile:
@@ -227,4 +243,4 @@ def compute(name: str, operands: Sequence[Tile], type: TileType, attributes: str
     return Tile(trace.emit(name, values, [type.ir], attributes)[0], type)
 
 
-from . import arithmetic, casts, comparisons, products, reductions, scans, shapes, slices  # noqa: E402
+from . import arithmetic, casts, comparisons, products, reductions, scans, shapes, slices, spans  # noqa: E402

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import linecache
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,12 +16,13 @@ from ..errors import CompileError, InternalError
 from ..language.memory import Array
 from ..language.tile import INDEX, Tile
 from . import locations
+from .advice import advise
 from .callees import rewritten
 from .frames import Unbound
 from .locations import Position
 from .rewriter import RefusedSyntaxError
 from .snapshot import Snapshot
-from .trace import ACTIVE, CallChain, OldValueError, Trace, current, quote
+from .trace import ACTIVE, Lessons, Trace, current, quote
 
 
 @dataclass(frozen=True)
@@ -67,23 +69,24 @@ def _unbound_name(error: Exception) -> str | None:
     return quoted[1] if quoted else None
 
 
-def _explain(error: Exception, trace: Trace) -> str:
+def _explain(error: Exception, trace: Trace, where: Position, stand_ins: Sequence[Array | Tile]) -> str:
     if isinstance(error, CompileError):
         return str(error)
     if name := _unbound_name(error):
         return trace.unbound.get(name, Unbound()).reason or f"`{name}` is used before it is given a value"
     if isinstance(error, RecursionError):
         return "calls and control flow are nested too deeply for Python's stack"
-    return f"{type(error).__name__}: {error}"
+    arrays = [each for each in stand_ins if isinstance(each, Array)]
+    return advise(error, linecache.getline(where.file, where.line), arrays)
 
 
 def _learn_live_out(error: Exception, trace: Trace) -> bool:
     """Whether the error is a read of a variable that a loop can carry out at the next attempt."""
     name = _unbound_name(error)
     loop = trace.unbound.get(name, Unbound()).dropped_by if name else None
-    if not name or not loop or (loop, name) in trace.live_out:
+    if not name or not loop or (loop, name) in trace.lessons.live_out:
         return False
-    trace.live_out.add((loop, name))
+    trace.lessons.live_out.add((loop, name))
     return True
 
 
@@ -123,27 +126,25 @@ def trace_kernel(
 ) -> Traced:
     """`names` has one for each of the call's run-time arguments."""
     definition = Position(function.__code__.co_filename, function.__code__.co_firstlineno)
-    live_out: set[tuple[Position, str]] = set()
-    fetching: set[CallChain] = set()
+    lessons = Lessons()
     while True:
-        trace = Trace(definition, live_out, fetching)
+        trace = Trace(definition, lessons)
         trace.sources[definition.file] = source
         stand_ins = [_stand_in(trace, *each) for each in zip(names, call.parameters(), strict=True)]
         token = ACTIVE.set(trace)
         try:
             _run(function, arguments, stand_ins)
-            break
-        except OldValueError as error:
-            fetching.add(error.call)
+            if not trace.lacks_old_values:
+                break
         except InternalError:
             raise
         except Exception as error:
             if _learn_live_out(error, trace):
                 continue
-            chain = locations.failing_chain(error.__traceback__)
+            chain = locations.failing_chain(error.__traceback__) or (definition,)
             if isinstance(error, RefusedSyntaxError):
-                chain = (error.position, *chain)
-            raise CompileError(locations.describe(_explain(error, trace), chain or [definition])) from None
+                chain = (error.position, *(each for each in chain if each is not definition))
+            raise CompileError(locations.describe(_explain(error, trace, chain[0], stand_ins), chain)) from None
         finally:
             ACTIVE.reset(token)
 

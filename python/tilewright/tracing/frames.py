@@ -68,6 +68,8 @@ class Frame:
         self.variables = [*named, self.returned, self.leaving, self.skipping, self.result]
         #: For each loop that is running, the variables that were unbound when its step began.
         self.loops: list[list[Variable]] = []
+        #: Whether the innermost `if` that is running has a run-time condition.
+        self.is_conditional = False
 
     def resume(self) -> None:
         """Records that, on this path, nothing has exited."""

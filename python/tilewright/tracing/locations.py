@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import linecache
 import os
+import re
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from types import CodeType, FrameType, TracebackType
 from typing import NamedTuple
 
@@ -47,19 +48,37 @@ def portable_name(file: str) -> str:
     return os.path.relpath(file, os.path.dirname(_PACKAGE)) if file.startswith(_PACKAGE + os.sep) else file
 
 
-def _position(code: CodeType, offset: int, line: int) -> Position:
-    if sys.version_info >= (3, 11):
-        _, last_line, start, end = next(itertools.islice(code.co_positions(), offset // 2, None))
-        if start is not None and end is not None:
-            return Position(code.co_filename, line, start, end - start if last_line == line else 1)
-    return Position(code.co_filename, line)
+@dataclass(frozen=True, eq=False)
+class _ByIdentity:
+    """Hashing code takes as long as reading all of it."""
+
+    code: CodeType
+
+    def __hash__(self) -> int:
+        return id(self.code)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _ByIdentity) and other.code is self.code
 
 
-def _call_chain(frames: Iterable[tuple[CodeType, int, int]]) -> tuple[Position, ...]:
+@functools.lru_cache(maxsize=1024)
+def _positions(key: _ByIdentity) -> list[Position]:
+    """One for each two bytes of the code."""
+    code = key.code
+    file, first = code.co_filename, code.co_firstlineno
+    if sys.version_info < (3, 11):
+        return [Position(file, line or first) for start, end, line in code.co_lines() for _ in range(start, end, 2)]
+    return [
+        Position(file, line or first, start or 0, end - (start or 0) if end and last_line == line else 1)
+        for line, last_line, start, end in code.co_positions()
+    ]
+
+
+def _call_chain(frames: Iterable[tuple[CodeType, int]]) -> tuple[Position, ...]:
     """Keeps the innermost of the several frames that a rewritten function has."""
     chain = []
     in_function = at_definition = False
-    for code, offset, line in frames:
+    for code, offset in frames:
         is_dataclass_constructor = (code.co_filename, code.co_name) == ("<string>", "__init__")
         if is_library(code.co_filename) or is_dataclass_constructor:
             continue
@@ -67,7 +86,7 @@ def _call_chain(frames: Iterable[tuple[CodeType, int, int]]) -> tuple[Position, 
             in_function = at_definition = False
             continue
         if not in_function:
-            chain.append(_position(code, offset, line))
+            chain.append(_positions(_ByIdentity(code))[offset // 2])
         in_function, at_definition = True, code.co_name == BODY
     return tuple(chain)
 
@@ -75,11 +94,11 @@ def _call_chain(frames: Iterable[tuple[CodeType, int, int]]) -> tuple[Position, 
 def current_chain(root: FrameType) -> tuple[Position, ...]:
     """The running line and the calls that led to it from `root`, innermost first."""
 
-    def frames() -> Iterator[tuple[CodeType, int, int]]:
+    def frames() -> Iterator[tuple[CodeType, int]]:
         frame: FrameType | None = sys._getframe()
         while frame is not None and frame is not root:
             if not is_library(frame.f_code.co_filename):
-                yield frame.f_code, frame.f_lasti, frame.f_lineno
+                yield frame.f_code, frame.f_lasti
             frame = frame.f_back
 
     return _call_chain(frames())
@@ -89,7 +108,7 @@ def failing_chain(traceback: TracebackType | None) -> tuple[Position, ...]:
     """Likewise for an exception."""
     frames = []
     while traceback is not None:
-        frames.append((traceback.tb_frame.f_code, traceback.tb_lasti, traceback.tb_lineno))
+        frames.append((traceback.tb_frame.f_code, traceback.tb_lasti))
         traceback = traceback.tb_next
     return _call_chain(reversed(frames))
 
@@ -112,3 +131,18 @@ def describe(message: str, chain: Iterable[Position]) -> str:
     for caller in callers:
         lines += _excerpt(caller, "note: called from here")
     return "\n".join(lines)
+
+
+def with_excerpts(diagnostics: str) -> str:
+    """Puts the compiler's errors in the same style, where their source is at hand."""
+
+    def position(match: re.Match[str]) -> Position:
+        is_ours = match[1].startswith(os.path.basename(_PACKAGE) + os.sep) and not os.path.exists(match[1])
+        file = os.path.join(os.path.dirname(_PACKAGE), match[1]) if is_ours else match[1]
+        return Position(file, int(match[2]), max(int(match[3]) - 1, 0))
+
+    def expand(error: re.Match[str]) -> str:
+        callers = re.finditer(r"from (.+?):(\d+):(\d+)", error[5] or "")
+        return describe(error[4], map(position, [error, *callers]))
+
+    return re.sub(r"(?m)^(.+?):(\d+):(\d+): error: (.*?)(?: \(called (from .*)\))?$", expand, diagnostics)

@@ -45,12 +45,13 @@ class _Body:
 
     def __init__(self, step: Callable[..., None], counted: bool, *extra: Variable) -> None:
         trace = current()
-        self.position = trace.call_chain()[0]
+        self.call = trace.call_chain()
+        self.position = self.call[0]
         for variable in trace.frames[-1].own:
-            if (self.position, variable.name) in trace.live_out and isinstance(variable.value, Unbound):
+            if (self.position, variable.name) in trace.lessons.live_out and isinstance(variable.value, Unbound):
                 variable.value = merging.IRRELEVANT
         self.environment = environment = Environment(*extra)
-        self.template = environment.initial
+        self.template = list(map(self._first_guess, environment.variables, environment.initial))
         while True:
             self.block = trace.new_block()
             self.types = [each.ir for each in merging.slots(self.template)]
@@ -65,12 +66,20 @@ class _Body:
                 break
         self.initial = list(merging.extract(self.template, environment.initial))
 
+    def _first_guess(self, variable: Variable, value: Any) -> Any:
+        """Without what earlier trials found, each level of nesting would double the work."""
+        is_changing = isinstance(value, Tile) and (self.call, variable.name) in current().lessons.changing
+        return merging.Slot(value.type) if is_changing else value
+
     def _widen(self) -> bool:
         """Makes the template cover the outcome, and says whether that took a change."""
         before, result = self.template, self.environment.frame.result
         triples = zip(self.environment.variables, before, self.outcome, strict=True)
         self.template = [_join(each, a, b, each is result) for each, a, b in triples]
-        return any(new is not old for new, old in zip(self.template, before, strict=True))
+        triples = zip(self.environment.variables, before, self.template, strict=True)
+        changed = [(self.call, each.name) for each, old, new in triples if new is not old]
+        current().lessons.changing.update(changed)
+        return bool(changed)
 
     def terminate(self, *leading: Value) -> None:
         """Call this inside the block."""

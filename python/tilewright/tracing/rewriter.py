@@ -205,7 +205,20 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Assert(self, node: ast.Assert) -> ast.stmt:
         message = self.visit(node.msg or ast.Constant(ast.unparse(node.test)))
         message = self.defer(ast.copy_location(message, node))
+        if isinstance(node.test, ast.Constant) and not node.test.value:
+            return _run("unreachable", node, message)
         return _run("assert_", node, self.condition(node.test), message)
+
+    def visit_Raise(self, node: ast.Raise) -> list[Any]:
+        return [_run("before_raise", node), self.generic_visit(node)]
+
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.expr:
+        return _call("interpolate", node, *map(self.visit, node.values))
+
+    def visit_FormattedValue(self, node: ast.FormattedValue) -> ast.expr:
+        conversion = ast.Constant(chr(node.conversion) if node.conversion > 0 else "")
+        specification = self.visit(node.format_spec or ast.Constant(""))
+        return ast.copy_location(ast.Tuple([self.visit(node.value), conversion, specification], ast.Load()), node)
 
     def visit_Nonlocal(self, node: ast.Nonlocal) -> ast.stmt:
         return ast.copy_location(ast.Pass(), node)

@@ -8,9 +8,9 @@ from typing import Any
 
 from .. import limits
 from ..errors import CompileError
-from ..language import debugging, spans
+from ..language import casts, debugging, spans
 from ..language.casts import truth
-from ..language.tile import Tile
+from ..language.tile import CONDITION, Tile
 from . import loops
 from .branches import Arm, branch, unless_exited
 from .callees import callee
@@ -21,7 +21,8 @@ from .trace import current
 
 __all__ = ["callee", "truth", "unless_exited"]
 
-if_ = choose = branch
+choose = branch
+interpolate = debugging.interpolate
 
 
 def function(body: FunctionType, own_names: Collection[str]) -> Any:
@@ -38,6 +39,23 @@ def function(body: FunctionType, own_names: Collection[str]) -> Any:
     finally:
         frames.pop()
     return None if frame.result.value is IRRELEVANT else frame.result.value
+
+
+def if_(condition: bool | Tile, then: Arm, otherwise: Arm) -> None:
+    frame = current().frames[-1]
+    outer, frame.is_conditional = frame.is_conditional, isinstance(condition, Tile)
+    branch(condition, then, otherwise)
+    frame.is_conditional = outer
+
+
+def before_raise() -> None:
+    if current().frames[-1].is_conditional:
+        raise CompileError("`raise` cannot depend on a run-time condition; use `assert`")
+
+
+def unreachable(message: Arm) -> None:
+    """`assert False`, which fails at compile time unless a run-time `if` guards it."""
+    assert_(current().frames[-1].is_conditional and casts.constant(False, CONDITION), message)
 
 
 def continue_() -> None:
@@ -143,7 +161,10 @@ def unequal(a: Any, b: Any) -> Any:
 
 
 def in_(value: Any, container: Any) -> Any:
-    if isinstance(container, tuple | list):
+    if isinstance(value, Tile) and isinstance(container, range):
+        steps, rest = divmod(value - container.start, container.step)
+        return (rest == 0) & (steps >= 0) & (steps < len(container))
+    if isinstance(container, tuple | list) or (isinstance(value, Tile) and isinstance(container, set | frozenset)):
         return any_of(each is value or equal(each, value) for each in container)
     return value in container
 

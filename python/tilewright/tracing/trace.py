@@ -6,7 +6,7 @@ import contextlib
 import sys
 from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from .. import _compiler, limits
@@ -22,10 +22,15 @@ CallChain = tuple[locations.Position, ...]
 
 
 @dataclass
-class OldValueError(Exception):
-    """The result of an atomic is used, which was traced as if it were not."""
+class Lessons:
+    """What each attempt at tracing a kernel passes on to the next."""
 
-    call: CallChain
+    #: The variables that are first set in a loop, and read after it.
+    live_out: set[tuple[locations.Position, str]] = field(default_factory=set)
+    #: The variables that a loop has been seen to change.
+    changing: set[tuple[CallChain, str]] = field(default_factory=set)
+    #: The atomics whose old values are used.
+    fetching: set[CallChain] = field(default_factory=set)
 
 
 @dataclass(eq=False)
@@ -52,9 +57,7 @@ class Trace:
     goes to the start of its body, `item`, and is repeated by each work item.
     """
 
-    def __init__(
-        self, definition: locations.Position, live_out: set[tuple[locations.Position, str]], fetching: set[CallChain]
-    ) -> None:
+    def __init__(self, definition: locations.Position, lessons: Lessons) -> None:
         self.builder = _compiler.Builder()
         self.launch = Block(self.builder.create_block(), is_open=True)
         self.item = Block(self.builder.create_block(), is_open=True)
@@ -63,10 +66,9 @@ class Trace:
         self.frames: list[Frame] = []
         #: Why each variable that the tracer unbound has no value.
         self.unbound: dict[str, Unbound] = {}
-        #: The variables that are first set in a loop, and that an earlier attempt found read after it.
-        self.live_out = live_out
-        #: The atomics whose old values an earlier attempt found used.
-        self.fetching = fetching
+        self.lessons = lessons
+        #: Whether an atomic's result was used, which had been traced as if it were not.
+        self.lacks_old_values = False
         #: The text of each file, as it was when the kernel was defined or first called into it.
         self.sources: dict[str, str] = {}
         self.written: set[str] = set()
@@ -114,9 +116,11 @@ class Trace:
         regions: Sequence[Block] = (),
     ) -> list[Value]:
         for operand in operands:
-            if not operand.block.is_open:
-                call = operand.block.old_value_of
-                raise OldValueError(call) if call else CompileError(operand.block.refusal)
+            if call := operand.block.old_value_of:
+                self.lessons.fetching.add(call)
+                self.lacks_old_values = True
+            elif not operand.block.is_open:
+                raise CompileError(operand.block.refusal)
         self._operations += 1
         if self._operations > limits.OPERATIONS:
             raise CompileError(

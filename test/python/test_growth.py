@@ -1,0 +1,44 @@
+"""The work of tracing grows in line with a kernel. It is counted, not timed; benchmarks/growth.py times it."""
+
+import itertools
+
+import numpy as np
+
+import tilewright as tw
+
+
+def test_nested_loops_do_not_multiply_the_trials():
+    trials = itertools.count()
+
+    def nest(value, depth, n):
+        if depth == 0:
+            next(trials)
+            return value * 0.5 + 1
+        for _ in range(n):
+            value = nest(value, depth - 1, n)
+        return value
+
+    @tw.kernel
+    def kernel(x, n):
+        for i in tw.grid(1):
+            x[i] = nest(x[i], 12, n)
+
+    x = np.float32([4])
+    kernel(x, 1)
+    assert x == 3
+    assert next(trials) <= 2 * 12
+
+
+def test_the_old_values_of_many_atomics_take_one_more_attempt():
+    attempts = itertools.count()
+
+    @tw.kernel
+    def kernel(x):
+        next(attempts)
+        for i in tw.grid(1):
+            x[3] = tw.atomic_add(x, i, 1) + tw.atomic_max(x, 1, 1) + tw.atomic_or(x, 2, 1)
+
+    x = np.int32([2, 4, 8, 0])
+    kernel(x)
+    assert list(x) == [3, 4, 9, 14]
+    assert next(attempts) == 2
