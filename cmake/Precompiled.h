@@ -1,12 +1,12 @@
-// The upstream headers that most of the compiler needs, parsed once. Sources
-// still include what they use.
+// The headers that most of the compiler needs, parsed once. Sources still
+// include what they use.
 #pragma once
+
+#include "tile/Dialect/Tile/IR/Ops.h"
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"

@@ -15,16 +15,23 @@ target_include_directories(TileUsesMLIR INTERFACE ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(TileUsesMLIR SYSTEM INTERFACE
   ${PROJECT_BINARY_DIR}/include ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
 
-add_library(TilePrecompiled OBJECT ${PROJECT_SOURCE_DIR}/cmake/Precompiled.cpp)
-target_link_libraries(TilePrecompiled PRIVATE TileUsesMLIR)
-target_precompile_headers(TilePrecompiled PRIVATE
-  ${PROJECT_SOURCE_DIR}/cmake/Precompiled.h)
+foreach(stem Precompiled PrecompiledGPU)
+  add_library(Tile${stem} OBJECT ${PROJECT_SOURCE_DIR}/cmake/Precompiled.cpp)
+  target_link_libraries(Tile${stem} PRIVATE TileUsesMLIR)
+  target_precompile_headers(Tile${stem} PRIVATE
+    ${PROJECT_SOURCE_DIR}/cmake/${stem}.h)
+  add_dependencies(Tile${stem} TileGenerated)
+endforeach()
 
 # A part of libTileCompiler, the one library that holds MLIR and LLVM.
 function(tile_mlir_library name)
   add_library(${name} OBJECT ${ARGN})
   target_link_libraries(${name} PRIVATE TileUsesMLIR)
-  target_precompile_headers(${name} REUSE_FROM TilePrecompiled)
+  if(CMAKE_CURRENT_SOURCE_DIR MATCHES "/lib/(Analysis|Frontend|Interpreter|Dialect/Tile/[^/]*)$")
+    target_precompile_headers(${name} REUSE_FROM TilePrecompiled)
+  else()
+    target_precompile_headers(${name} REUSE_FROM TilePrecompiledGPU)
+  endif()
   add_dependencies(${name} TileGenerated)
   set_property(GLOBAL APPEND PROPERTY TILE_MLIR_LIBRARIES ${name})
 endfunction()

@@ -14,10 +14,16 @@ namespace {
 
 struct ScopeConsumer : ASTConsumer {
   void HandleTranslationUnit(ASTContext &context) override {
+    const SourceManager &sources = context.getSourceManager();
+    TranslationUnitDecl *unit = context.getTranslationUnitDecl();
+    // Loading the precompiled declarations is slow, so only one source does.
+    bool checksPrecompiled =
+        sources.getFileEntryRefForID(sources.getMainFileID())
+            ->getName()
+            .ends_with("Precompiled.cpp");
     std::vector<Decl *> ours;
-    for (Decl *decl : context.getTranslationUnitDecl()->noload_decls())
-      if (!decl->isImplicit() &&
-          !context.getSourceManager().isInSystemHeader(decl->getLocation()))
+    for (Decl *decl : checksPrecompiled ? unit->decls() : unit->noload_decls())
+      if (!decl->isImplicit() && !sources.isInSystemHeader(decl->getLocation()))
         ours.push_back(decl);
     context.setTraversalScope(ours);
   }

@@ -101,11 +101,11 @@ bool isStrong(Op op) {
 LogicalResult Guards::guard(Operation *op) {
   using namespace LLVM;
   return TypeSwitch<Operation *, LogicalResult>(op)
-      .Case([&](LoadOp load) {
+      .Case([&](LLVM::LoadOp load) {
         return guardAccess(load, Opcode::Load, load.getAddrMutable(),
                            load.getType(), isStrong(load));
       })
-      .Case([&](StoreOp store) {
+      .Case([&](LLVM::StoreOp store) {
         return guardAccess(store, Opcode::Store, store.getAddrMutable(),
                            store.getValue().getType(), isStrong(store));
       })

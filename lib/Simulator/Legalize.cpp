@@ -62,7 +62,8 @@ void regroupThroughMemory(Function &function) {
     Value *&slot = slots[bytes];
     if (!slot) {
       builder.SetInsertPoint(&function.front().front());
-      slot = builder.CreateAlloca(ArrayType::get(builder.getInt8Ty(), bytes));
+      slot = builder.CreateAlloca(
+          llvm::ArrayType::get(builder.getInt8Ty(), bytes));
     }
     builder.SetInsertPoint(&cast);
     builder.CreateAlignedStore(cast.getOperand(0), slot, Align(1));
