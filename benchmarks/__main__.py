@@ -6,7 +6,6 @@ import dataclasses
 import importlib.util
 import re
 import sys
-from functools import partial
 
 SUITES = ("matmul", "epilogues", "attention", "variants", "backward", "decode", "ablation", "memory", "ampere")
 
@@ -23,6 +22,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="utils/run -m benchmarks", description=sys.modules[__package__].__doc__)
     parser.add_argument("suites", nargs="*", metavar="suite", help=f"{', '.join(SUITES)} (default: all)")
     parser.add_argument("-r", "--rounds", type=int, default=50, help="timed calls of each contender (default: 50)")
+    parser.add_argument("-j", "--jobs", type=int, default=1, help="cases to prepare at once (default: 1)")
     parser.add_argument("-k", "--filter", default="", metavar="REGEX", help="only where it matches 'table: case'")
     parser.add_argument(
         "-O",
@@ -36,8 +36,8 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - set(SUITES):
         parser.error(f"there is no suite '{min(unknown)}'; choose from {', '.join(SUITES)}")
-    if arguments.rounds < 1:
-        parser.error("--rounds must be at least 1")
+    if min(arguments.rounds, arguments.jobs) < 1:
+        parser.error("--rounds and --jobs must be at least 1")
     return arguments
 
 
@@ -46,7 +46,7 @@ def main() -> int:
     if not importlib.util.find_spec("torch"):
         sys.exit("error: the benchmarks need a GPU and PyTorch")
     from benchmarks.table import print_table
-    from benchmarks.worker import Worker
+    from benchmarks.worker import Workers
 
     tables = []
     for suite in arguments.suites or SUITES:
@@ -56,12 +56,14 @@ def main() -> int:
     if not tables:
         sys.exit(f"error: no case matches '{arguments.filter}'")
 
-    worker = Worker(dict(arguments.option), arguments.rounds)
-    print(f"{worker.describe_machine()}; bfloat16; the median of {arguments.rounds} rounds.")
+    cases = [(case, table.timeout) for table in tables for case in table.cases]
+    workers = Workers(min(arguments.jobs, len(cases)), dict(arguments.option), arguments.rounds)
+    print(f"{workers.describe_machine()}; bfloat16; the median of {arguments.rounds} rounds.")
     print("Ratios are speeds relative to the second column: higher is faster.")
     for name, value in arguments.option:
         print(f"With {name}={value}.")
-    passed = [print_table(table, partial(worker.measure, timeout=table.timeout)) for table in tables]
+    outcomes = workers.measure(cases)
+    passed = [print_table(table, outcomes) for table in tables]
     return 0 if all(passed) else 1
 
 

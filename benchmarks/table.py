@@ -1,12 +1,14 @@
 """What a suite consists of, and how it is printed as Markdown."""
 
 import statistics
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from benchmarks.contest import OURS, Contender, Outcome, Settings
 
-UNITS = {"TFLOP/s": 1e12, "GB/s": 1e9}
+UNITS = {"TFLOP/s": 1e12, "GB/s": 1e9, "% of the limit": 0.01}
+#: As a table's peer: in each case, the fastest contender that is not a challenger.
+BEST_PEER = "Best peer"
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,12 @@ class Table:
     unit: str = "TFLOP/s"
     shows_errors: bool = False
     timeout: int = 45  # Seconds for one case, compilation included.
+    remarks: Mapping[str, Callable[[Case, Outcome], str]] = field(default_factory=dict)  # Further columns.
+
+    def peer_in(self, outcome: Outcome) -> str:
+        if self.peer != BEST_PEER:
+            return self.peer
+        return max(outcome.rates.keys() - set(self.challengers), key=outcome.rates.get, default=BEST_PEER)
 
 
 def _print_row(cells: Iterable[str]) -> None:
@@ -41,25 +49,28 @@ def _ratio(outcome: Outcome, name: str, peer: str) -> float | None:
     return outcome.rates[name] / outcome.rates[peer] if {name, peer} <= outcome.rates.keys() else None
 
 
-def print_table(table: Table, measure: Callable[[Case], Outcome]) -> bool:
-    """Prints each row as soon as it is measured. Returns whether nothing failed."""
+def print_table(table: Table, outcomes: Iterator[Outcome]) -> bool:
+    """Takes an outcome for each case, and prints it at once. Returns whether nothing failed."""
     with_errors = [table.peer, *table.challengers] if table.shows_errors else []
-    headings = ["Case", f"{table.peer}, {table.unit}", *table.challengers, *(f"{name} error" for name in with_errors)]
+    further = [*(f"{name} error" for name in with_errors), *table.remarks]
+    headings = ["Case", f"{table.peer}, {table.unit}", *table.challengers, *further]
     print(f"\n### {table.title}\n")
     _print_row(headings)
     _print_row("---" for _ in headings)
 
     averaged, failures = [], []
     for case in table.cases:
-        outcome = measure(case)
-        peer_rate = outcome.rates.get(table.peer)
-        ratios = [_ratio(outcome, name, table.peer) for name in table.challengers]
+        outcome = next(outcomes)
+        peer = table.peer_in(outcome)
+        peer_rate = outcome.rates.get(peer)
+        ratios = [_ratio(outcome, name, peer) for name in table.challengers]
         _print_row(
             [
                 case.name,
                 _format(peer_rate and peer_rate / UNITS[table.unit], ".0f"),
                 *(_format(ratio, ".3f") for ratio in ratios),
                 *(_format(outcome.errors.get(name), ".2e") for name in with_errors),
+                *(remark(case, outcome) for remark in table.remarks.values()),
             ]
         )
         failures += [f"{case.name}: {failure}" for failure in outcome.failures]
@@ -70,7 +81,7 @@ def print_table(table: Table, measure: Callable[[Case], Outcome]) -> bool:
         means = [
             None if None in column else statistics.geometric_mean(column) for column in zip(*averaged, strict=True)
         ]
-        _print_row(["**Geometric mean**", "", *(_format(mean, ".3f") for mean in means), *("" for _ in with_errors)])
+        _print_row(["**Geometric mean**", "", *(_format(mean, ".3f") for mean in means), *("" for _ in further)])
     for failure in failures:
         print(f"\n```\n{failure[:1000]}\n```", flush=True)
     return not failures

@@ -1,19 +1,23 @@
-"""Measuring in another process, so that a fault or a hang on the GPU costs only its own case."""
+"""Measuring in other processes, so that a fault or a hang on the GPU costs only its own case.
 
+Several cases may be prepared at once, since that is mostly compiling. Each is then timed with the GPU to itself.
+"""
+
+import contextlib
 import faulthandler
 import multiprocessing
 import sys
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 
 import torch
 
-from benchmarks.contest import Outcome, Settings, hold_contest
+from benchmarks.contest import Contender, Outcome, Settings, hold_contest
 from benchmarks.table import Case
 
-
-def _start_process() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+#: In a worker's process, the case that waits to be timed.
+_prepared: list[Mapping[str, Contender]] = []
 
 
 def _describe_machine() -> str:
@@ -23,11 +27,26 @@ def _describe_machine() -> str:
     return f"{torch.cuda.get_device_name()}; {versions}"
 
 
-def _measure(case: Case, settings: Settings, rounds: int, timeout: int) -> Outcome:
+def _prepare(case: Case, settings: Settings) -> None:
+    torch.manual_seed(0)
+    contenders = case.enter(settings)
+    for contender in contenders.values():
+        with contextlib.suppress(Exception):  # The contest meets it again, and reports it.
+            contender.run()
+    torch.cuda.synchronize()
+    _prepared.append(contenders)
+
+
+def _measure(rounds: int) -> Outcome:
+    return hold_contest(_prepared.pop(), rounds)
+
+
+def _guarded(timeout: int, step: Callable, *arguments):
     faulthandler.dump_traceback_later(timeout, exit=True)
     try:
-        torch.manual_seed(0)
-        return hold_contest(case.enter(settings), rounds)
+        result = step(*arguments)
+        torch.cuda.empty_cache()
+        return result
     except Exception as error:
         # Not every library's exceptions survive pickling.
         raise RuntimeError(f"{type(error).__name__}: {error}") from None
@@ -35,22 +54,40 @@ def _measure(case: Case, settings: Settings, rounds: int, timeout: int) -> Outco
         faulthandler.cancel_dump_traceback_later()
 
 
-class Worker:
-    def __init__(self, settings: Settings, rounds: int) -> None:
+def _start_process() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+class Workers:
+    def __init__(self, count: int, settings: Settings, rounds: int) -> None:
         self.settings = settings
         self.rounds = rounds
-        self.process = _start_process()
+        self.processes = [_start_process() for _ in range(count)]
+        self.descriptions = [process.submit(_describe_machine) for process in self.processes]
 
     def describe_machine(self) -> str:
-        return self.process.submit(_describe_machine).result()
+        return self.descriptions[0].result()
 
-    def measure(self, case: Case, timeout: int) -> Outcome:
+    def measure(self, cases: Sequence[tuple[Case, int]]) -> Iterator[Outcome]:
+        """The outcome of each case, which comes with the seconds that it may take."""
+        for first in range(0, len(cases), len(self.processes)):
+            wave = cases[first : first + len(self.processes)]
+            preparations = [
+                process.submit(_guarded, timeout, _prepare, case, self.settings)
+                for process, (case, timeout) in zip(self.processes, wave, strict=False)
+            ]
+            wait(preparations)
+            for place, (_, timeout) in enumerate(wave):
+                yield self._finish(place, preparations[place], timeout)
+
+    def _finish(self, place: int, preparation: Future, timeout: int) -> Outcome:
         try:
-            return self.process.submit(_measure, case, self.settings, self.rounds, timeout).result()
+            preparation.result()
+            return self.processes[place].submit(_guarded, timeout, _measure, self.rounds).result()
         except BrokenProcessPool:
             failure = f"the process crashed, or took more than {timeout} s"
         except RuntimeError as error:
             failure = str(error)
-        self.process.shutdown()
-        self.process = _start_process()
+        self.processes[place].shutdown()
+        self.processes[place] = _start_process()
         return Outcome(failures=[failure])
