@@ -21,5 +21,6 @@ add_subdirectory(Frontend)
 add_subdirectory(Simulator)
 add_subdirectory(Runner)
 
-# Last: it links everything above into one library.
+# It links everything above into one library.
 add_subdirectory(Compiler)
+add_subdirectory(CAPI)

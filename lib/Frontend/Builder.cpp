@@ -148,9 +148,28 @@ Builder::append(Block block, const Operation &operation, Location location) {
   return results;
 }
 
+/// What is outside a module's body is destroyed, so the body must not use it.
+static Status checkClosed(mlir::Block &body) {
+  if (body.getNumArguments() != 0)
+    return Error{"a module's body cannot have arguments", Error::Kind::Bug};
+  llvm::DenseSet<mlir::Block *> inside = {&body};
+  body.walk([&](mlir::Block *block) { inside.insert(block); });
+  Status status = Success{};
+  body.walk([&](mlir::Operation *op) {
+    for (mlir::Value operand : op->getOperands())
+      if (!inside.contains(operand.getParentBlock()))
+        status = Error{op->getName().getStringRef().str() +
+                           " uses a value of a block that is not in the module",
+                       Error::Kind::Bug};
+  });
+  return status;
+}
+
 Result<std::string> Builder::finish(Block block) {
   if (!state->isDetached(block))
     return staleHandle();
+  if (Status status = checkClosed(*state->blocks[block]); !status)
+    return status.error();
   mlir::OwningOpRef module =
       mlir::ModuleOp::create(mlir::UnknownLoc::get(&state->context));
   module->getBody()->getOperations().splice(

@@ -12,6 +12,7 @@ function(tile_unit_test name)
 endfunction()
 
 add_subdirectory(Artifact)
+add_subdirectory(CAPI)
 add_subdirectory(Compiler)
 add_subdirectory(Layout)
 add_subdirectory(Runtime)

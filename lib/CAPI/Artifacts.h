@@ -1,0 +1,7 @@
+#pragma once
+
+#include "Boundary.h"
+
+struct TileArtifact {
+  tile::Executable executable;
+};
