@@ -63,9 +63,13 @@ std::string tile::serialize(const Artifact &artifact) {
   return bytes + sha256(bytes);
 }
 
+bool tile::startsLikeArtifact(std::string_view bytes) {
+  return magic.starts_with(bytes.substr(0, magic.size()));
+}
+
 /// The bytes between the header and the checksum. Errors lack their subject.
 static Result<std::string_view> unwrap(std::string_view bytes) {
-  if (!magic.starts_with(bytes.substr(0, magic.size())))
+  if (!startsLikeArtifact(bytes))
     return Error{"is not a Tilewright artifact"};
   if (bytes.size() < headerBytes + checksumBytes)
     return Error{concat("is truncated: it has ", bytes.size(), " bytes")};

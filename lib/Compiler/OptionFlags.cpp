@@ -24,8 +24,7 @@ OptionFlags::OptionFlags() {
   }
 }
 
-Result<Options> OptionFlags::get() const {
-  Options options;
+Result<Options> OptionFlags::get(Options options) const {
   for (const cl::opt<std::string> &flag : flags)
     if (flag.getNumOccurrences() > 0)
       if (Status status = parseOption(options, flag.ArgStr, flag.getValue());

@@ -1,4 +1,5 @@
 tile_mlir_library(TileRunner
+  GpuKernel.cpp
   Npy.cpp
   Outputs.cpp
   Runner.cpp)

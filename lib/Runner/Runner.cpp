@@ -1,5 +1,8 @@
+#include "GpuKernel.h"
 #include "Outputs.h"
 
+#include "tile/Artifact/Format.h"
+#include "tile/Compiler/Compiler.h"
 #include "tile/Compiler/OptionFlags.h"
 #include "tile/Compiler/Tools.h"
 #include "tile/Interpreter/Interpreter.h"
@@ -137,7 +140,8 @@ struct CommandLine {
   OptionFlags options;
   cl::OptionCategory category{"Running"};
   cl::opt<std::string> kernel{cl::Positional, cl::Required,
-                              cl::desc("<kernel.mlir>"), cl::cat(category)};
+                              cl::desc("<kernel.mlir or artifact>"),
+                              cl::cat(category)};
   cl::list<std::string> arguments{
       cl::Positional, cl::desc("<array.npy or number>..."), cl::cat(category)};
   cl::list<std::string> outputs{
@@ -146,6 +150,8 @@ struct CommandLine {
   cl::opt<bool> simulate{
       "simulate", cl::cat(category),
       cl::desc("Run the generated code in the simulator, not the interpreter")};
+  cl::opt<bool> gpu{"gpu", cl::cat(category),
+                    cl::desc("Compile the kernel, and run it on a GPU")};
   cl::opt<uint64_t> iterations{
       "max-iterations", cl::init(SimulationLimits().iterations),
       cl::cat(category),
@@ -157,7 +163,7 @@ int fail(const Error &error) {
   return 1;
 }
 
-/// `kernel` is an interpreter or a simulator.
+/// `kernel` is an interpreter, a simulator or a `GpuKernel`.
 template <typename Kernel, typename... Limits>
 int run(const Result<Kernel> &kernel, const CommandLine &line,
         const Limits &...limits) {
@@ -176,6 +182,54 @@ int run(const Result<Kernel> &kernel, const CommandLine &line,
   return status ? 0 : fail(status.error());
 }
 
+void printRemarks(llvm::ArrayRef<std::string> remarks) {
+  for (const std::string &remark : remarks)
+    llvm::errs() << "remark: " << remark << "\n";
+}
+
+/// The suffix tells even of an artifact whose first bytes are damaged.
+bool isArtifact(std::string_view bytes, std::string_view name) {
+  return name.ends_with(".tile") ||
+         (!bytes.empty() && startsLikeArtifact(bytes));
+}
+
+int runArtifact(Result<Artifact> artifact, const CommandLine &line) {
+  if (!artifact)
+    return fail(artifact.error());
+  if (line.simulate)
+    return fail({"an artifact runs only on a GPU; --simulate takes its IR"});
+  Result<Gpu *> gpu = firstGpuFor(artifact->target);
+  if (!gpu)
+    return fail(gpu.error());
+  return run<GpuKernel>(GpuKernel(**gpu, std::move(*artifact)), line);
+}
+
+/// What the command line asks for, and otherwise what suits the GPU.
+Result<Options> optionsForGpu(const OptionFlags &flags) {
+  Result<Gpu *> gpu = firstGpuFor(flags.get()->target);
+  if (!gpu)
+    return gpu.error();
+  Result<std::string> target = (*gpu)->target();
+  Result<int> sharedBytes = (*gpu)->sharedBytesOption();
+  if (!target || !sharedBytes)
+    return target ? sharedBytes.error() : target.error();
+  if (flags.get({.target = *target})->target != *target)
+    return flags.get();
+  return flags.get({.target = *target, .sharedBytes = *sharedBytes});
+}
+
+int compileAndRun(std::string_view source, std::string_view name,
+                  const CommandLine &line) {
+  Result<Options> options = optionsForGpu(line.options);
+  if (!options)
+    return fail(options.error());
+  Result<Artifact> artifact = compile(source, *options, name);
+  if (!artifact)
+    return run<GpuKernel>(artifact.error(), line);
+  printRemarks(artifact->remarks);
+  return runArtifact(std::move(artifact), line);
+}
+
 } // namespace
 
 int tile::runMain(int argc, char **argv) {
@@ -187,22 +241,27 @@ int tile::runMain(int argc, char **argv) {
       words, [](const std::string &word) { return word.c_str(); });
   cl::ParseCommandLineOptions(
       argc, pointers.data(),
-      "Runs a kernel on the CPU, and saves the arrays that it writes\n");
+      "Runs a kernel, and saves the arrays that it writes\n");
 
   Result<Options> options = line.options.get();
   if (!options)
     return fail(options.error());
+  if (line.simulate && line.gpu)
+    return fail({"choose one of --simulate and --gpu"});
   auto file = readFile(line.kernel);
   if (!file)
     return fail(file.error());
   std::string_view source = (*file)->getBuffer();
   std::string_view name = (*file)->getBufferIdentifier();
+  if (isArtifact(source, name))
+    return runArtifact(deserialize(source, name), line);
+  if (line.gpu)
+    return compileAndRun(source, name, line);
   if (!line.simulate)
     return run(Interpreter::create(source, name), line);
 
   Result<Simulator> simulator = Simulator::create(source, *options, name);
   if (simulator)
-    for (const std::string &remark : simulator->remarks())
-      llvm::errs() << "remark: " << remark << "\n";
+    printRemarks(simulator->remarks());
   return run(simulator, line, SimulationLimits{line.iterations});
 }

@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import tilewright as tw
+from builds import ON_STAND_IN, needs_build
 from simulator.modules import BF16, TYPES, Module
 
 TILE_RUN = shutil.which("tile-run") or Path(__file__).parents[2] / "build/bin/tile-run"
@@ -157,6 +159,7 @@ def test_a_bad_file(damage, message):
         ("k.mlir x.npy 1 y.npy z.npy --output z=missing/z.npy", "cannot write missing/z.npy"),
         ("k.mlir x.npy 1 y.npy z.npy --output z=./y.npy", "two arrays would go there"),
         ("k.mlir x.npy 1 y.npy z.npy --simulate --target=sm_10", "sm_10"),
+        ("k.mlir x.npy 1 y.npy z.npy --simulate --gpu", "choose one of"),
     ],
 )
 def test_a_bad_command(line, message):
@@ -183,3 +186,45 @@ def test_simulating_a_thread_level_module():
     assert "endless loop" in fail("--simulate k.mlir y.npy --max-iterations=10")
     succeed("--simulate --target=sm_90a k.mlir y.npy")
     np.testing.assert_array_equal(np.load("y.npy"), X)
+
+
+@pytest.fixture
+def artifact():
+    tw.from_ir(Path("k.mlir").read_text()).compile(X, 1.0, X.copy(), X.copy(), target="sm_80").save("k.tile")
+    return Path("k.tile")
+
+
+@pytest.mark.parametrize("kernel", ["k.tile", "k.mlir --gpu"])
+def test_running_on_a_gpu(torch, artifact, kernel):
+    succeed(f"{kernel} x.npy 2 y.npy z.npy")
+    np.testing.assert_array_equal(np.load("y.npy"), X + 2)
+    np.testing.assert_array_equal(np.load("z.npy"), X)
+
+
+@needs_build
+@pytest.mark.parametrize("kernel", ["k.tile", "-", "k.mlir --gpu"])
+def test_arrays_go_to_the_stand_in_and_back(artifact, kernel):
+    np.save("y", X + 7)
+    line = f"{kernel} x.npy 2 y.npy z.npy --output y=out.npy"
+    done = succeed(line, input=artifact.read_bytes(), env={**os.environ, **ON_STAND_IN})
+    assert b"stand-in: launch shift on GPU 0" in done.stderr
+    np.testing.assert_array_equal(np.load("out.npy"), X + 7)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda good: good[:8] + b"\x63" + good[9:], "k.tile is in a newer format: it has version 99"),
+        (lambda good: good[:200] + b"?" + good[201:], "k.tile is damaged"),
+        (lambda good: good[:-1], "k.tile is truncated"),
+        (lambda good: b"", "k.tile is truncated"),
+        (lambda good: good.replace(b"\n", b"\r\n"), "k.tile is not a Tilewright artifact"),
+    ],
+)
+def test_a_bad_artifact(artifact, damage, message):
+    artifact.write_bytes(damage(artifact.read_bytes()))
+    assert message in fail("k.tile x.npy 1 y.npy z.npy")
+
+
+def test_an_artifact_is_not_simulated(artifact):
+    assert "runs only on a GPU" in fail("--simulate k.tile x.npy 1 y.npy z.npy")

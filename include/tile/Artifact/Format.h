@@ -12,6 +12,9 @@ namespace tile {
 /// Equal artifacts give equal bytes, on any host.
 std::string serialize(const Artifact &artifact);
 
+/// Whether `bytes` begin as an artifact does, as far as they go. No text does.
+bool startsLikeArtifact(std::string_view bytes);
+
 /// Refuses bytes that are foreign, of another version, truncated or damaged,
 /// and a plan that is not valid. Errors call them `fileName`.
 Result<Artifact> deserialize(std::string_view bytes, std::string_view fileName);

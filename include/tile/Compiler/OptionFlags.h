@@ -16,7 +16,8 @@ class OptionFlags {
 public:
   OptionFlags();
 
-  Result<Options> get() const;
+  /// `options`, with each flag that was given in place of its field.
+  Result<Options> get(Options options = {}) const;
 
   llvm::cl::OptionCategory category{"Compiler options"};
 
