@@ -68,6 +68,13 @@ need_ptxas() {
   ln -srf "$root"/.venv/lib/python*/site-packages/nvidia/cu13/bin/ptxas "$root/.venv/bin/ptxas"
 }
 
+need_nvrtc() {
+  compgen -G "$root/.venv/lib/python*/site-packages/nvidia/cu13/lib/libnvrtc.so.13" >/dev/null && return
+  compgen -G "/usr/local/cuda/lib64/libnvrtc.so.1[23]" >/dev/null && return
+  announce "Installing NVRTC"
+  pip_install --no-deps 'nvidia-cuda-nvrtc==13.0.*'
+}
+
 need_torch_for_gpu() {
   nvidia-smi -L 2>/dev/null | grep '^GPU' >/dev/null || return 0
   python -c 'import importlib.util as u; raise SystemExit(not u.find_spec("torch"))' && return
@@ -91,9 +98,10 @@ prepare() {
   export PYTHONPATH=$root/build/python${PYTHONPATH:+:$PYTHONPATH}
   is_packed_build && return
   need_packages libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools clang-22 lld-22 \
-    cmake ninja-build ccache libgtest-dev libzstd-dev zlib1g-dev
+    libclang-rt-22-dev g++ git cmake ninja-build ccache libgtest-dev libzstd-dev zlib1g-dev
   need_venv
   need_ptxas
+  need_nvrtc
   need_torch_for_gpu
   need_build
 }

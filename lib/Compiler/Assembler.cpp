@@ -83,7 +83,7 @@ void tile::addAssemblerDirectory(std::string directory) {
     registry().directories.push_back(std::move(directory));
 }
 
-static std::vector<std::string> standardDirectories() {
+std::vector<std::string> Assembler::directories() {
   std::string path = sys::Process::GetEnv("PATH").value_or("");
   SmallVector<StringRef> entries;
   llvm::SplitString(path, entries, ":");
@@ -91,6 +91,8 @@ static std::vector<std::string> standardDirectories() {
   if (std::optional<std::string> home = sys::Process::GetEnv("CUDA_HOME"))
     directories.push_back(*home + "/bin");
   directories.emplace_back("/usr/local/cuda/bin");
+  std::scoped_lock lock(registry().mutex);
+  llvm::append_range(directories, registry().directories);
   return directories;
 }
 
@@ -101,10 +103,9 @@ static std::string askVersion(const std::string &path) {
 }
 
 std::optional<Assembler> Assembler::find() {
+  std::vector<std::string> places = directories();
   std::scoped_lock lock(registry().mutex);
-  std::vector<std::string> directories = standardDirectories();
-  llvm::append_range(directories, registry().directories);
-  for (const std::string &directory : directories) {
+  for (const std::string &directory : places) {
     std::string path = directory + "/ptxas";
     if (!sys::fs::can_execute(path))
       continue;

@@ -12,8 +12,11 @@
 namespace tile {
 
 struct Assembler {
-  /// The first that is recent enough, on PATH, under CUDA_HOME, under
-  /// /usr/local/cuda, or in a directory given to `addAssemblerDirectory`.
+  /// PATH, the `bin` of CUDA_HOME and of /usr/local/cuda, and the directories
+  /// given to `addAssemblerDirectory`.
+  static std::vector<std::string> directories();
+
+  /// The first in those that is recent enough.
   static std::optional<Assembler> find();
 
   struct Output {

@@ -2,11 +2,14 @@ tile_mlir_library(TileCompilerObjects
   Assembler.cpp
   Compiler.cpp
   CrashGuard.cpp
+  CudaCalls.cpp
   Emitter.cpp
   Identity.cpp
+  Nvrtc.cpp
   Optimizer.cpp
   OptionFlags.cpp
   OptionTable.cpp
+  PTXInliner.cpp
   Pipeline.cpp
   Registry.cpp
   Session.cpp
@@ -15,16 +18,19 @@ tile_mlir_library(TileCompilerObjects
 # MLIR's imported targets would drag in the shared libLLVM, so the archives are
 # named by file. The linker takes from them only what is used.
 file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
+# Not every system that takes a wheel has zstd.
+find_library(TILE_ZSTD NAMES libzstd.a zstd REQUIRED)
 get_property(parts GLOBAL PROPERTY TILE_MLIR_LIBRARIES)
 
 add_library(TileCompiler SHARED)
-target_include_directories(TileCompiler PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(TileCompiler PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(TileCompiler PRIVATE ${parts}
   TileMachine
   TileLayout
   TileRuntime
   TileTarget
-  -Wl,--start-group ${archives} -Wl,--end-group z zstd)
+  -Wl,--start-group ${archives} -Wl,--end-group z ${TILE_ZSTD})
 # The build id is the compiler's identity, in the cache key.
 target_link_options(TileCompiler PRIVATE LINKER:--build-id=sha1
   LINKER:--icf=all LINKER:--exclude-libs,ALL LINKER:--no-undefined)

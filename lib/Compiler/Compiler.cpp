@@ -1,6 +1,7 @@
 #include "tile/Compiler/Compiler.h"
 
 #include "Assembler.h"
+#include "CudaCalls.h"
 #include "Emitter.h"
 #include "tile/Compiler/OptionTable.h"
 #include "tile/Compiler/Session.h"
@@ -107,6 +108,10 @@ private:
     artifact.plan = *readPlan(module);
     if (failed(verifyKernels(module, artifact.plan)))
       return blame();
+    Result<bool> hasCudaCalls = inlineCudaCalls(session, module, options);
+    if (!hasCudaCalls)
+      return hasCudaCalls.error();
+    isUsersCode |= *hasCudaCalls;
     Status converted = session.run(
         module, [&](OpPassManager &pm) { buildEmissionPipeline(pm, options); });
     if (!converted)
@@ -123,7 +128,7 @@ private:
     return Success{};
   }
 
-  /// Whoever wrote the thread-level module is at fault for the errors in it.
+  /// Whoever wrote thread-level code is at fault for the errors in it.
   Error blame() {
     return isUsersCode ? session.takeError()
                        : session.reportBug("it generated invalid code");
@@ -167,7 +172,7 @@ Result<SharedArtifact> tile::compileCached(std::string_view ir,
   return cache.get(
       cacheDirectory(),
       {compilerIdentity(), assembler ? assembler->version : "",
-       printOptions(options), ir},
+       cudaCompilerFor(ir), printOptions(options), ir},
       [&] { return compileWith(assembler, ir, options, "<kernel>"); },
       warn ? warn : print);
 }

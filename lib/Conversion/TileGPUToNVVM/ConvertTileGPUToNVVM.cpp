@@ -55,6 +55,7 @@ static LogicalResult lowerGrid(KernelFunction &kernel) {
   Lowerings lowerings(kernel);
   nvvm::addSignalLowerings(lowerings);
   nvvm::addAsyncCopyLowerings(lowerings);
+  nvvm::addCudaCallLowerings(lowerings);
   nvvm::addMessageLowerings(lowerings, kernel);
   nvvm::addBulkCopyLowerings(lowerings);
   nvvm::addClusterLowerings(lowerings);

@@ -27,6 +27,7 @@ void addClusterLowerings(threads::Lowerings &lowerings);
 void addWgmmaLowerings(threads::Lowerings &lowerings);
 void addMmaSyncLowerings(threads::Lowerings &lowerings);
 void addAsyncCopyLowerings(threads::Lowerings &lowerings);
+void addCudaCallLowerings(threads::Lowerings &lowerings);
 void addMessageLowerings(threads::Lowerings &lowerings,
                          threads::KernelFunction &kernel);
 
