@@ -1,4 +1,7 @@
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  add_subdirectory(ArtifactFuzzer)
+endif()
 add_subdirectory(StandIn)
 add_subdirectory(unit)

@@ -1,0 +1,53 @@
+"""Files that an earlier build saved. If one of these tests fails, so will a user's file: see docs/testing.md."""
+
+import numpy as np
+import pytest
+
+import tilewright as tw
+from builds import BUILD, ON_STAND_IN, needs_build, run
+from frozen import CASES, DIRECTORY
+from samples import assert_close
+
+ARTIFACTS = [(name, target) for name, case in CASES.items() for target in case.targets]
+
+
+def run_artifact(name, target, directory, **environment):
+    """Returns what tile-run printed, and the last array."""
+    words = []
+    for index, argument in enumerate(CASES[name].arguments()):
+        is_array = isinstance(argument, np.ndarray)
+        words.append(directory / f"{index}.npy" if is_array else argument)
+        if is_array:
+            np.save(words[-1], argument)
+    return run(BUILD / "bin/tile-run", DIRECTORY / f"{name}.{target}.tile", *words, **environment), np.load(words[-1])
+
+
+def assert_right(name, result):
+    case = CASES[name]
+    assert_close(result, case.expected(*case.arguments()), case.tolerance)
+
+
+def test_every_file_is_tested():
+    names = [f"{name}.mlir" for name in CASES] + [f"{name}.{target}.tile" for name, target in ARTIFACTS]
+    assert sorted(path.name for path in DIRECTORY.iterdir()) == sorted(names)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_ir_runs(device, name):
+    arguments = CASES[name].arguments()
+    device.run(tw.from_ir((DIRECTORY / f"{name}.mlir").read_text()), *arguments)
+    assert_right(name, arguments[-1])
+
+
+@needs_build
+@pytest.mark.parametrize(("name", "target"), ARTIFACTS)
+def test_an_artifact_launches_on_the_stand_in(name, target, tmp_path):
+    output, _ = run_artifact(name, target, tmp_path, **ON_STAND_IN)
+    assert f"stand-in: launch {name}" in output
+
+
+@pytest.mark.parametrize(("name", "target"), ARTIFACTS)
+def test_an_artifact_runs_on_a_gpu(torch, name, target, tmp_path):
+    if target == "sm_90a" and torch.cuda.get_device_capability(0) != (9, 0):
+        pytest.skip("the artifact is for Hopper")
+    assert_right(name, run_artifact(name, target, tmp_path)[1])
