@@ -74,7 +74,7 @@ static size_t boundFrame(const llvm::Function &function) {
 }
 
 Result<HostCode> HostCode::compile(Session &session, mlir::ModuleOp module,
-                                   const KernelPlan &plan) {
+                                   const KernelPlan &plan, const Chip &chip) {
   auto kernel = module.lookupSymbol<mlir::LLVM::LLVMFuncOp>(plan.symbol);
   if (!kernel || kernel.isExternal()) {
     mlir::emitError(module.getLoc(), "the plan launches '")
@@ -83,9 +83,8 @@ Result<HostCode> HostCode::compile(Session &session, mlir::ModuleOp module,
   }
 
   HostCode code;
+  code.program.chip = chip;
   Session::Module host = mlir::ModuleOp::create(module.getLoc());
-  kernel = kernel.clone();
-  mlir::OwningOpRef<mlir::LLVM::LLVMFuncOp> owner(kernel);
   if (failed(instrument(kernel, plan, *host, entrySymbol, code.program)))
     return session.takeError();
 

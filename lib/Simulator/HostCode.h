@@ -15,7 +15,7 @@ namespace tile::sim {
 /// One kernel of a thread-level module, compiled for this machine.
 struct HostCode {
   static Result<HostCode> compile(Session &session, mlir::ModuleOp module,
-                                  const KernelPlan &plan);
+                                  const KernelPlan &plan, const Chip &chip);
 
   Program program;
   /// Owns the code that `program` points to.

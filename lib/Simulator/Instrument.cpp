@@ -1,8 +1,11 @@
 #include "Instrument.h"
 
-#include "HardwareOps.h"
+#include "AmdOps.h"
+#include "NvidiaOps.h"
 
+#include "mlir/Analysis/CFGLoopInfo.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/IR/Dominance.h"
 #include "mlir/Interfaces/DataLayoutInterfaces.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Analysis/VectorUtils.h"
@@ -28,39 +31,50 @@ std::optional<Space> spaceOf(Value pointer) {
   }
 }
 
+/// Whether an ordering of that scope reaches other warps.
+bool leavesWarp(std::optional<StringRef> scope) {
+  return !scope || !(scope->starts_with("singlethread") ||
+                     scope->starts_with("wavefront"));
+}
+
 /// Has the machine check whatever in the LLVM dialect could harm the host.
 class Guards {
 public:
-  explicit Guards(MachineCalls &calls) : calls(calls) {}
+  Guards(ModuleOp source, MachineCalls &calls, Program &program)
+      : source(source), calls(calls), program(program) {}
 
   /// Fails, in silence, if `op` has no model.
   LogicalResult guard(Operation *op);
 
 private:
   template <typename Op>
-  LogicalResult guardAccess(Op op, Opcode opcode, OpOperand &address, Type type,
-                            bool strong = false);
+  LogicalResult guardAccess(Op op, Instruction access, OpOperand &address,
+                            Type type);
   LogicalResult guardDivision(Operation *op, bool isSigned);
+  LogicalResult replaceAddress(LLVM::AddressOfOp op);
   LogicalResult replace(Operation *op, Value word);
 
+  ModuleOp source;
   MachineCalls &calls;
+  Program &program;
   DataLayout layout;
 };
 
 template <typename Op>
-LogicalResult Guards::guardAccess(Op op, Opcode opcode, OpOperand &address,
-                                  Type type, bool strong) {
-  Instruction access{opcode, uint32_t(layout.getTypeSize(type))};
+LogicalResult Guards::guardAccess(Op op, Instruction access, OpOperand &address,
+                                  Type type) {
+  access.amount = layout.getTypeSize(type);
   // The layout pads a vector to a power of two, which an access does not touch.
   if (auto vector = dyn_cast<VectorType>(type))
     access.amount =
         llvm::divideCeil(vector.getNumElements() *
                              layout.getTypeSizeInBits(vector.getElementType()),
                          8);
+  if (!leavesWarp(op.getSyncscope()))
+    access.acquires = access.releases = false;
   access.space = *spaceOf(address.get());
   access.alignment = op.getAlignment().value_or(
       llvm::PowerOf2Ceil(std::min(access.amount, 16u)));
-  access.strong = strong;
   address.set(calls.fromWord(calls.execute(access, address.get()),
                              address.get().getType()));
   return success();
@@ -92,37 +106,89 @@ LogicalResult Guards::replace(Operation *op, Value word) {
   return success();
 }
 
-template <typename Op>
-bool isStrong(Op op) {
-  return op.getVolatile_() ||
-         op.getOrdering() != LLVM::AtomicOrdering::not_atomic;
+/// Nothing unless it is a constant text, or constant zeros.
+std::optional<std::vector<std::byte>> contentsOf(LLVM::GlobalOp global) {
+  if (!global || !global.getConstant())
+    return std::nullopt;
+  Attribute value = global.getValueOrNull();
+  if (auto text = dyn_cast_if_present<StringAttr>(value)) {
+    auto bytes = std::as_bytes(std::span(text.data(), text.size()));
+    return std::vector(bytes.begin(), bytes.end());
+  }
+  Block *initializer = global.getInitializerBlock();
+  bool isZero = initializer ? initializer->getTerminator()
+                                      ->getOperand(0)
+                                      .getDefiningOp<LLVM::ZeroOp>() != nullptr
+                            : value && (isa<LLVM::ZeroAttr>(value) ||
+                                        matchPattern(value, m_Zero()));
+  if (!isZero)
+    return std::nullopt;
+  return std::vector<std::byte>(DataLayout().getTypeSize(global.getType()));
+}
+
+LogicalResult Guards::replaceAddress(LLVM::AddressOfOp op) {
+  StringRef name = op.getGlobalName();
+  if (name == "shared_memory")
+    return replace(op, calls.execute({Opcode::SharedBase}));
+  std::vector<sim::Constant> &constants = program.constants;
+  uint32_t index =
+      std::ranges::find(constants, name.str(), &sim::Constant::name) -
+      constants.begin();
+  if (index == constants.size()) {
+    auto bytes = contentsOf(source.lookupSymbol<LLVM::GlobalOp>(name));
+    if (!bytes)
+      return failure();
+    constants.push_back({name.str(), std::move(*bytes)});
+  }
+  return replace(op, calls.execute({Opcode::ConstantBase, index}));
+}
+
+Instruction ordered(Opcode opcode, LLVM::AtomicOrdering ordering,
+                    bool isVolatile = false) {
+  using enum LLVM::AtomicOrdering;
+  bool both = ordering == acq_rel || ordering == seq_cst;
+  return {.opcode = opcode,
+          .strong = isVolatile || ordering != not_atomic,
+          .acquires = opcode != Opcode::Store && (both || ordering == acquire),
+          .releases = opcode != Opcode::Load && (both || ordering == release)};
 }
 
 LogicalResult Guards::guard(Operation *op) {
   using namespace LLVM;
   return TypeSwitch<Operation *, LogicalResult>(op)
       .Case([&](LLVM::LoadOp load) {
-        return guardAccess(load, Opcode::Load, load.getAddrMutable(),
-                           load.getType(), isStrong(load));
+        return guardAccess(
+            load,
+            ordered(Opcode::Load, load.getOrdering(), load.getVolatile_()),
+            load.getAddrMutable(), load.getType());
       })
       .Case([&](LLVM::StoreOp store) {
-        return guardAccess(store, Opcode::Store, store.getAddrMutable(),
-                           store.getValue().getType(), isStrong(store));
+        return guardAccess(
+            store,
+            ordered(Opcode::Store, store.getOrdering(), store.getVolatile_()),
+            store.getAddrMutable(), store.getValue().getType());
       })
-      .Case<AtomicRMWOp, AtomicCmpXchgOp>([&](auto atomic) {
-        return guardAccess(atomic, Opcode::Atomic, atomic.getPtrMutable(),
-                           atomic.getVal().getType());
+      .Case([&](AtomicRMWOp atomic) {
+        return guardAccess(atomic,
+                           ordered(Opcode::Atomic, atomic.getOrdering()),
+                           atomic.getPtrMutable(), atomic.getVal().getType());
+      })
+      .Case([&](AtomicCmpXchgOp atomic) {
+        return guardAccess(atomic,
+                           ordered(Opcode::Atomic, atomic.getSuccessOrdering()),
+                           atomic.getPtrMutable(), atomic.getVal().getType());
+      })
+      .Case([&](FenceOp fence) {
+        if (leavesWarp(fence.getSyncscope()))
+          calls.execute(ordered(Opcode::Fence, fence.getOrdering()));
+        return replace(op, nullptr);
       })
       .Case([&](AllocaOp alloca) {
         uint32_t bytes = layout.getTypeSize(alloca.getElemType());
         return replace(op, calls.execute({Opcode::Allocate, bytes},
                                          alloca.getArraySize()));
       })
-      .Case([&](AddressOfOp address) {
-        if (address.getGlobalName() != "shared_memory")
-          return failure();
-        return replace(op, calls.execute({Opcode::SharedBase}));
-      })
+      .Case([&](AddressOfOp address) { return replaceAddress(address); })
       .Case([&](AddrSpaceCastOp cast) {
         auto from = spaceOf(cast.getArg()), to = spaceOf(cast);
         if (!from || (from == Space::Shared) != (to == Space::Shared))
@@ -146,8 +212,7 @@ LogicalResult Guards::guard(Operation *op) {
             llvm::Intrinsic::lookupIntrinsicID(call.getIntrin())));
       })
       .Case([](InlineAsmOp) { return failure(); })
-      // One thread runs at a time, so memory is sequentially consistent.
-      .Case<FenceOp, LifetimeStartOp, LifetimeEndOp>(
+      .Case<LifetimeStartOp, LifetimeEndOp>(
           [&](auto) { return replace(op, nullptr); })
       .Default([&](Operation *) {
         return success(op->hasTrait<OpTrait::IsTerminator>() ||
@@ -188,10 +253,12 @@ LogicalResult checkParameters(LLVM::LLVMFuncOp kernel, const KernelPlan &plan) {
              << index << " has type " << type
              << ", which is not what the plan passes";
   }
-  auto required = kernel->getAttrOfType<DenseI32ArrayAttr>("nvvm.reqntid");
-  if (required && !required.empty() && required[0] != plan.threads)
-    return kernel.emitError("the kernel requires ")
-           << required[0] << " threads, but its plan starts " << plan.threads;
+  for (StringRef name : {"nvvm.reqntid", "rocdl.reqd_work_group_size"}) {
+    auto required = kernel->getAttrOfType<DenseI32ArrayAttr>(name);
+    if (required && !required.empty() && required[0] != plan.threads)
+      return kernel.emitError("the kernel requires ")
+             << required[0] << " threads, but its plan starts " << plan.threads;
+  }
   return success();
 }
 
@@ -237,6 +304,13 @@ void adoptBody(LLVM::LLVMFuncOp host, LLVM::LLVMFuncOp kernel,
   LLVM::BrOp::create(calls, arguments, start);
 }
 
+std::unique_ptr<HardwareOps> opsOf(const Chip &chip, ModuleOp source,
+                                   LLVM::LLVMFuncOp host, MachineCalls &calls) {
+  if (chip.isAmd())
+    return std::make_unique<AmdOps>(chip, source, host, calls);
+  return std::make_unique<NvidiaOps>(host, calls);
+}
+
 } // namespace
 
 LogicalResult sim::instrument(LLVM::LLVMFuncOp kernel, const KernelPlan &plan,
@@ -245,6 +319,9 @@ LogicalResult sim::instrument(LLVM::LLVMFuncOp kernel, const KernelPlan &plan,
   if (failed(checkParameters(kernel, plan)))
     return failure();
   readAttributes(kernel, program);
+  auto source = kernel->getParentOfType<ModuleOp>();
+  OwningOpRef<LLVM::LLVMFuncOp> copy(kernel.clone());
+  kernel = *copy;
   SmallVector<Operation *> ops;
   for (Block &block : kernel.getBody())
     llvm::append_range(ops, llvm::make_pointer_range(block));
@@ -260,14 +337,20 @@ LogicalResult sim::instrument(LLVM::LLVMFuncOp kernel, const KernelPlan &plan,
   adoptBody(host, kernel, calls);
   countIterations(host, calls);
 
-  Guards guards(calls);
-  HardwareOps hardware(host, calls);
+  Guards guards(source, calls, program);
+  std::unique_ptr<HardwareOps> hardware =
+      opsOf(program.chip, source, host, calls);
+  DominanceInfo dominance;
+  CFGLoopInfo loops(dominance.getDomTree(&host.getBody()));
   for (Operation *op : ops) {
     calls.moveTo(op);
-    if (failed(isa<LLVM::LLVMDialect>(op->getDialect()) ? guards.guard(op)
-                                                        : hardware.replace(op)))
+    calls.loopDepth = loops.getLoopDepth(op->getBlock());
+    HardwareOps::Outcome outcome = hardware->replaceOwn(op);
+    if (!outcome && isa<LLVM::LLVMDialect>(op->getDialect()))
+      outcome = guards.guard(op);
+    if (failed(outcome.value_or(failure())))
       return emitError(op->getLoc(), "the simulator has no model of this '")
-             << op->getName() << "'";
+             << op->getName() << "' on " << program.chip.name;
   }
   return success();
 }

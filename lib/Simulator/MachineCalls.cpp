@@ -5,6 +5,12 @@
 using namespace mlir;
 using namespace tile::sim;
 
+unsigned tile::sim::bitsOf(Type type) {
+  if (auto vector = dyn_cast<VectorType>(type))
+    return vector.getNumElements() * vector.getElementTypeBitWidth();
+  return type.getIntOrFloatBitWidth();
+}
+
 MachineCalls::MachineCalls(LLVM::LLVMFuncOp host, Program &program)
     : ImplicitLocOpBuilder(host.getLoc(), host.getContext()), host(host),
       program(program) {
@@ -27,6 +33,7 @@ Value MachineCalls::execute(Instruction instruction, ValueRange operands) {
   if (isNew)
     program.locations.push_back(describeLocation(getLoc()));
   instruction.location = location->second;
+  instruction.loopDepth = loopDepth;
   Value index = LLVM::ConstantOp::create(*this, getI32Type(),
                                          program.instructions.size());
   program.instructions.push_back(instruction);
@@ -62,6 +69,19 @@ Value MachineCalls::accumulatorAddress(unsigned index) {
   return portField(offsetof(Port, accumulators) + index * sizeof(float));
 }
 
+Value MachineCalls::vectorAddress(unsigned index) {
+  return portField(offsetof(Port, vectors) + index * sizeof(Port::vectors[0]));
+}
+
+void MachineCalls::putVector(unsigned index, Value value) {
+  LLVM::StoreOp::create(*this, value, vectorAddress(index), /*alignment=*/1);
+}
+
+Value MachineCalls::getVector(unsigned index, Type type) {
+  return LLVM::LoadOp::create(*this, type, vectorAddress(index),
+                              /*alignment=*/1);
+}
+
 Value MachineCalls::portField(size_t offset) {
   Value port = host.getArgument(0);
   return LLVM::GEPOp::create(*this, port.getType(), getI8Type(), port,
@@ -76,9 +96,8 @@ Value MachineCalls::toWord(Value value) {
   Type type = value.getType();
   if (isa<LLVM::LLVMPointerType>(type))
     return LLVM::PtrToIntOp::create(*this, getI64Type(), value);
-  if (isa<FloatType>(type))
-    value = LLVM::BitcastOp::create(
-        *this, getIntegerType(type.getIntOrFloatBitWidth()), value);
+  if (!type.isInteger())
+    value = LLVM::BitcastOp::create(*this, getIntegerType(bitsOf(type)), value);
   if (value.getType().isInteger(64))
     return value;
   return LLVM::ZExtOp::create(*this, getI64Type(), value);
@@ -87,9 +106,9 @@ Value MachineCalls::toWord(Value value) {
 Value MachineCalls::fromWord(Value word, Type type) {
   if (isa<LLVM::LLVMPointerType>(type))
     return LLVM::IntToPtrOp::create(*this, type, word);
-  if (unsigned bits = type.getIntOrFloatBitWidth(); bits < 64)
+  if (unsigned bits = bitsOf(type); bits < 64)
     word = LLVM::TruncOp::create(*this, getIntegerType(bits), word);
-  if (isa<FloatType>(type))
+  if (!type.isInteger())
     return LLVM::BitcastOp::create(*this, type, word);
   return word;
 }

@@ -22,13 +22,16 @@ public:
   void moveTo(mlir::Operation *op);
 
   /// Runs `instruction`, and returns its first result as an `i64`. Operands are
-  /// integers, floats or pointers.
+  /// pointers, or other values of at most 64 bits.
   mlir::Value execute(Instruction instruction, mlir::ValueRange operands = {});
   /// Runs an instruction that has a text, with `values` for that to show.
   void say(Opcode opcode, llvm::StringRef text, mlir::ValueRange values = {});
   /// A further result of the last `execute`.
   mlir::Value result(unsigned index);
   mlir::Value accumulatorAddress(unsigned index);
+  /// Move a value to and from one of the port's vectors.
+  void putVector(unsigned index, mlir::Value value);
+  mlir::Value getVector(unsigned index, mlir::Type type);
 
   mlir::Value word(uint64_t value);
   /// Between a value and the `i64` that holds its bits, zero-extended.
@@ -38,12 +41,19 @@ public:
   /// A variable of the host function.
   mlir::Value allocateWord();
 
+  /// That of the instructions to come.
+  uint8_t loopDepth = 0;
+
 private:
   mlir::Value portField(size_t offset);
+  mlir::Value vectorAddress(unsigned index);
 
   mlir::LLVM::LLVMFuncOp host, executeFunction;
   Program &program;
   llvm::DenseMap<mlir::Location, uint32_t> locations;
 };
+
+/// Of an integer, a float, or a vector of them.
+unsigned bitsOf(mlir::Type type);
 
 } // namespace tile::sim

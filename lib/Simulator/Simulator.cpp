@@ -25,9 +25,10 @@ class SimulatedDevice final : public Device {
 public:
   SimulatedDevice(const Signature &signature, std::span<const HostCode> kernels,
                   std::span<const Argument> arguments,
-                  const SimulationLimits &limits)
+                  const SimulationLimits &limits,
+                  std::vector<SharedAccess> *sharedAccesses)
       : signature(signature), kernels(kernels), arguments(arguments),
-        limits(limits) {}
+        limits(limits), sharedAccesses(sharedAccesses) {}
 
   int multiprocessors() const override { return sim::multiprocessors; }
   Result<void *> borrow(size_t bytes, bool zeroed) override;
@@ -48,6 +49,7 @@ private:
   std::span<const HostCode> kernels;
   std::span<const Argument> arguments;
   const SimulationLimits &limits;
+  std::vector<SharedAccess> *sharedAccesses;
   std::vector<Loan> loans;
 };
 
@@ -68,6 +70,7 @@ Result<void *> SimulatedDevice::borrow(size_t bytes, bool zeroed) {
 }
 
 Status SimulatedDevice::launch(const Launch &launch) {
+  const Program &program = kernels[launch.index].program;
   std::vector<Footprint> arrays;
   for (auto [parameter, argument] : llvm::zip(signature.parameters, arguments))
     if (const auto *array = std::get_if<ArrayView>(&argument))
@@ -79,7 +82,25 @@ Status SimulatedDevice::launch(const Launch &launch) {
         loan.name,
         ArrayView{loan.memory.get(), DType::UInt8, {int64_t(loan.bytes)}, {1}},
         Footprint::Use::Scratch);
-  return runGrid(kernels[launch.index].program, launch, arrays, limits);
+  for (const Constant &constant : program.constants)
+    arrays.emplace_back(
+        constant.name,
+        ArrayView{const_cast<std::byte *>(constant.bytes.data()),
+                  DType::UInt8,
+                  {int64_t(constant.bytes.size())},
+                  {1}},
+        Footprint::Use::ReadOnly);
+
+  std::vector<BankCount> counts(sharedAccesses ? program.instructions.size()
+                                               : 0);
+  Status status = runGrid(program, launch, arrays, limits, counts);
+  for (auto [count, access] : llvm::zip(counts, program.instructions))
+    if (count.executions)
+      sharedAccesses->push_back({program.locations[access.location],
+                                 nameOf(access.opcode),
+                                 int(laneBytesOf(access)), access.loopDepth,
+                                 count.executions, count.conflicts});
+  return status;
 }
 
 Status SimulatedDevice::takeBackLoans() const {
@@ -108,7 +129,8 @@ Result<Simulator> Simulator::create(std::string_view source,
 
   auto implementation = std::make_unique<Implementation>();
   for (const KernelPlan &kernel : plan->kernels) {
-    Result<HostCode> code = HostCode::compile(session, **module, kernel);
+    Result<HostCode> code =
+        HostCode::compile(session, **module, kernel, chipNamed(options.target));
     if (!code)
       return code.error();
     implementation->kernels.push_back(std::move(*code));
@@ -133,9 +155,10 @@ const std::vector<std::string> &Simulator::remarks() const {
 }
 
 Status Simulator::run(std::span<const Argument> arguments,
-                      const SimulationLimits &limits) const {
+                      const SimulationLimits &limits,
+                      std::vector<SharedAccess> *sharedAccesses) const {
   SimulatedDevice device(signature(), implementation->kernels, arguments,
-                         limits);
+                         limits, sharedAccesses);
   Status status = runPlan(implementation->plan, arguments, device);
   return status ? device.takeBackLoans() : status;
 }

@@ -106,15 +106,24 @@ static void defineInterpreter(py::module_ &module) {
       .def("run", interpret);
 }
 
-static void simulate(const Simulator &simulator, const Call &call) {
+static std::vector<SharedAccess>
+simulate(const Simulator &simulator, const Call &call, bool countsConflicts) {
+  std::vector<SharedAccess> accesses;
   runInterruptibly([&] {
     SimulationLimits limits;
     limits.interrupted = isInterrupted;
-    return simulator.run(call.arguments, limits);
+    return simulator.run(call.arguments, limits,
+                         countsConflicts ? &accesses : nullptr);
   });
+  return accesses;
 }
 
 static void defineSimulator(py::module_ &module) {
+  py::class_<SharedAccess>(module, "SharedAccess")
+      .def("fields", [](const SharedAccess &self) {
+        return std::tuple(self.location, self.instruction, self.bytes,
+                          self.loopDepth, self.executions, self.conflicts);
+      });
   py::class_<Simulator>(module, "Simulator")
       .def(py::init([](std::string_view ir, std::string_view optionText) {
         Options options = optionsFrom(optionText);

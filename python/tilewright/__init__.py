@@ -2,6 +2,7 @@
 
 from math import inf, nan
 
+from .banks import SharedAccess, count_bank_conflicts
 from .dtypes import (
     bfloat16,
     float8_e4m3,
@@ -71,6 +72,7 @@ __all__ = [
     "Const",
     "InternalError",
     "Kernel",
+    "SharedAccess",
     "SimulationError",
     "Span",
     "Tile",
@@ -92,6 +94,7 @@ __all__ = [
     "clip",
     "concatenate",
     "cos",
+    "count_bank_conflicts",
     "divide",
     "erf",
     "exp",

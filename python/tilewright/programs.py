@@ -13,6 +13,7 @@ from pathlib import Path
 
 from . import _compiler, _runtime
 from ._runtime import HOST, Call, Executable
+from .banks import run_counting
 
 _SIMULATED: ContextVar[str | None] = ContextVar("simulated target", default=None)
 
@@ -126,7 +127,7 @@ class Program:
             options = _compiler.with_option(options, "target", target)
             if options not in self._simulators:
                 self._simulators[options] = _compiler.Simulator(self.ir, options)
-            self._simulators[options].run(call)
+            run_counting(self._simulators[options], call)
         else:
             self.interpreter.run(call)
 

@@ -1,6 +1,6 @@
 // Runs the generated code on the CPU, and checks it while it runs.
 //
-// The simulator takes the thread-level module that also becomes PTX, and
+// The simulator takes the thread-level module that also becomes assembly, and
 // follows the same launch plan as the driver. docs/simulator.md lists what it
 // models and what it reports.
 #pragma once
@@ -29,6 +29,21 @@ struct SimulationLimits {
   std::function<bool()> interrupted;
 };
 
+/// One instruction that reads or writes shared memory, over a launch.
+struct SharedAccess {
+  /// As `file:line:column`.
+  std::string location;
+  std::string instruction;
+  /// For each lane.
+  int bytes;
+  /// How many loops of the generated code it is in.
+  int loopDepth;
+  /// By whole warps.
+  uint64_t executions;
+  /// The cycles that those took beyond the fewest, as lanes met in a bank.
+  uint64_t conflicts;
+};
+
 class TILE_EXPORT Simulator {
 public:
   /// `source` is `tile` IR, which is compiled with `options`, or a thread-level
@@ -47,9 +62,11 @@ public:
 
   /// Calls the kernel on host arrays. A race, a deadlock or a stray access is
   /// an error of kind `Simulation`, whose message starts with what it is.
+  /// If there is a list `sharedAccesses`, those that ran are added to it.
   /// Several threads may call this at once.
   Status run(std::span<const Argument> arguments,
-             const SimulationLimits &limits = {}) const;
+             const SimulationLimits &limits = {},
+             std::vector<SharedAccess> *sharedAccesses = nullptr) const;
 
 private:
   struct Implementation;

@@ -1,23 +1,33 @@
 // A block's named barriers, which count warps, and a cluster's one barrier.
+//
+// AMD's s_barrier is barrier 0 of the whole block. It waits for no access to
+// memory, so it passes on only what fences have released.
 #include "Models.h"
 #include "Report.h"
 
 using namespace tile;
 using namespace tile::sim;
 
-static void completeIfFull(Block &block, NamedBarrier &barrier) {
+static bool needsFences(const Thread &thread) {
+  return thread.instruction->opcode == Opcode::WorkgroupBarrier;
+}
+
+static void completeIfFull(Grid &grid, Block &block, NamedBarrier &barrier) {
+  uint64_t lanesPerWarp = grid.program.chip.lanesPerWarp;
   if (barrier.threads == wholeBlock) {
     for (size_t warp = 0; warp < block.warps.size(); ++warp)
       if (block.warps[warp].live && !(barrier.arrived >> warp & 1))
         return;
-  } else if (std::popcount(barrier.arrived) * uint64_t{lanesPerWarp} <
-             barrier.threads) {
+  } else if (std::popcount(barrier.arrived) * lanesPerWarp < barrier.threads) {
     return;
   }
   barrier.arrived = 0;
   SharedClock clock = barrier.arrivals.take();
   for (Thread *thread : barrier.waiting) {
-    thread->knowledge.learned = clock;
+    if (needsFences(*thread))
+      thread->knowledge.observe(clock, grid.joins);
+    else
+      thread->knowledge.learned = clock;
     thread->atBarrier = false;
   }
   wakeAll(barrier.waiting);
@@ -25,6 +35,7 @@ static void completeIfFull(Block &block, NamedBarrier &barrier) {
 
 void sim::arriveAtBarrier(Thread &thread) {
   Block &block = *thread.block;
+  int lanesPerWarp = thread.grid->program.chip.lanesPerWarp;
   uint64_t id = thread.operands[0], threads = thread.operands[1];
   if (id >= block.barriers.size())
     failInvalid(thread, "there is no barrier ", id);
@@ -49,12 +60,15 @@ void sim::arriveAtBarrier(Thread &thread) {
     forEachLane(*thread.warp, lanes, [&](Thread &lane) {
       if (lane.operands[0] != id || lane.operands[1] != threads)
         failInvalid(lane, "the lanes of a warp name different barriers");
-      barrier.arrivals.release(lane.knowledge);
-      lane.atBarrier = lane.instruction->opcode == Opcode::BarrierSync;
+      if (needsFences(lane))
+        barrier.arrivals.releaseFenced(lane.knowledge);
+      else
+        barrier.arrivals.release(lane.knowledge);
+      lane.atBarrier = lane.instruction->opcode != Opcode::BarrierArrive;
       if (lane.atBarrier)
         barrier.waiting.push_back(&lane);
     });
-    completeIfFull(block, barrier);
+    completeIfFull(*thread.grid, block, barrier);
   });
   while (thread.atBarrier)
     thread.suspend();
@@ -97,7 +111,7 @@ void sim::leaveBarriers(Thread &exited) {
   if (!exited.warp->live)
     for (NamedBarrier &barrier : exited.block->barriers)
       if (barrier.arrived)
-        completeIfFull(*exited.block, barrier);
+        completeIfFull(*exited.grid, *exited.block, barrier);
   if (exited.clusterPhase == exited.cluster->barrier.phase)
     --exited.cluster->barrier.arrived;
   completeIfFull(*exited.cluster);

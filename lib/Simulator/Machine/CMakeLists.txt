@@ -1,23 +1,31 @@
 tile_plain_library(TileMachine
+  Amd/Buffer.cpp
+  Amd/Mfma.cpp
+  Amd/Wave.cpp
   Approximations.cpp
-  AsyncCopy.cpp
+  Banks.cpp
   Barrier.cpp
-  BulkCopy.cpp
+  Chip.cpp
   Clock.cpp
+  Elements.cpp
   Execute.cpp
   Exit.cpp
   Fiber.cpp
   Footprint.cpp
   Halves.cpp
   History.cpp
-  MBarrier.cpp
+  Lanes.cpp
   Memory.cpp
-  MmaSync.cpp
-  Registers.cpp
+  Nvidia/AsyncCopy.cpp
+  Nvidia/BulkCopy.cpp
+  Nvidia/MBarrier.cpp
+  Nvidia/MmaSync.cpp
+  Nvidia/Registers.cpp
+  Nvidia/Warp.cpp
+  Nvidia/Wgmma.cpp
   Report.cpp
   Scheduler.cpp
-  Warp.cpp
-  Wgmma.cpp)
+  Signals.cpp)
 
 # A simulation spends its time here.
 target_compile_options(TileMachine PRIVATE $<$<CONFIG:Release>:-O2>)

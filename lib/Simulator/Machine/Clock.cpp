@@ -67,14 +67,21 @@ void Knowledge::fence(Order fenced) {
   fences[static_cast<int>(fenced) - 1] = {tick++, learned};
 }
 
+bool Arrivals::isNew(Order order, const SharedClock &from) {
+  SharedClock &last = joined[static_cast<int>(order)];
+  if (!from || from == last)
+    return false;
+  last = from;
+  return true;
+}
+
+void Arrivals::releaseFenced(const Knowledge &knowledge) {
+  if (isNew(Order::Before, knowledge.released.learned))
+    clock.join(*knowledge.released.learned);
+  add(knowledge.self, knowledge.released.tick);
+}
+
 void Arrivals::release(Knowledge &knowledge) {
-  auto isNew = [&](Order order, const SharedClock &from) {
-    SharedClock &last = joined[static_cast<int>(order)];
-    if (!from || from == last)
-      return false;
-    last = from;
-    return true;
-  };
   if (isNew(Order::Before, knowledge.learned))
     clock.join(*knowledge.learned);
   clock.raise(Order::Before, knowledge.self, knowledge.tick++);

@@ -18,6 +18,10 @@
 // slot's "empty" mbarrier having waited only for group 6. The producer learns
 // of tick 6, so its next copy into the slot races with the read at tick 7.
 //
+// An atomic, like AMD's barrier, orders nothing by itself. It carries what its
+// thread knew at its last release fence, and whoever observes it learns that at
+// their next acquire fence.
+//
 // A proxy fence is a second kind of knowledge: not only did the access happen
 // before, a fence came after it.
 #pragma once
@@ -78,6 +82,15 @@ struct Knowledge {
   }
   void fence(Order fenced);
 
+  void releaseFence() { released = {tick++, learned}; }
+  void observe(const SharedClock &clock, JoinCache &cache) {
+    observed = cache.join(observed, clock);
+  }
+  void acquireFence(JoinCache &cache) {
+    acquire(observed, cache);
+    observed.reset();
+  }
+
   Agent self = nobody;
   Tick tick = 1;
   SharedClock learned;
@@ -87,6 +100,8 @@ struct Knowledge {
     SharedClock learned;
   };
   std::array<Fence, 2> fences;
+  Fence released;
+  SharedClock observed;
 };
 
 /// Collects what the threads that arrive at a barrier know.
@@ -94,12 +109,18 @@ class Arrivals {
 public:
   /// Also moves the thread on to its next tick.
   void release(Knowledge &knowledge);
+  /// Only what the thread's last release fence covers.
+  void releaseFenced(const Knowledge &knowledge);
   /// Makes it known that `agent` has reached `tick`, and nothing else.
   void add(Agent agent, Tick tick) { clock.raise(Order::Before, agent, tick); }
   /// Leaves this empty, for the barrier's next use.
   SharedClock take();
+  SharedClock copy() const { return std::make_shared<Clock>(clock); }
 
 private:
+  /// Whether `from` has yet to be joined in that order, which it then must be.
+  bool isNew(Order order, const SharedClock &from);
+
   Clock clock;
   /// For each order, the clock that was last joined into it.
   std::array<SharedClock, 3> joined;

@@ -1,5 +1,6 @@
 // Where a kernel's code enters the machine.
-#include "Models.h"
+#include "Amd/Models.h"
+#include "Nvidia/Models.h"
 #include "Report.h"
 
 using namespace tile;
@@ -66,6 +67,8 @@ void dispatch(Thread &thread) {
   case Atomic:
     return answer(
         reinterpret_cast<uint64_t>(accessMemory(thread, thread.operands[0])));
+  case Fence:
+    return fence(thread);
 
   case ThreadIndex:
     return answer(thread.index);
@@ -85,6 +88,10 @@ void dispatch(Thread &thread) {
     return answer(launch.blocks / launch.kernel.clusterSize);
   case SharedBase:
     return answer(sharedBase(thread.block->rank));
+  case ConstantBase:
+    return answer(reinterpret_cast<uint64_t>(
+        thread.grid->program.constants[thread.instruction->amount]
+            .bytes.data()));
   case MapToPeer:
     return answer(mapToPeer(thread));
   case Allocate:
@@ -137,6 +144,7 @@ void dispatch(Thread &thread) {
 
   case BarrierSync:
   case BarrierArrive:
+  case WorkgroupBarrier:
     return arriveAtBarrier(thread);
   case ClusterArrive:
     return arriveAtClusterBarrier(thread);
@@ -194,6 +202,30 @@ void dispatch(Thread &thread) {
     return answer(-thread.warp->wgmmas.fences);
   case UseAccumulator:
     return useAccumulator(thread);
+
+  case CountLanesBelow:
+    return countLanesBelow(thread);
+  case Ballot:
+    return ballot(thread);
+  case ReadFirstLane:
+  case ReadLane:
+    return readLane(thread);
+  case Permute:
+  case Swizzle:
+    return permute(thread);
+  case Dpp:
+    return moveWithDpp(thread);
+  case SwapRows:
+    return swapRows(thread);
+  case ReadTransposed:
+    return readTransposed(thread);
+  case MakeBuffer:
+    return makeBuffer(thread);
+  case BufferLoad:
+  case BufferStore:
+    return accessBuffer(thread);
+  case Mfma:
+    return mfma(thread);
   }
 }
 

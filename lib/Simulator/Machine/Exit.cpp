@@ -42,6 +42,8 @@ void sim::exitThread(Thread &thread) {
 
   Warp &warp = *thread.warp;
   warp.live &= ~(Lanes{1} << thread.lane());
+  if (!warp.live)
+    countConflicts(*thread.grid, warp);
   forEachLane(warp, warp.gathered, [](Thread &lane) { lane.wake(); });
   leaveBarriers(thread);
 }

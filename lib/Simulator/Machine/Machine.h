@@ -19,12 +19,9 @@ namespace tile::sim {
 struct Block;
 struct Cluster;
 struct Grid;
+struct Signal;
 struct Warp;
 
-inline constexpr int lanesPerWarp = 32;
-
-/// A bit for each lane of a warp.
-using Lanes = uint32_t;
 inline constexpr Lanes allLanes = ~Lanes{0};
 
 /// Asynchronous operations that are committed and awaited in groups. A group's
@@ -40,7 +37,7 @@ struct Groups {
 };
 
 struct Thread : Port {
-  int lane() const { return index % lanesPerWarp; }
+  int lane() const { return laneIndex; }
 
   /// Lets the others run until one of them calls `wake`.
   void suspend();
@@ -59,7 +56,7 @@ struct Thread : Port {
   Cluster *cluster = nullptr;
   Block *block = nullptr;
   Warp *warp = nullptr;
-  int index = 0;
+  int index = 0, laneIndex = 0;
   uint32_t item = 0;
 
   Fiber fiber;
@@ -71,6 +68,14 @@ struct Thread : Port {
   /// Whether it waits for a named barrier to complete.
   bool atBarrier = false;
   uint64_t iterations = 0;
+
+  /// Its last access to memory, if that was an atomic load of shared memory.
+  struct Poll {
+    Signal *signal = nullptr;
+    /// The signal's `changes` then, and how often in a row it has seen that.
+    uint64_t changes = 0;
+    int repeats = 0;
+  } poll;
 
   Knowledge knowledge;
   /// The tick of its last fence.mbarrier_init, which a relaxed arrival
@@ -99,6 +104,12 @@ struct Thread : Port {
   std::optional<AsyncCopies> asyncCopies;
 };
 
+/// The offsets in shared memory that the lanes of a warp access at once.
+struct WarpAccess {
+  Lanes lanes = 0;
+  std::array<uint32_t, mostLanes> offsets{};
+};
+
 struct Warp {
   std::span<Thread> threads;
   Lanes live = 0;
@@ -113,6 +124,24 @@ struct Warp {
     /// The last wgmma of each group that is not complete.
     std::map<Tick, const Instruction *> pending;
   } wgmmas;
+
+  /// The accesses to shared memory since its lanes last met. Each lane's nth
+  /// run of an instruction is taken to be part of the warp's nth.
+  struct Runs {
+    std::array<uint32_t, mostLanes> byLane{};
+    std::vector<WarpAccess> accesses;
+  };
+  std::map<const Instruction *, Runs> uncounted;
+};
+
+/// A word of shared memory that atomics use.
+struct Signal {
+  uint32_t offset = 0;
+  uint64_t changes = 0;
+  /// What the atomics that changed it have released, and that as one clock.
+  Arrivals arrivals;
+  SharedClock released;
+  std::vector<Thread *> waiting;
 };
 
 struct NamedBarrier {
@@ -153,6 +182,7 @@ struct Block {
   /// For each chunk, the bytes that hold an mbarrier.
   std::vector<uint16_t> mbarrierBytes;
   std::map<uint32_t, MBarrier> mbarriers;
+  std::map<uint32_t, Signal> signals;
   std::array<NamedBarrier, 16> barriers;
 
   int freeRegisters = 0;
@@ -184,6 +214,8 @@ struct Grid {
   const Launch &launch;
   std::span<const Footprint> arrays;
   const SimulationLimits &limits;
+  /// For each instruction, or empty if conflicts are not being counted.
+  std::span<BankCount> bankCounts;
 
   /// As the kernel's code takes them.
   std::vector<uint64_t> arguments;
@@ -192,6 +224,9 @@ struct Grid {
   static constexpr uint64_t chunksPerPage = 64;
   std::unordered_map<uint64_t, std::array<History, chunksPerPage>> history;
   JoinCache joins;
+  /// A buffer resource is an index into these, each a base and a size.
+  std::vector<std::pair<uint64_t, uint64_t>> buffers;
+  std::map<std::pair<uint64_t, uint64_t>, uint64_t> resources;
 
   /// Those that are on the chip.
   std::vector<std::unique_ptr<Cluster>> clusters;

@@ -1,5 +1,6 @@
 #include "Memory.h"
 
+#include "Models.h"
 #include "Report.h"
 
 using namespace tile::sim;
@@ -133,6 +134,22 @@ std::byte *findLocal(Thread &thread, uint64_t address, uint64_t bytes) {
   return nullptr;
 }
 
+std::byte *accessShared(Thread &thread, Mode mode, SharedPlace place) {
+  auto touch = [&] {
+    return touchShared(thread, thread.knowledge, thread.makeAccess(mode), place,
+                       thread.instruction->amount);
+  };
+  if (mode != Mode::Atomic) {
+    thread.poll = {};
+    noteBanks(thread, place.offset);
+    return touch();
+  }
+  awaitTurn(thread, place);
+  std::byte *bytes = touch();
+  signal(thread, place);
+  return bytes;
+}
+
 } // namespace
 
 SharedPlace tile::sim::locateShared(Thread &thread, uint32_t address,
@@ -227,24 +244,30 @@ std::byte *tile::sim::touchGlobal(Thread &thread, Access access,
   return std::bit_cast<std::byte *>(address);
 }
 
+std::byte *tile::sim::accessGlobal(Thread &thread, Mode mode, uint64_t address,
+                                   uint64_t bytes) {
+  requireAligned(thread, address, thread.instruction->alignment,
+                 [&] { return describeGlobal(*thread.grid, address); });
+  return touchGlobal(thread, thread.makeAccess(mode), address, bytes);
+}
+
 std::byte *tile::sim::accessMemory(Thread &thread, uint64_t address) {
   const Instruction &instruction = *thread.instruction;
   uint64_t bytes = instruction.amount;
   Mode mode = instruction.opcode == Opcode::Load ? Mode::Read : Mode::Write;
-  if (instruction.opcode == Opcode::Atomic || instruction.strong) {
+  if (instruction.opcode == Opcode::Atomic || instruction.strong)
     mode = Mode::Atomic;
-    // The thread may be spinning until another changes this address.
-    thread.yield();
-  }
-
   if (instruction.space == Space::Shared)
-    return touchShared(
-        thread, thread.knowledge, thread.makeAccess(mode),
-        locateShared(thread, address, bytes, instruction.alignment), bytes);
+    return accessShared(
+        thread, mode,
+        locateShared(thread, address, bytes, instruction.alignment));
+
+  thread.poll = {};
+  // The thread may be spinning until another changes this address.
+  if (mode == Mode::Atomic)
+    thread.yield();
   if (instruction.space == Space::Generic)
     if (std::byte *local = findLocal(thread, address, bytes))
       return local;
-  requireAligned(thread, address, instruction.alignment,
-                 [&] { return describeGlobal(*thread.grid, address); });
-  return touchGlobal(thread, thread.makeAccess(mode), address, bytes);
+  return accessGlobal(thread, mode, address, bytes);
 }

@@ -47,5 +47,7 @@ std::byte *touchGlobal(Thread &thread, Access access, uint64_t address,
 
 /// The thread's own load, store or atomic.
 std::byte *accessMemory(Thread &thread, uint64_t address);
+std::byte *accessGlobal(Thread &thread, Mode mode, uint64_t address,
+                        uint64_t bytes);
 
 } // namespace tile::sim

@@ -8,6 +8,8 @@
 //   %y = execute(port, 17, %m);    // instructions[17] is a ShuffleXor
 #pragma once
 
+#include "Chip.h"
+#include "Elements.h"
 #include "Footprint.h"
 
 #include "tile/Runtime/Device.h"
@@ -26,6 +28,7 @@ enum class Opcode : uint8_t {
   Load,   ///< address of `amount` bytes -> where the host keeps them
   Store,  ///< Likewise.
   Atomic, ///< Likewise.
+  Fence,  ///<
 
   ThreadIndex,  ///< -> index
   BlockIndex,   ///< -> index
@@ -36,6 +39,7 @@ enum class Opcode : uint8_t {
   ClusterIndex, ///< -> index
   ClusterCount, ///< -> clusters
   SharedBase,   ///< -> address
+  ConstantBase, ///< -> the address of `Program::constants[amount]`
   MapToPeer,    ///< address, rank -> address
   Allocate,     ///< count, of `amount` bytes each -> address
   BeginItem,    ///< item
@@ -99,6 +103,24 @@ enum class Opcode : uint8_t {
   WgmmaWait,      ///< Until at most `amount` groups are pending.
   StampRegisters, ///< -> the stamp of a register that is written now
   UseAccumulator, ///< stamp
+
+  // AMD's. Vectors travel in `Port::vectors`.
+  WorkgroupBarrier, ///< 0, `wholeBlock`
+  CountLanesBelow,  ///< mask of the 32 lanes from `amount`, addend -> sum
+  Ballot,           ///< condition -> lanes
+  ReadFirstLane,    ///< value -> value
+  ReadLane,         ///< value, lane -> value
+  Permute,          ///< value, four times the lane to read -> value
+  Swizzle,          ///< value -> value, by the pattern `amount`
+  /// value, old value, row mask, bank mask, whether a missing lane gives 0 ->
+  /// value, by the control `amount`
+  Dpp,
+  SwapRows,       ///< two values -> two values, in rows of `amount` lanes
+  ReadTransposed, ///< address of `amount` bytes -> four 16-bit elements
+  MakeBuffer,     ///< base, stride, size, flags -> resource
+  BufferLoad,  ///< resource, offset, scalar offset -> vector of `amount` bytes
+  BufferStore, ///< Likewise, from the vector.
+  Mfma,        ///< vectors A, B, C -> D in place of C, of depth `amount`
 };
 
 inline constexpr uint64_t wholeBlock = ~uint64_t{0};
@@ -120,6 +142,8 @@ struct Instruction {
   uint32_t alignment = 1;
   /// A load or store that is atomic or volatile, and so may meet an atomic.
   bool strong = false;
+  /// Of a fence or an atomic.
+  bool acquires = false, releases = false;
   bool isSigned = false;
   /// A cluster arrival that orders no memory.
   bool relaxed = false;
@@ -128,12 +152,26 @@ struct Instruction {
   bool transposedB = false;
   bool registerA = false;
   bool brainFloat = false;
+  /// Of a matrix product's factors.
+  Element a = Element::F16, b = Element::F16;
+  /// Of an MFMA, which has as many columns.
+  uint8_t rows = 0;
+  /// How many loops it is in.
+  uint8_t loopDepth = 0;
 };
+
+/// What one lane addresses in an access to shared memory.
+constexpr uint32_t laneBytesOf(const Instruction &access) {
+  bool movesMatrices = access.opcode == Opcode::LoadMatrix ||
+                       access.opcode == Opcode::StoreMatrix;
+  return movesMatrices ? 16 : access.amount;
+}
 
 /// Where a thread's code leaves operands and finds results.
 struct Port {
   uint64_t operands[10];
   float accumulators[128];
+  std::byte vectors[3][64];
   uint64_t printed[mostPrintedValues];
 };
 
@@ -154,7 +192,14 @@ struct SharedBuffer {
   int64_t offset, bytes;
 };
 
+/// A constant of the module, in global memory.
+struct Constant {
+  std::string name;
+  std::vector<std::byte> bytes;
+};
+
 struct Program {
+  Chip chip;
   /// One thread's code. A tensor map is passed by its address.
   void (*entry)(Port *port, const uint64_t *arguments) = nullptr;
   /// A bound on the stack frame of `entry`.
@@ -162,6 +207,7 @@ struct Program {
   std::vector<Instruction> instructions;
   std::vector<std::string> locations, texts;
 
+  std::vector<Constant> constants;
   std::vector<Role> roles;
   std::vector<SharedBuffer> buffers;
   /// What the kernel's attributes promise the assembler; 0 if nothing.
@@ -171,9 +217,19 @@ struct Program {
 /// Few, so that persistent loops go round and phases wrap on small problems.
 inline constexpr int multiprocessors = 3;
 
+/// How often warps ran an access to shared memory, and the cycles that they
+/// lost to its bank conflicts.
+struct BankCount {
+  uint64_t executions = 0, conflicts = 0;
+};
+
+/// As reports give it.
+const char *nameOf(Opcode opcode);
+
 /// Runs every block of a launch, which may touch `arrays` and nothing else.
+/// `bankCounts` is empty, or has a count to add to for each instruction.
 Status runGrid(const Program &program, const Launch &launch,
                std::span<const Footprint> arrays,
-               const SimulationLimits &limits);
+               const SimulationLimits &limits, std::span<BankCount> bankCounts);
 
 } // namespace tile::sim

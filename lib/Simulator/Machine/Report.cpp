@@ -7,9 +7,7 @@
 using namespace tile::sim;
 using std::to_string;
 
-namespace {
-
-const char *nameOf(Opcode opcode) {
+const char *tile::sim::nameOf(Opcode opcode) {
   using enum Opcode;
   switch (opcode) {
   case Load:
@@ -29,7 +27,7 @@ const char *nameOf(Opcode opcode) {
   case Trap:
     return "trap";
   case SyncWarp:
-    return "bar.warp.sync";
+    return "warp barrier";
   case Elect:
     return "elect.sync";
   case ShuffleXor:
@@ -82,13 +80,41 @@ const char *nameOf(Opcode opcode) {
     return "wgmma.wait_group";
   case UseAccumulator:
     return "use";
+  case WorkgroupBarrier:
+    return "s_barrier";
+  case Ballot:
+    return "ballot";
+  case ReadFirstLane:
+    return "v_readfirstlane";
+  case ReadLane:
+    return "v_readlane";
+  case Permute:
+    return "ds_bpermute";
+  case Swizzle:
+    return "ds_swizzle";
+  case Dpp:
+    return "DPP move";
+  case SwapRows:
+    return "v_permlane_swap";
+  case ReadTransposed:
+    return "ds_read_tr";
+  case MakeBuffer:
+    return "buffer resource";
+  case BufferLoad:
+    return "buffer load";
+  case BufferStore:
+    return "buffer store";
+  case Mfma:
+    return "v_mfma";
   default:
     return "instruction";
   }
 }
 
+namespace {
+
 const Role *roleOf(const Grid &grid, int thread) {
-  int warp = thread / lanesPerWarp;
+  int warp = thread / grid.program.chip.lanesPerWarp;
   for (const Role &role : grid.program.roles) {
     if (warp < role.warps)
       return &role;
@@ -124,7 +150,7 @@ std::string describeWait(const Thread &thread) {
   const Block &block = *thread.block;
   const Warp &warp = *thread.warp;
   if (thread.instruction->opcode == Opcode::GrowRegisters &&
-      warp.gathered == allLanes)
+      warp.gathered == warp.live)
     return to_string(thread.instruction->amount) +
            " registers a thread, up from " + to_string(warp.registers) +
            ", while the block's pool has " + to_string(block.freeRegisters) +
@@ -135,10 +161,16 @@ std::string describeWait(const Thread &thread) {
   switch (thread.instruction->opcode) {
   case Opcode::MBarrierWait:
     return describeMBarrierWait(thread);
+  case Opcode::Load:
+    return "a change to " +
+           describeShared(*thread.grid, thread.poll.signal->offset);
+  case Opcode::WorkgroupBarrier:
   case Opcode::BarrierSync: {
     const NamedBarrier &barrier = block.barriers[thread.operands[0]];
     return "barrier " + to_string(thread.operands[0]) + ", which has " +
-           to_string(std::popcount(barrier.arrived) * lanesPerWarp) + " of " +
+           to_string(std::popcount(barrier.arrived) *
+                     thread.grid->program.chip.lanesPerWarp) +
+           " of " +
            (barrier.threads == wholeBlock ? "the block's"
                                           : to_string(barrier.threads)) +
            " threads";
@@ -176,7 +208,7 @@ void describeWaits(Report &report, const Grid &grid, const Block &block) {
 
 Report &Report::at(const Grid &grid, const Instruction &instruction) {
   return say("\n  ", grid.program.locations[instruction.location], ": ",
-             ::nameOf(instruction.opcode));
+             nameOf(instruction.opcode));
 }
 
 Report &Report::cite(const Thread &thread) {

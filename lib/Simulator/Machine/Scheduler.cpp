@@ -1,5 +1,5 @@
 // Puts clusters on the chip, and runs their threads in a fixed order.
-#include "Models.h"
+#include "Nvidia/Models.h"
 #include "Report.h"
 
 using namespace tile;
@@ -64,8 +64,6 @@ void sim::pollForInterruption(Grid &grid) {
 
 namespace {
 
-constexpr int maxSharedBytes = 227 * 1024;
-
 /// What the models need of a thread's stack, below the kernel's frame.
 constexpr size_t modelStackBytes = 128 * 1024;
 
@@ -79,24 +77,26 @@ void runThread(void *argument) {
 
 void createBlock(Grid &grid, Cluster &cluster, Block &block) {
   const KernelPlan &kernel = grid.launch.kernel;
+  int lanes = grid.program.chip.lanesPerWarp;
   size_t chunks = (kernel.sharedBytes + chunkBytes - 1) / chunkBytes;
   block.shared.assign(kernel.sharedBytes, garbage);
   block.history.resize(chunks);
   block.mbarrierBytes.resize(chunks);
   block.threads.resize(kernel.threads);
-  block.warps.resize((kernel.threads + lanesPerWarp - 1) / lanesPerWarp);
+  block.warps.resize((kernel.threads + lanes - 1) / lanes);
   block.liveThreads = kernel.threads;
   cluster.liveThreads += kernel.threads;
   allocateRegisters(grid, block);
 
   for (int index = 0; index < kernel.threads; ++index) {
     Thread &thread = block.threads[index];
-    Warp &warp = block.warps[index / lanesPerWarp];
+    Warp &warp = block.warps[index / lanes];
     thread.grid = &grid;
     thread.cluster = &cluster;
     thread.block = &block;
     thread.warp = &warp;
     thread.index = index;
+    thread.laneIndex = index % lanes;
     // Distinct from the items that a kernel names.
     thread.item = ~block.index;
     thread.knowledge.self = cluster.agents++;
@@ -120,6 +120,8 @@ public:
 private:
   /// Replaces the cluster in `slot` by the next one, if there is one.
   void fill(size_t slot);
+  /// Null if none can run.
+  Thread *takeNext();
 
   Grid &grid;
   const KernelPlan &kernel;
@@ -148,28 +150,38 @@ void Scheduler::fill(size_t slot) {
   }
 }
 
+Thread *Scheduler::takeNext() {
+  if (grid.ready.empty() && grid.readyLast.empty())
+    for (const auto &cluster : grid.clusters)
+      if (cluster)
+        std::ranges::for_each(cluster->blocks, retryPolls);
+  std::deque<Thread *> &queue =
+      grid.ready.empty() ? grid.readyLast : grid.ready;
+  if (queue.empty())
+    return nullptr;
+  Thread *thread = queue.front();
+  queue.pop_front();
+  return thread;
+}
+
 void Scheduler::run() {
   if (!stacks)
     throw std::bad_alloc();
-  if (kernel.sharedBytes > maxSharedBytes)
+  if (kernel.sharedBytes > grid.program.chip.sharedBytes)
     Report("invalid launch")
-        .say("a block has at most ", maxSharedBytes,
+        .say("a block has at most ", grid.program.chip.sharedBytes,
              " bytes of shared memory, not ", kernel.sharedBytes)
         .raise();
   grid.clusters.resize(slots);
   for (size_t slot = 0; slot < slots; ++slot)
     fill(slot);
 
-  while (!grid.ready.empty() || !grid.readyLast.empty()) {
-    std::deque<Thread *> &queue =
-        grid.ready.empty() ? grid.readyLast : grid.ready;
-    Thread &thread = *queue.front();
-    queue.pop_front();
-    grid.scheduler.switchTo(thread.fiber);
+  while (Thread *thread = takeNext()) {
+    grid.scheduler.switchTo(thread->fiber);
     if (grid.error)
       return;
-    if (thread.cluster->liveThreads == 0)
-      fill(thread.cluster->slot);
+    if (thread->cluster->liveThreads == 0)
+      fill(thread->cluster->slot);
     pollForInterruption(grid);
   }
   for (const auto &cluster : grid.clusters)
@@ -181,8 +193,9 @@ void Scheduler::run() {
 
 Status sim::runGrid(const Program &program, const Launch &launch,
                     std::span<const Footprint> arrays,
-                    const SimulationLimits &limits) {
-  Grid grid{program, launch, arrays, limits};
+                    const SimulationLimits &limits,
+                    std::span<BankCount> bankCounts) {
+  Grid grid{program, launch, arrays, limits, bankCounts};
   for (size_t i = 0; i < launch.arguments.size(); ++i) {
     uint64_t bits = launch.arguments[i];
     if (launch.kernel.arguments[i].kind == KernelArgument::Kind::TensorMap)

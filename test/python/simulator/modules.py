@@ -22,6 +22,7 @@ BF16 = ml_dtypes.bfloat16
 GLOBAL, SHARED, CLUSTER = "!llvm.ptr<1>", "!llvm.ptr<3>", "!llvm.ptr<7>"
 TYPES = {
     "int8": "i8",
+    "uint8": "i8",
     "int16": "i16",
     "uint16": "i16",
     "int32": "i32",
@@ -35,8 +36,8 @@ TYPES = {
 MATRIX = "shape = #nvvm.ld_st_matrix_shape<m = 8, n = 8>, eltType = #nvvm.ld_st_matrix_elt_type<b16>"
 
 
-def simulate(ir, *arguments):
-    with tw.simulate("sm_90a"):
+def simulate(ir, *arguments, target="sm_90a"):
+    with tw.simulate(target):
         Program(ir).run(Call([choose_reader(type(each))(each) for each in arguments]), "")
 
 
@@ -96,15 +97,23 @@ def types(values):
 
 
 class Module:
+    target = "sm_90a"
+
     def __init__(self, threads=32, blocks=1, cluster=1, shared=4096, attributes=""):
         self.launch = f"threads {threads} cluster {cluster} shared {shared}"
-        self.attributes = f"nvvm.kernel, nvvm.reqntid = array<i32: {threads}>" + (attributes and f", {attributes}")
+        self.attributes = self.kernel_attributes(threads) + (attributes and f", {attributes}")
         self.numbers = itertools.count()
         self.arrays, self.signature, self.steps, self.maps, self.passed, self.parameters = [], [], [], [], [], []
-        self.lines = []
+        self.lines, self.globals = [], []
         self.blocks = self.step(f"constant {blocks}")
-        self.thread, self.block = self.register("tid.x"), self.register("ctaid.x")
+        self.thread, self.block = self.indices()
         self.shared = self.value(SHARED, f"llvm.mlir.addressof @shared_memory : {SHARED}")
+
+    def kernel_attributes(self, threads):
+        return f"nvvm.kernel, nvvm.reqntid = array<i32: {threads}>"
+
+    def indices(self):
+        return self.register("tid.x"), self.register("ctaid.x")
 
     # The launch plan.
 
@@ -143,6 +152,7 @@ class Module:
             [
                 f'module attributes {{tile.plan = "{plan}"}} {{',
                 "llvm.mlir.global external @shared_memory() {addr_space = 3 : i32} : !llvm.array<0 x i8>",
+                *self.globals,
                 f"llvm.func @k({', '.join(self.parameters)}) attributes {{{self.attributes}}} {{",
                 *self.lines,
                 "llvm.return } }",
@@ -150,7 +160,7 @@ class Module:
         )
 
     def run(self):
-        simulate(self.text(), *self.arrays)
+        simulate(self.text(), *self.arrays, target=self.target)
 
     # Values and control flow.
 

@@ -79,7 +79,7 @@ def test_lanes_at_different_barriers():
     with m.when(m.thread < 8):
         m.sync_warp()
     m.barrier()
-    with reports("deadlock.*bar.warp.sync by threads 0-7 .*other lanes.*barrier.sync by threads 8-31"):
+    with reports("deadlock.*warp barrier by threads 0-7 .*other lanes.*barrier.sync by threads 8-31"):
         m.run()
 
 

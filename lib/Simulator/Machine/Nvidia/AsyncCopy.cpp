@@ -1,8 +1,8 @@
 // cp.async. The bytes move when a copy is issued; that it takes time shows only
 // in who may touch them (see Clock.h). Not even the thread that issued a copy
 // may, until it has waited.
+#include "../Report.h"
 #include "Models.h"
-#include "Report.h"
 
 #include <cstring>
 

@@ -1,71 +1,11 @@
-// What the lanes of a warp do together. Only bar.warp.sync orders memory.
+// Elections, shuffles and matrix moves, none of which orders memory.
+#include "../Report.h"
 #include "Models.h"
-#include "Report.h"
 
 #include <cstring>
 
 using namespace tile;
 using namespace tile::sim;
-
-/// Whether two lanes are at instructions that wait for each other. Those that
-/// name a mask may meet from different branches.
-static bool meet(const Thread &a, const Thread &b) {
-  Opcode opcode = a.instruction->opcode;
-  bool takesMask = opcode >= Opcode::SyncWarp && opcode <= Opcode::ShuffleDown;
-  return a.partners == b.partners &&
-         (takesMask ? opcode == b.instruction->opcode
-                    : a.instruction == b.instruction);
-}
-
-Lanes sim::gather(Thread &thread, Lanes mask) {
-  Warp &warp = *thread.warp;
-  Lanes self = Lanes{1} << thread.lane();
-  if (!(mask & self))
-    failInvalid(thread, "lane ", thread.lane(), " is not in its own mask");
-  thread.partners = mask;
-  warp.gathered |= self;
-  do {
-    Lanes lanes = mask & warp.live;
-    bool complete = (warp.gathered & lanes) == lanes;
-    if (complete)
-      forEachLane(warp, lanes,
-                  [&](Thread &other) { complete &= meet(thread, other); });
-    if (complete)
-      return lanes;
-    thread.suspend();
-  } while (warp.gathered & self);
-  return 0;
-}
-
-void sim::disperse(Thread &leader, Lanes lanes) {
-  leader.warp->gathered &= ~lanes;
-  // Running them next keeps the warp's data in the host's cache.
-  for (size_t lane = leader.warp->threads.size(); lane--;) {
-    Thread &thread = leader.warp->threads[lane];
-    if (lanes >> lane & 1 && thread.state == Thread::State::Suspended &&
-        !thread.atBarrier) {
-      thread.state = Thread::State::Ready;
-      leader.grid->ready.push_front(&thread);
-    }
-  }
-}
-
-void sim::requireWholeWarp(const Thread &thread, Lanes lanes) {
-  if (lanes != allLanes)
-    failInvalid(thread, "it takes a whole warp, but only ",
-                std::popcount(lanes), " lanes have not exited");
-}
-
-void sim::syncWarp(Thread &thread) {
-  together(thread, thread.operands[0], [&](Lanes lanes) {
-    Arrivals arrivals;
-    forEachLane(*thread.warp, lanes,
-                [&](Thread &lane) { arrivals.release(lane.knowledge); });
-    SharedClock clock = arrivals.take();
-    forEachLane(*thread.warp, lanes,
-                [&](Thread &lane) { lane.knowledge.learned = clock; });
-  });
-}
 
 void sim::elect(Thread &thread) {
   together(thread, thread.operands[0], [&](Lanes lanes) {
@@ -114,10 +54,11 @@ void sim::moveMatrices(Thread &thread) {
     for (uint32_t i = 0; i < 8 * instruction.amount; ++i) {
       // Only the running thread may yield, so it acts for the addressing lane.
       Thread &lane = warp.threads[i];
-      rows[i] =
-          touchShared(thread, lane.knowledge,
-                      lane.makeAccess(isLoad ? Mode::Read : Mode::Write),
-                      locateOwnShared(lane, lane.operands[0], 16, 16), 16);
+      SharedPlace row = locateOwnShared(lane, lane.operands[0], 16, 16);
+      rows[i] = touchShared(thread, lane.knowledge,
+                            lane.makeAccess(isLoad ? Mode::Read : Mode::Write),
+                            row, 16);
+      noteBanks(lane, row.offset);
     }
     for (Thread &lane : warp.threads) {
       for (uint32_t matrix = 0; matrix < instruction.amount; ++matrix) {

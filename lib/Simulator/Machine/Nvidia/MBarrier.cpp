@@ -2,8 +2,8 @@
 // announced have come. A waiter sees only the parity of the phase, so whoever
 // signals a phase must know that the previous one is over. Wrong counts are
 // caught by that rule, whichever thread happens to come first.
+#include "../Report.h"
 #include "Models.h"
-#include "Report.h"
 
 using namespace tile;
 using namespace tile::sim;

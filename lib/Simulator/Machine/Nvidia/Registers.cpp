@@ -1,7 +1,7 @@
 // setmaxnreg. A block's pool holds what its threads were given at the start,
 // and no more, so budgets that add up to more than that wait for ever.
+#include "../Report.h"
 #include "Models.h"
-#include "Report.h"
 
 using namespace tile;
 using namespace tile::sim;

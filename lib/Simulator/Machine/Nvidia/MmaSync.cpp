@@ -6,7 +6,7 @@
 //   A   (g, 2t)  (g + 8, 2t)  (g, 2t + 8)  (g + 8, 2t + 8)
 //   B   (2t, g)  (2t + 8, g)
 //   C   (g, 2t)  (g, 2t + 1)  (g + 8, 2t)  (g + 8, 2t + 1)
-#include "Halves.h"
+#include "../Halves.h"
 #include "Models.h"
 
 using namespace tile;

@@ -1,8 +1,8 @@
 // The tensor memory accelerator. The bytes move when a copy is issued; that it
 // takes time shows only in who may touch them (see Clock.h).
-#include "Halves.h"
+#include "../Halves.h"
+#include "../Report.h"
 #include "Models.h"
-#include "Report.h"
 
 #include <cstring>
 

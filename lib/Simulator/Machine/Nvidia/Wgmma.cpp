@@ -1,8 +1,8 @@
 // wgmma.mma_async m64nNk16. Each warp of the group computes 16 rows by itself:
 // it reads those rows of A and all of B, and its wait covers only that.
-#include "Halves.h"
+#include "../Halves.h"
+#include "../Report.h"
 #include "Models.h"
-#include "Report.h"
 
 #include <cstring>
 
