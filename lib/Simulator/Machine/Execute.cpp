@@ -81,11 +81,11 @@ void dispatch(Thread &thread) {
   case ClusterRank:
     return answer(thread.block->rank);
   case ClusterSize:
-    return answer(launch.kernel.clusterSize);
+    return answer(launch.clusterSize);
   case ClusterIndex:
-    return answer(thread.block->index / launch.kernel.clusterSize);
+    return answer(thread.block->index / launch.clusterSize);
   case ClusterCount:
-    return answer(launch.blocks / launch.kernel.clusterSize);
+    return answer(launch.blocks / launch.clusterSize);
   case SharedBase:
     return answer(sharedBase(thread.block->rank));
   case ConstantBase:

@@ -113,7 +113,7 @@ void checkGlobalConflict(const Thread &thread, const Footprint &array,
     return;
   }
 
-  uint32_t clusterSize = grid.launch.kernel.clusterSize;
+  uint32_t clusterSize = grid.launch.clusterSize;
   if (earlier.block / clusterSize != access.block / clusterSize)
     return;
   // A scatter may name an element twice, and either value may win.

@@ -111,8 +111,8 @@ class Scheduler {
 public:
   explicit Scheduler(Grid &grid)
       : grid(grid), kernel(grid.launch.kernel),
-        slots(std::max(multiprocessors / kernel.clusterSize, 1)),
-        stacks(slots * kernel.clusterSize * kernel.threads,
+        slots(std::max(multiprocessors / grid.launch.clusterSize, 1)),
+        stacks(slots * grid.launch.clusterSize * kernel.threads,
                grid.program.frameBytes + modelStackBytes) {}
 
   void run();
@@ -137,11 +137,11 @@ void Scheduler::fill(size_t slot) {
   grid.clusters[slot] = std::make_unique<Cluster>();
   Cluster &cluster = *grid.clusters[slot];
   cluster.slot = slot;
-  cluster.blocks.resize(kernel.clusterSize);
-  size_t stack = slot * kernel.clusterSize * kernel.threads;
+  cluster.blocks.resize(grid.launch.clusterSize);
+  size_t stack = slot * grid.launch.clusterSize * kernel.threads;
   for (Block &block : cluster.blocks) {
     block.index = nextBlock++;
-    block.rank = block.index % kernel.clusterSize;
+    block.rank = block.index % grid.launch.clusterSize;
     createBlock(grid, cluster, block);
     for (Thread &thread : block.threads) {
       thread.fiber.start(stacks[stack++], runThread, &thread);
