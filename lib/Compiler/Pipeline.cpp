@@ -64,6 +64,7 @@ void tile::buildLoweringPipeline(OpPassManager &pm, const Options &options) {
   kernel.addPass(createClassifyAccesses({target, options.bulkCopy}));
   kernel.addPass(createNarrowIntegers());
   kernel.addPass(createAssignWarps({target, options.warps, options.cluster}));
+  kernel.addPass(createPrepareMatmuls({target}));
   const Target *chip = findTarget(target);
   if (options.warpSpecialize && chip && chip->specializesWarps)
     kernel.addPass(createSpecializeWarps({target, options.stages}));
@@ -73,6 +74,7 @@ void tile::buildLoweringPipeline(OpPassManager &pm, const Options &options) {
   kernel.addPass(createShareLoads({target, options.cluster}));
   kernel.addPass(createScheduleGrid(
       {target, options.persistent, options.reorderItems, options.workQueue}));
+  kernel.addPass(createExpandFormats({target}));
   kernel.addPass(createExpandMath({options.exact}));
   kernel.addPass(createCanonicalizerPass());
   kernel.addPass(createCSEPass());

@@ -3,6 +3,7 @@ tile_mlir_library(TileInterpreter
   Compute.cpp
   ControlFlow.cpp
   CudaCalls.cpp
+  Formats.cpp
   Frame.cpp
   Grids.cpp
   Interpreter.cpp

@@ -1,6 +1,7 @@
 // The operations of ComputeOps.td. Sums may take any order, so these take the
 // most accurate: they add in 64 bits and round once, at the end.
 
+#include "Formats.h"
 #include "RowProduct.h"
 #include "Semantics.h"
 
@@ -13,24 +14,41 @@ using namespace mlir;
 using namespace tile;
 using namespace tile::interpreter;
 
-static void runMatmul(MatmulOp op, Frame &frame) {
-  int64_t rows = op.getType().getDimSize(0);
+/// Adds the product to `sums`, which are yet to be narrowed.
+static void addProduct(Tile &sums, MatmulOp op, Frame &frame) {
   int64_t columns = op.getType().getDimSize(1);
   int64_t depth = op.getLhs().getType().getDimSize(1);
-  const Tile &lhs = frame.tile(op.getLhs()), &rhs = frame.tile(op.getRhs());
-  Format format(op.getType());
+  Tile lhs =
+      readAs(frame.tile(op.getLhs()), op.getLhs().getType(), op.getLhsFormat());
+  Tile rhs =
+      readAs(frame.tile(op.getRhs()), op.getRhs().getType(), op.getRhsFormat());
+  auto addRow = op.getLhsFormat().isInteger() ? addIntegerRow : addFloatRow;
+  for (int64_t m = 0; m < op.getType().getDimSize(0); ++m)
+    addRow(&sums[m * columns], lhs.begin() + m * depth, rhs.begin(), depth,
+           columns);
+}
 
+static void addScaledProduct(Tile &sums, MatmulOp op, Frame &frame) {
+  Tile terms(op.getType(), {});
+  addProduct(terms, op, frame);
+  if (op.getLhsFormat().isInteger())
+    for (Element &term : terms)
+      term.real = static_cast<int32_t>(term.integer);
+  for (Value scale : op.getScales())
+    for (auto [term, factor] : llvm::zip_equal(terms, frame.tile(scale)))
+      term.real *= factor.real;
+  for (auto [sum, term] : llvm::zip_equal(sums, terms))
+    sum.real += term.real;
+}
+
+static void runMatmul(MatmulOp op, Frame &frame) {
   Tile result(op.getType());
   llvm::copy(frame.tile(op.getAccumulator()), result.begin());
-  for (int64_t m = 0; m < rows; ++m) {
-    Element *sums = &result[m * columns];
-    const Element *row = lhs.begin() + m * depth;
-    if (format.isFloat())
-      addFloatRow(sums, row, rhs.begin(), depth, columns);
-    else
-      addIntegerRow(sums, row, rhs.begin(), depth, columns);
-  }
-  format.narrow(result);
+  if (op.getScales().empty())
+    addProduct(result, op, frame);
+  else
+    addScaledProduct(result, op, frame);
+  Format(op.getType()).narrow(result);
   frame[op] = std::move(result);
 }
 

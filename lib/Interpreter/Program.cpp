@@ -21,6 +21,7 @@ static const Semantics &semantics() {
     defineMemory(semantics);
     defineShapes(semantics);
     defineCompute(semantics);
+    defineFormats(semantics);
     defineCudaCalls(semantics);
     defineRoles(semantics);
     return semantics;

@@ -105,6 +105,7 @@ void defineGrids(Semantics &semantics);
 void defineMemory(Semantics &semantics);
 void defineShapes(Semantics &semantics);
 void defineCompute(Semantics &semantics);
+void defineFormats(Semantics &semantics);
 void defineCudaCalls(Semantics &semantics);
 void defineRoles(Semantics &semantics);
 

@@ -7,6 +7,10 @@
 
 using namespace tile;
 
+static constexpr DTypeSet halves = {DType::Float16, DType::BFloat16},
+                          bytes = {DType::Int8, DType::UInt8},
+                          float8s = {DType::Float8E4M3, DType::Float8E5M2};
+
 static constexpr Target ampere = {
     .name = "sm_80",
     .vendor = Target::Vendor::NVIDIA,
@@ -30,7 +34,11 @@ static constexpr Target ampere = {
                .depthBytes = 32,
                .asynchronous = false,
                .neighbours = 2,
-               .transposes = true},
+               .transposes = true,
+               .factors = halves | bytes,
+               .takesTF32 = true,
+               .sumsCoarsely = true,
+               .takesScales = true},
     .bulkCopy = {},
 };
 
@@ -40,11 +48,13 @@ static constexpr Target ada = [] {
   target.architecture = 89;
   target.sharedBytesPerBlock = 99 * 1024;
   target.typicalMultiprocessors = 128;
+  target.matrix.factors = halves | bytes | float8s;
+  target.conversions = float8s;
   return target;
 }();
 
 static constexpr Target hopper = [] {
-  Target target = ampere;
+  Target target = ada;
   target.name = "sm_90a";
   target.architecture = 90;
   target.maxBlocksPerCluster = 8;
@@ -84,7 +94,8 @@ static constexpr Target cdna3 = {
                .depthBytes = 64,
                .asynchronous = false,
                .neighbours = 8,
-               .transposes = false},
+               .transposes = false,
+               .factors = halves},
     .bulkCopy = {},
 };
 

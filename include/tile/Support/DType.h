@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <string_view>
 
@@ -77,5 +78,27 @@ constexpr std::optional<DType> dtypeNamed(std::string_view name) {
       return static_cast<DType>(i);
   return std::nullopt;
 }
+
+class DTypeSet {
+public:
+  constexpr DTypeSet(std::initializer_list<DType> dtypes = {}) {
+    for (DType dtype : dtypes)
+      members |= bitOf(dtype);
+  }
+
+  constexpr bool contains(DType dtype) const { return members & bitOf(dtype); }
+
+  constexpr DTypeSet operator|(DTypeSet other) const {
+    other.members |= members;
+    return other;
+  }
+
+private:
+  static constexpr uint32_t bitOf(DType dtype) {
+    return 1U << static_cast<int>(dtype);
+  }
+
+  uint32_t members = 0;
+};
 
 } // namespace tile

@@ -1,6 +1,8 @@
 // Each chip's facts, as data.
 #pragma once
 
+#include "tile/Support/DType.h"
+
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -54,10 +56,20 @@ struct Target {
     bool asynchronous;
     /// The columns of the result that a lane holds side by side.
     int neighbours;
-    /// Whether an operand can be read from shared memory at full speed if its
-    /// contracted axis is not the contiguous one.
+    /// Whether an operand of 16 bits can be read from shared memory at full
+    /// speed if its contracted axis is not the contiguous one.
     bool transposes;
+    /// What it multiplies without losing a digit.
+    DTypeSet factors;
+    bool takesTF32 = false;
+    /// Whether its sums of 8-bit floats have fewer digits than an `f32`.
+    bool sumsCoarsely = false;
+    /// Whether its lowering scales a product piece by piece.
+    bool takesScales = false;
   } matrix;
+
+  /// The 8-bit floats that an instruction converts to and from.
+  DTypeSet conversions;
 
   /// The engine that copies boxes between global and shared memory.
   struct BulkCopy {

@@ -96,6 +96,27 @@ static Value sharedAddress(RewriterBase &rewriter, Value pointer) {
                                   rewriter.getI32Type(), pointer);
 }
 
+static StringRef nameOf(Type format) {
+  if (format.isInteger())
+    return format.isSignedInteger() ? "s8" : "u8";
+  return TypeSwitch<Type, StringRef>(format)
+      .Case([](Float16Type) { return "f16"; })
+      .Case([](BFloat16Type) { return "bf16"; })
+      .Case([](Float8E4M3FNType) { return "e4m3"; })
+      .Case([](Float8E5M2Type) { return "e5m2"; })
+      .Default("tf32");
+}
+
+/// Floats have a sign for each factor, and those of 16 bits can be transposed.
+static std::string modifiersOf(ptx::WgmmaOp op) {
+  std::string text = op.getElement().isInteger() ? "" : ", 1, 1";
+  if (op.getElement().getIntOrFloatBitWidth() != 16)
+    return text;
+  if (op.getA().size() == 1)
+    text += op.getTransposeA() ? ", 1" : ", 0";
+  return text + (op.getTransposeB() ? ", 1" : ", 0");
+}
+
 static void convert(RewriterBase &rewriter, ptx::WgmmaOp op) {
   Assembly assembly(op);
   APInt accumulates;
@@ -108,18 +129,19 @@ static void convert(RewriterBase &rewriter, ptx::WgmmaOp op) {
   std::string b = assembly.read(op.getB());
   std::string scaleD = isConstant ? std::to_string(accumulates.getZExtValue())
                                   : assembly.read(op.getAccumulate());
-  std::string transposes = op.getTransposeB() ? "1" : "0";
-  if (op.getA().size() == 1)
-    transposes.insert(0, op.getTransposeA() ? "1, " : "0, ");
-  else
+  if (op.getA().size() != 1)
     a = "{" + a + "}";
+  Type format = op.getElement();
+  unsigned bits = format.isTF32() ? 32 : format.getIntOrFloatBitWidth();
   assembly.replace(
       rewriter,
-      llvm::formatv("wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} "
-                    "{2}, {3}, {4}, {5}, 1, 1, {6};",
-                    2 * op.getNumResults(),
-                    op.getElement().isF16() ? "f16" : "bf16",
-                    "{" + assembly.outputs() + "}", a, b, scaleD, transposes));
+      llvm::formatv("wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{4} "
+                    "{5}, {6}, {7}, {8}{9};",
+                    2 * op.getNumResults(), 256 / bits,
+                    format.isInteger() ? "s32" : "f32", nameOf(format),
+                    nameOf(op.getElementOfB().value_or(format)),
+                    "{" + assembly.outputs() + "}", a, b, scaleD,
+                    modifiersOf(op)));
 }
 
 static void convert(RewriterBase &rewriter, ptx::PinOp op) {

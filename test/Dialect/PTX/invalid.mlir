@@ -9,15 +9,23 @@ llvm.func @f(%d: i64, %p: i1, %x: f32) {
 // -----
 
 llvm.func @f(%d: i64, %p: i1, %x: f32) {
-  // expected-error @+1 {{has 4 accumulators, but 1 results}}
-  %r = ptx.wgmma f16 (%d : i64), %d, %p [%x, %x, %x, %x] : f32
+  // expected-error @+1 {{needs accumulators of 'i32'}}
+  %r:4 = ptx.wgmma si8 (%d : i64), %d, %p [%x, %x, %x, %x] : f32, f32, f32, f32
   llvm.return
 }
 
 // -----
 
 llvm.func @f(%d: i64, %p: i1, %x: f32) {
-  // expected-error @+1 {{multiplies f16 or bf16, not 'f32'}}
+  // expected-error @+1 {{cannot transpose an operand of 'f8E5M2'}}
+  %r:4 = ptx.wgmma f8E5M2 (%d : i64), %d, %p [%x, %x, %x, %x] {transposeB} : f32, f32, f32, f32
+  llvm.return
+}
+
+// -----
+
+llvm.func @f(%d: i64, %p: i1, %x: f32) {
+  // expected-error @+1 {{cannot multiply 'f32' by 'f32'}}
   %r:4 = ptx.wgmma f32 (%d : i64), %d, %p [%x, %x, %x, %x] : f32, f32, f32, f32
   llvm.return
 }

@@ -41,6 +41,7 @@ private:
 };
 
 void addValueLowerings(Lowerings &lowerings);
+void addPackedLowerings(Lowerings &lowerings);
 void addReductionLowerings(Lowerings &lowerings);
 void addSliceLowerings(Lowerings &lowerings);
 void addSharedLowerings(Lowerings &lowerings);

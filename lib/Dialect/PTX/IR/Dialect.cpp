@@ -1,6 +1,7 @@
 #include "tile/Dialect/PTX/IR/Ops.h"
 
 #include "tile/Dialect/Tile/IR/CudaCalls.h"
+#include "tile/Dialect/Tile/IR/Ops.h"
 
 using namespace mlir;
 using namespace tile::ptx;
@@ -14,17 +15,31 @@ void PTXDialect::initialize() {
       >();
 }
 
+static bool takesFormats(Type a, Type b) {
+  auto isFloat8 = llvm::IsaPred<Float8E4M3FNType, Float8E5M2Type>;
+  auto isByte = [](Type type) {
+    return type.isInteger(8) && !type.isSignlessInteger();
+  };
+  return (a == b && (a.isF16() || a.isBF16() || a.isTF32())) ||
+         (isFloat8(a) && isFloat8(b)) || (isByte(a) && isByte(b));
+}
+
 LogicalResult WgmmaOp::verify() {
   size_t count = getAccumulators().size();
   if (count < 4 || count > 128 || count % 4 != 0)
     return emitOpError("needs a multiple of 4 accumulators, from 4 to 128, "
                        "but has ")
            << count;
-  if (getUpdated().size() != count)
-    return emitOpError("has ") << count << " accumulators, but "
-                               << getUpdated().size() << " results";
-  if (!getElement().isF16() && !getElement().isBF16())
-    return emitOpError("multiplies f16 or bf16, not ") << getElement();
+  Type a = getElement(), b = getElementOfB().value_or(a);
+  if (!takesFormats(a, b))
+    return emitOpError("cannot multiply ") << a << " by " << b;
+  Type sum = productType(a);
+  if (static_cast<size_t>(llvm::count(getResultTypes(), sum)) != count)
+    return emitOpError("needs accumulators of ") << sum;
+  if (a.isInteger() && count > 16 && count % 8 != 0)
+    return emitOpError("has no form with ") << 2 * count << " integer columns";
+  if ((getTransposeA() || getTransposeB()) && a.getIntOrFloatBitWidth() != 16)
+    return emitOpError("cannot transpose an operand of ") << a;
 
   auto aIs = [&](size_t size, unsigned width) {
     return getA().size() == size &&

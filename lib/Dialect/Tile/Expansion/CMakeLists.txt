@@ -1,4 +1,5 @@
 tile_mlir_library(TileExpansion
+  ExpandFormats.cpp
   ExpandIntegers.cpp
   ExpandMath.cpp
   Exponentials.cpp

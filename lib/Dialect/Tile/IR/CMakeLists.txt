@@ -4,6 +4,7 @@ tile_mlir_library(TileDialect
   CudaCalls.cpp
   Dialect.cpp
   Folding.cpp
+  FormatOps.cpp
   GridOps.cpp
   Kernel.cpp
   MemoryOps.cpp

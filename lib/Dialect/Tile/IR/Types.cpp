@@ -49,11 +49,6 @@ LogicalResult ArefType::verify(function_ref<InFlightDiagnostic()> emitError,
   return success();
 }
 
-static bool isFloat8(Type type) {
-  return isa<Float8E4M3FNType, Float8E5M2Type, Float8E4M3FNUZType,
-             Float8E5M2FNUZType>(type);
-}
-
 LogicalResult ArrayType::verify(function_ref<InFlightDiagnostic()> emitError,
                                 int64_t rank, Type element,
                                 std::optional<int64_t> contiguousAxis, bool,
@@ -76,7 +71,7 @@ LogicalResult ArrayType::verify(function_ref<InFlightDiagnostic()> emitError,
 Type ArrayType::getTileElementType() const {
   if (auto integer = dyn_cast<IntegerType>(getElementType()))
     return IntegerType::get(getContext(), integer.getWidth());
-  // The language converts these with integer arithmetic.
+  // The operations that read these name the format.
   if (isFloat8(getElementType()))
     return IntegerType::get(getContext(), 8);
   return getElementType();

@@ -8,6 +8,7 @@ tile_mlir_library(TileTransforms
   HoistInvariants.cpp
   IdleSteps.cpp
   LoopPair.cpp
+  NarrowFloats.cpp
   NarrowIntegers.cpp
   PartialResults.cpp
   Peaks.cpp

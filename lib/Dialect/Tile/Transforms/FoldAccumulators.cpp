@@ -18,18 +18,67 @@ static bool isZero(Value value) {
   return matchPattern(value, m_AnyZeroFloat()) || matchPattern(value, m_Zero());
 }
 
+namespace {
+/// A term of a sum that is a product alone, times the scales.
+struct Term {
+  MatmulOp product;
+  SmallVector<Value> scales;
+  /// From the product to the sum.
+  SmallVector<Operation *> between;
+};
+} // namespace
+
+static std::optional<Term> matchTerm(Value value) {
+  Operation *op = value.getDefiningOp();
+  if (!op || !value.hasOneUse() ||
+      op->getBlock() != value.user_begin()->getBlock())
+    return std::nullopt;
+  if (auto product = dyn_cast<MatmulOp>(op))
+    return isZero(product.getAccumulator())
+               ? std::optional(Term{product, product.getScales()})
+               : std::nullopt;
+  if (!isa<arith::SIToFPOp, arith::MulFOp>(op) ||
+      !getElementTypeOrSelf(value).isF32())
+    return std::nullopt;
+  for (unsigned side : llvm::seq(op->getNumOperands()))
+    if (std::optional<Term> term = matchTerm(op->getOperand(side))) {
+      if (isa<arith::MulFOp>(op))
+        term->scales.push_back(op->getOperand(1 - side));
+      term->between.push_back(op);
+      return term;
+    }
+  return std::nullopt;
+}
+
+/// Whether `sum` is what a loop carries, or that plus other products.
+static bool isRunningSum(Value sum) {
+  if (auto product = sum.getDefiningOp<MatmulOp>())
+    return isRunningSum(product.getAccumulator());
+  return isa<BlockArgument>(sum);
+}
+
+static bool mayTakeOver(Term term, Value rest) {
+  return term.between.empty() ||
+         (!term.scales.empty() && isRunningSum(rest) &&
+          getElementTypeOrSelf(term.product.getLhs()).isInteger(8));
+}
+
 static void foldIntoProduct(Operation *sum) {
   // In `acc + a @ b + c @ d`, each product takes over the sum before it.
   for (int side : {1, 0}) {
-    auto product = sum->getOperand(side).getDefiningOp<MatmulOp>();
-    if (!product || !product->hasOneUse() ||
-        product->getBlock() != sum->getBlock() ||
-        !isZero(product.getAccumulator()))
+    Value rest = sum->getOperand(1 - side);
+    std::optional<Term> term = matchTerm(sum->getOperand(side));
+    if (!term || !mayTakeOver(*term, rest))
       continue;
+    MatmulOp product = term->product;
     product->moveBefore(sum);
-    product.getAccumulatorMutable().assign(sum->getOperand(1 - side));
+    product.getAccumulatorMutable().assign(rest);
+    product.getScalesMutable().assign(term->scales);
+    product->getResult(0).setType(rest.getType());
     sum->replaceAllUsesWith(product);
     sum->erase();
+    for (Operation *op : llvm::reverse(term->between))
+      op->erase();
     return;
   }
 }

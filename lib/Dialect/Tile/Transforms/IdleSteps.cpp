@@ -143,6 +143,7 @@ std::optional<Known> Step::evaluate(Operation *op) {
     return std::nullopt;
   bool isExtreme = first == 0.0 || first.isInfinite();
   if (axesAfter(op, {}) || isa<arith::ExtFOp>(op) ||
+      (first == 0.0 && isa<EncodeOp, DecodeOp, UnpackOp>(op)) ||
       (isExtreme && isa<arith::TruncFOp, arith::ExtSIOp, arith::ExtUIOp,
                         arith::SIToFPOp, arith::UIToFPOp>(op)))
     return first;

@@ -112,7 +112,8 @@ std::optional<Scale> Scales::interpretSelect(arith::SelectOp select) {
 std::optional<Scale> Scales::interpretMatmul(MatmulOp matmul) {
   std::optional<Scale> lhs = termOf(matmul.getLhs());
   std::optional<Scale> rhs = termOf(matmul.getRhs());
-  if (!lhs || !rhs || !passesSumAlong(*lhs, 1) || !passesSumAlong(*rhs, 0))
+  if (!lhs || !rhs || !matmul.getScales().empty() || !passesSumAlong(*lhs, 1) ||
+      !passesSumAlong(*rhs, 0))
     return std::nullopt;
   return addTo(matmul.getAccumulator(), multiply(*lhs, *rhs));
 }

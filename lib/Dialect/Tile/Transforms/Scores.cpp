@@ -87,7 +87,7 @@ static bool isModerate(Value value, int depth) {
   if (isa<math::TanhOp>(op))
     return true;
   if (auto matmul = dyn_cast<MatmulOp>(op))
-    return check(matmul.getAccumulator());
+    return matmul.getScales().empty() && check(matmul.getAccumulator());
   if (isa<arith::SIToFPOp>(op))
     return isPosition(op->getOperand(0), depth);
   if (auto select = dyn_cast<arith::SelectOp>(op))

@@ -76,6 +76,35 @@ bool tile::gpu::fillsSlot(Operation *op) {
          isa<ArefPutOp>(*op->user_begin());
 }
 
+static LogicalResult verifyWrite(Operation *op, Value source,
+                                 const SharedLayout &layout, bool interleaved) {
+  if (!isShared(source.getType()))
+    return interleaved ? op->emitOpError("interleaves only as it transposes")
+                       : success();
+  if (!transposesInBlocks(tileType(source), sharedLayoutOf(source), layout))
+    return op->emitOpError("copies within shared memory only to transpose a "
+                           "matrix of whole 16x16 blocks");
+  return success();
+}
+
+bool tile::gpu::transposesInBlocks(RankedTensorType tile,
+                                   const SharedLayout &from,
+                                   const SharedLayout &to) {
+  constexpr int64_t side = 16;
+  auto cuts = [&](const SharedLayout &layout) {
+    return layout.extents.size() == 2 &&
+           layout.panel * elementBytes(tile) % side == 0;
+  };
+  return tile.getRank() == 2 && tile.getDimSize(0) % side == 0 &&
+         tile.getDimSize(1) % side == 0 && cuts(from) && cuts(to) &&
+         from.contiguousAxis() != to.contiguousAxis();
+}
+
+LogicalResult ToSharedOp::verify() {
+  return verifyWrite(*this, getSource(), sharedLayoutOf(getResult()),
+                     getInterleaved());
+}
+
 static RankedTensorType partialType(Value source, int axis, bool perLane) {
   Layout layout = layoutOf(source).partiallyCollapsed(axis, perLane);
   SmallVector<int64_t> shape(tileType(source).getShape());
@@ -119,7 +148,7 @@ static LogicalResult verifyUntouched(MmaOp mma, Value flying) {
     if (isa<WaitOp>(user))
       continue;
     if (auto next = dyn_cast<MmaOp>(user);
-        next && &use == &next.getAccumulatorMutable())
+        next && &use == &next.getAccumulatorMutable() && !next.getPromoted())
       continue;
     if (auto loop = dyn_cast<scf::ForOp>(user)) {
       if (failed(verifyUntouched(mma, loop.getTiedLoopRegionIterArg(&use))) ||
@@ -148,6 +177,11 @@ LogicalResult MmaOp::verify() {
                          << "] into [" << getType().getShape() << "]";
   if (matrixColumnAxis(layoutOf(getResult())) != 1)
     return emitOpError("needs an accumulator in the tensor cores' layout");
+  if (failed(verifyFactors(*this, getLhsAs().value_or(Type()),
+                           getRhsAs().value_or(Type()), getScales())))
+    return failure();
+  if (!getScales().empty() && !getPromoted())
+    return emitOpError("has scales, so it must be promoted");
   return verifyUntouched(*this, getResult());
 }
 
@@ -181,7 +215,9 @@ LogicalResult StagedStoreOp::verify() {
 LogicalResult WriteOp::verify() {
   if (isTile(getValue()) != getLayout().has_value())
     return emitOpError("needs a layout for a tile, and none for a scalar");
-  return success();
+  return getLayout() ? verifyWrite(*this, getValue(), getLayout()->getLayout(),
+                                   getInterleaved())
+                     : success();
 }
 
 SmallVector<int64_t> CopyOp::getShape() {

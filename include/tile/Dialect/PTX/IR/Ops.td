@@ -18,19 +18,23 @@ def PTX_Dialect : Dialect {
 class PTX_Op<string mnemonic, list<Trait> traits = []>
     : Op<PTX_Dialect, mnemonic, traits>;
 
-def PTX_WgmmaOp : PTX_Op<"wgmma", [AttrSizedOperandSegments]> {
-  let summary = "wgmma.mma_async, m64nNk16 into f32";
+def PTX_WgmmaOp : PTX_Op<"wgmma", [AttrSizedOperandSegments,
+    RangedTypesMatchWith<"it updates its accumulators", "updated",
+                         "accumulators", "$_self">]> {
+  let summary = "wgmma.mma_async, 64 by N by 32 bytes of K";
   let description = [{
     N is twice the number of accumulators. `a` is one `i64` descriptor or four
-    `i32` registers, and `element` is `f16` or `bf16`. An operand in shared
-    memory is K-major unless it is marked as transposed. If `accumulate` is
-    false, the old accumulators are ignored, and may be poison.
+    `i32` registers. `element` is a format of `tile.matmul`, and also B's unless
+    that has its own. An operand in shared memory is K-major unless it is of 16
+    bits and marked as transposed. If `accumulate` is false, the old
+    accumulators are ignored, and may be poison.
   }];
-  let arguments = (ins Variadic<F32>:$accumulators,
+  let arguments = (ins Variadic<AnyTypeOf<[F32, I32]>>:$accumulators,
                        Variadic<AnyTypeOf<[I32, I64]>>:$a, I64:$b,
                        I1:$accumulate, TypeAttr:$element,
+                       OptionalAttr<TypeAttr>:$elementOfB,
                        UnitAttr:$transposeA, UnitAttr:$transposeB);
-  let results = (outs Variadic<F32>:$updated);
+  let results = (outs Variadic<AnyTypeOf<[F32, I32]>>:$updated);
   let assemblyFormat = [{
     $element `(` $a `:` type($a) `)` `,` $b `,` $accumulate
     `[` $accumulators `]` attr-dict `:` type($updated)

@@ -41,4 +41,20 @@ def ExpandIntegers : Pass<"tile-expand-integers"> {
   let dependentDialects = ["::mlir::arith::ArithDialect"];
 }
 
+def ExpandFormats : Pass<"tile-expand-formats"> {
+  let summary = "Writes conversions of small floats in what the chip has";
+  let description = [{
+    Replaces `tile.decode` and `tile.encode` with `arith`. What stays is on
+    tiles, and converts two elements at a time: 4-bit floats to 16 bits and, for
+    the 8-bit formats that the target has instructions for, `f32` to them and
+    them to `f16`.
+
+    No value changes.
+  }];
+  let options = [Option<"targetName", "target", "std::string", "\"sm_90a\"",
+                        "The chip to compile for">];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::math::MathDialect", "::tile::TileDialect"];
+}
+
 #endif // TILE_EXPANSION_PASSES_TD

@@ -9,17 +9,35 @@ def Tile_MatmulOp : Tile_Op<"matmul", [Pure,
     in the accumulator's type. That is `f32` for `f16`, `bf16` and `f32`
     operands, and the operands' own type for `f64`, `i32` and `i64`.
 
+    `as` gives the formats in which the two factors are read:
+
+    | Tiles of | Formats | Sum |
+    |---|---|---|
+    | `i8` | `si8`, `ui8` | `i32` |
+    | `i8` | the 8-bit floats | `f32`, but runs of 128 terms, or all if `fast`, may be summed with fewer digits |
+    | `f32` | `tf32`, which may ignore the last 13 bits | `f32` |
+
+    With `scaled_by`, the product is multiplied by those tiles, element by
+    element, before it is added. They and the accumulator are `f32`.
+
     ```mlir
     %d = tile.matmul %a, %b, %c
         : tensor<128x64xbf16>, tensor<64x256xbf16> -> tensor<128x256xf32>
+    %e = tile.matmul %x, %y, %d as f8E4M3FN, f8E5M2
+        : tensor<128x128xi8>, tensor<128x256xi8> -> tensor<128x256xf32>
     ```
   }];
-  let arguments = (ins Tile_Tile:$lhs, Tile_Tile:$rhs, Tile_Tile:$accumulator);
+  let arguments = (ins Tile_Tile:$lhs, Tile_Tile:$rhs, Tile_Tile:$accumulator,
+                       Variadic<Tile_Tile>:$scales,
+                       OptionalAttr<TypeAttr>:$lhsAs,
+                       OptionalAttr<TypeAttr>:$rhsAs, UnitAttr:$fast);
   let results = (outs Tile_Tile:$result);
   let assemblyFormat = [{
-    $lhs `,` $rhs `,` $accumulator attr-dict
+    (`fast` $fast^)? $lhs `,` $rhs `,` $accumulator (`as` $lhsAs^ `,` $rhsAs)?
+    (`scaled_by` `(` $scales^ `:` type($scales) `)`)? attr-dict
     `:` type($lhs) `,` type($rhs) `->` type($result)
   }];
+  let extraClassDeclaration = Tile_FactorFormats;
   let hasVerifier = 1;
 }
 

@@ -21,6 +21,18 @@ namespace tile {
 /// Whether `type` is one of the scalars that tiles are made of.
 bool isElementType(mlir::Type type);
 
+/// Formats that tiles hold as bytes: the floats of 8 bits, and those with the
+/// one of 4.
+bool isFloat8(mlir::Type type);
+bool isSmallFloat(mlir::Type type);
+
+/// The type in which products of factors in that format are summed.
+mlir::Type productType(mlir::Type format);
+
+/// The rules of `tile.matmul` for its formats and its element types.
+mlir::LogicalResult verifyFactors(mlir::Operation *op, mlir::Type lhsAs,
+                                  mlir::Type rhsAs, mlir::ValueRange scales);
+
 /// Whether `type` is a tensor of rank 1 or more with static, positive sizes.
 bool hasTileShape(mlir::Type type);
 

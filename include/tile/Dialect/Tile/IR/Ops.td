@@ -11,6 +11,7 @@ include "tile/Dialect/Tile/IR/GridOps.td"
 include "tile/Dialect/Tile/IR/MemoryOps.td"
 include "tile/Dialect/Tile/IR/ShapeOps.td"
 include "tile/Dialect/Tile/IR/ComputeOps.td"
+include "tile/Dialect/Tile/IR/FormatOps.td"
 include "tile/Dialect/Tile/IR/RoleOps.td"
 
 #endif // TILE_OPS_TD

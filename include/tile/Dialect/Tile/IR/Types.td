@@ -75,4 +75,15 @@ def Tile_Floats : Tile_TileOrScalarOf<[F16, BF16, F32, F64],
                                       "a tile or scalar of floats">;
 def Tile_Singles : Tile_TileOrScalarOf<[F32], "a tile or scalar of f32">;
 
+// For the operations that multiply `lhs` by `rhs`.
+defvar Tile_FactorFormats = [{
+  /// What `as` says, or else the factor's element type.
+  ::mlir::Type getLhsFormat() {
+    return getLhsAs().value_or(::mlir::getElementTypeOrSelf(getLhs()));
+  }
+  ::mlir::Type getRhsFormat() {
+    return getRhsAs().value_or(::mlir::getElementTypeOrSelf(getRhs()));
+  }
+}];
+
 #endif // TILE_TYPES_TD

@@ -172,9 +172,19 @@ def FoldAccumulators : Tile_Pass<"fold-accumulators"> {
   let description = [{
     Rewrites `x + matmul(a, b, 0)` as `matmul(a, b, x)`, where the sum is the
     product's only use and in the same block. Code in roles stays as written,
-    since there an operand may be on loan.
+    since there an operand may be on loan. A product of bytes also takes over
+    the scales that it is multiplied by on its way into a loop's running sum.
 
     Reassociates a sum, so rounding moves.
+  }];
+}
+
+def NarrowFloats : Tile_Pass<"narrow-floats"> {
+  let summary = "Adds and multiplies 16-bit floats without widening them";
+  let description = [{
+    Where a sum, difference or product of two widened tiles is rounded back at
+    once, computes it in their own type, which takes one instruction for two
+    elements. An `f32` has enough digits for the result to be the same.
   }];
 }
 

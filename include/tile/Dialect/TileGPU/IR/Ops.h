@@ -66,6 +66,10 @@ std::optional<int> contiguousTileAxis(WindowAccess access);
 /// the slot, and has no buffer of its own.
 bool fillsSlot(mlir::Operation *op);
 
+/// Whether a `to_shared` can take the tile from one layout to the other.
+bool transposesInBlocks(mlir::RankedTensorType tile, const SharedLayout &from,
+                        const SharedLayout &to);
+
 /// Whether `accumulator` comes from an `mma` that nothing has waited for.
 bool isInFlight(mlir::Value accumulator);
 

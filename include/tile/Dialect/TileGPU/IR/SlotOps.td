@@ -103,12 +103,16 @@ def TileGPU_SlotOp : TileGPU_Op<"slot"> {
 def TileGPU_WriteOp : TileGPU_Op<"write"> {
   let summary = "writes a tile or a scalar at an offset";
   let description = [{
+    A tile is written as by `tile_gpu.to_shared`.
+
     ```mlir
     tile_gpu.write %x, %offset : tensor<64x64xf16, #registers> as #shared
     ```
   }];
-  let arguments = (ins AnyTypeOf<[TileGPU_Registers, Tile_Element]>:$value,
-                       I32:$offset, OptionalAttr<TileGPU_SharedAttr>:$layout);
+  let arguments = (ins
+      AnyTypeOf<[TileGPU_Registers, TileGPU_Shared, Tile_Element]>:$value,
+      I32:$offset, OptionalAttr<TileGPU_SharedAttr>:$layout,
+      UnitAttr:$interleaved);
   let assemblyFormat = [{
     $value `,` $offset attr-dict `:` type($value) (`as` qualified($layout)^)?
   }];

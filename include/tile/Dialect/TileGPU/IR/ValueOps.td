@@ -8,15 +8,20 @@ class TileGPU_MoveOp<string mnemonic, list<Trait> traits> : TileGPU_Op<mnemonic,
 def TileGPU_ToSharedOp : TileGPU_MoveOp<"to_shared", []> {
   let summary = "writes a tile to a buffer of its own";
   let description = [{
-    The buffer lives until the result's last use.
+    The buffer lives until the result's last use. A source in shared memory is a
+    matrix whose other axis is contiguous. It can be `interleaved` on the way,
+    for an `mma` that is: along the result's contiguous axis, the pairs of every
+    16 elements then come in the order 0, 4, 1, 5, 2, 6, 3, 7.
 
     ```mlir
     %s = tile_gpu.to_shared %x
         : tensor<64x64xf16, #registers> -> tensor<64x64xf16, #shared>
     ```
   }];
-  let arguments = (ins TileGPU_Registers:$source);
+  let arguments = (ins AnyTypeOf<[TileGPU_Registers, TileGPU_Shared]>:$source,
+                       UnitAttr:$interleaved);
   let results = (outs Res<TileGPU_Shared, "", [MemAlloc]>:$result);
+  let hasVerifier = 1;
 }
 
 def TileGPU_FromSharedOp : TileGPU_MoveOp<"from_shared", []> {
@@ -63,7 +68,15 @@ def TileGPU_MmaOp : TileGPU_Op<"mma", [
   let description = [{
     The result is *in flight*: until a `tile_gpu.wait` has returned it, it may
     only be the accumulator of another `mma`, or be carried by a loop. They
-    finish in the order in which they start.
+    finish in the order in which they start. Formats and scales are those of
+    `tile.matmul`.
+
+    If it is `promoted`, the tensor cores sum at most 128 terms at a time, and
+    threads scale each such piece and add it to the accumulator. So it takes no
+    accumulator in flight, and little of it is left to wait for.
+
+    A left factor of bytes may be laid out like an accumulator. Lanes then trade
+    its elements, unless the right factor is `interleaved` to suit them.
 
     ```mlir
     %flying = tile_gpu.mma %a, %b, %acc : tensor<128x64xf16, #a>,
@@ -71,11 +84,19 @@ def TileGPU_MmaOp : TileGPU_Op<"mma", [
     ```
   }];
   let arguments = (ins AnyTypeOf<[TileGPU_Registers, TileGPU_Shared]>:$lhs,
-                       TileGPU_Shared:$rhs, TileGPU_Registers:$accumulator);
+                       TileGPU_Shared:$rhs, TileGPU_Registers:$accumulator,
+                       Variadic<TileGPU_Registers>:$scales,
+                       OptionalAttr<TypeAttr>:$lhsAs,
+                       OptionalAttr<TypeAttr>:$rhsAs, UnitAttr:$promoted,
+                       UnitAttr:$interleaved);
   let results = (outs TileGPU_Registers:$result);
   let assemblyFormat = [{
-    $lhs `,` $rhs `,` $accumulator attr-dict
-    `:` type($lhs) `,` type($rhs) `->` type($result)
+    (`promoted` $promoted^)? $lhs `,` $rhs `,` $accumulator
+    (`as` $lhsAs^ `,` $rhsAs)? (`scaled_by` `(` $scales^ `:` type($scales) `)`)?
+    attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)
+  }];
+  let extraClassDeclaration = Tile_FactorFormats # [{
+    static constexpr int64_t mostUnpromotedTerms = 128;
   }];
   let hasVerifier = 1;
 }

@@ -50,6 +50,15 @@ def AssignWarps : TileGPU_Pass<"tile-assign-warps", [
   }];
 }
 
+def PrepareMatmuls : TileGPU_Pass<"tile-prepare-matmuls"> {
+  let summary = "Leaves matmuls the formats and scales that the chip can take";
+  let description = [{
+    Other 8-bit floats are widened to `f16`, with a remark, and other bytes to
+    `i32`; `tf32` becomes `f32`. Scales that the tensor cores' lowering cannot
+    apply become ordinary arithmetic again.
+  }];
+}
+
 def SpecializeWarps : TileGPU_Pass<"tile-specialize-warps", [
     Option<"stages", "stages", "int64_t", "0",
            "The most slots in a ring; 0 to choose">]> {
@@ -116,6 +125,16 @@ def AssignLayouts : TileGPU_Pass<"tile-assign-layouts"> {
     wants them. Where layouts still disagree, and where a reduction crosses
     warps, the tile goes through shared memory. Every matmul for the tensor
     cores becomes a `tile_gpu.mma` that is waited for at once.
+  }];
+}
+
+def InterleaveFactors : TileGPU_Pass<"tile-interleave-factors"> {
+  let summary = "Has a transposing copy order bytes as accumulators hold them";
+  let description = [{
+    Lanes hold other columns of a product than the tensor cores want of a left
+    factor of bytes. But terms may be summed in any order. So if threads
+    transpose the right factor anyway, and for such matmuls alone, they put its
+    rows in the lanes' order, and the lanes trade nothing.
   }];
 }
 
