@@ -64,6 +64,12 @@ public:
   static Layout coalesced(std::span<const int64_t> shape, int contiguousAxis,
                           int64_t vector, int64_t lanes, int64_t warps);
 
+  /// Like `coalesced`, for a matrix. Each thread also holds `run` neighbours
+  /// along the other axis, so that it can write them as one vector.
+  static Layout transposing(std::span<const int64_t> shape, int contiguousAxis,
+                            int64_t vector, int64_t run, int64_t lanes,
+                            int64_t warps);
+
   size_t rank() const { return extents.size(); }
   const Coordinates &getExtents() const { return extents; }
   /// Ordered so that registers run through their elements in row-major order.

@@ -23,6 +23,9 @@ struct SharedLayout {
   int64_t panel = 1;
   /// 0 for none, or the width of the pattern: 32, 64 or 128.
   int64_t swizzleBytes = 0;
+  /// A pattern for threads alone, in place of the engines' one: for each bit
+  /// of a line's number, the bits that it flips in a chunk's number.
+  std::vector<int64_t> flips;
 
   static constexpr int64_t chunkBytes = 16, lineBytes = 128;
   /// A pattern repeats after this many rows of its width.
@@ -39,6 +42,12 @@ struct SharedLayout {
   /// unless that is 0.
   static SharedLayout swizzledPanels(Coordinates extents, int contiguousAxis,
                                      int64_t granule, int64_t elementBytes);
+
+  /// A matrix with its depth contiguous, for AMD's matrix cores. Neither their
+  /// reads nor the writes of a `coalesced` or `transposing` layout then meet in
+  /// a bank.
+  static SharedLayout flippedPanels(Coordinates extents, int depthAxis,
+                                    int64_t elementBytes);
 
   bool isValid() const;
   int contiguousAxis() const { return order.front(); }
@@ -62,6 +71,11 @@ struct SharedLayout {
   /// In bytes. Offsets that differ by a multiple of it are swizzled alike.
   int64_t alignment() const {
     return swizzleBytes ? swizzleRows * swizzleBytes : chunkBytes;
+  }
+
+  /// Likewise, and also with `flips`.
+  int64_t swizzlePeriod() const {
+    return flips.empty() ? alignment() : lineBytes << flips.size();
   }
 
   /// The same memory, seen with axis `i` as axis `permutation[i]`.

@@ -96,6 +96,10 @@ static Value sharedAddress(RewriterBase &rewriter, Value pointer) {
                                   rewriter.getI32Type(), pointer);
 }
 
+static StringRef sumOf(Type format) {
+  return format.isInteger() ? "s32" : "f32";
+}
+
 static StringRef nameOf(Type format) {
   if (format.isInteger())
     return format.isSignedInteger() ? "s8" : "u8";
@@ -104,7 +108,14 @@ static StringRef nameOf(Type format) {
       .Case([](BFloat16Type) { return "bf16"; })
       .Case([](Float8E4M3FNType) { return "e4m3"; })
       .Case([](Float8E5M2Type) { return "e5m2"; })
-      .Default("tf32");
+      .Default(StringRef("tf32"));
+}
+
+/// As in `k32.f32.e4m3.e5m2`.
+static std::string depthAndTypes(Type a, Type b) {
+  unsigned bits = a.isTF32() ? 32 : a.getIntOrFloatBitWidth();
+  return llvm::formatv("k{0}.{1}.{2}.{3}", 256 / bits, sumOf(a), nameOf(a),
+                       nameOf(b));
 }
 
 /// Floats have a sign for each factor, and those of 16 bits can be transposed.
@@ -132,16 +143,30 @@ static void convert(RewriterBase &rewriter, ptx::WgmmaOp op) {
   if (op.getA().size() != 1)
     a = "{" + a + "}";
   Type format = op.getElement();
-  unsigned bits = format.isTF32() ? 32 : format.getIntOrFloatBitWidth();
   assembly.replace(
       rewriter,
-      llvm::formatv("wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{4} "
-                    "{5}, {6}, {7}, {8}{9};",
-                    2 * op.getNumResults(), 256 / bits,
-                    format.isInteger() ? "s32" : "f32", nameOf(format),
-                    nameOf(op.getElementOfB().value_or(format)),
-                    "{" + assembly.outputs() + "}", a, b, scaleD,
-                    modifiersOf(op)));
+      llvm::formatv(
+          "wgmma.mma_async.sync.aligned.m64n{0}{1} {2}, {3}, {4}, {5}{6};",
+          2 * op.getNumResults(),
+          depthAndTypes(format, op.getElementOfB().value_or(format)),
+          "{" + assembly.outputs() + "}", a, b, scaleD, modifiersOf(op)));
+}
+
+static void convert(RewriterBase &rewriter, ptx::MmaOp op) {
+  Assembly assembly(op);
+  auto list = [&](ValueRange values) {
+    return "{" + assembly.read(values) + "}";
+  };
+  std::string a = list(op.getFactors().take_front(4));
+  std::string b = list(op.getFactors().drop_front(4));
+  std::string c = list(op.getAccumulators());
+  std::string form = depthAndTypes(op.getElementOfA(), op.getElementOfB());
+  form.insert(form.find('.'), ".row.col");
+  assembly.replace(
+      rewriter,
+      llvm::formatv("mma.sync.aligned.m16n8{0}.{1} {2}, {3}, {4}, {5};", form,
+                    sumOf(op.getElementOfA()), "{" + assembly.outputs() + "}",
+                    a, b, c));
 }
 
 static void convert(RewriterBase &rewriter, ptx::PinOp op) {
@@ -223,7 +248,7 @@ struct ConvertPTXToLLVM : tile::impl::ConvertPTXToLLVMBase<ConvertPTXToLLVM> {
     IRRewriter rewriter(&getContext());
     getOperation()->walk([&](Operation *operation) {
       TypeSwitch<Operation *>(operation)
-          .Case<ptx::WgmmaOp, ptx::PinOp, ptx::BlockBoundaryOp,
+          .Case<ptx::WgmmaOp, ptx::MmaOp, ptx::PinOp, ptx::BlockBoundaryOp,
                 ptx::MBarrierWaitOp, ptx::CpAsyncOp, ptx::ApproxOp,
                 ptx::PrintOp, ptx::FailOp, ptx::BeginItemOp, NVVM::PrefetchOp,
                 LLVM::AddrSpaceCastOp>([&](auto op) {

@@ -149,7 +149,7 @@ static void lowerMma(ThreadBuilder &builder, MmaOp op) {
     Value adds = builder.make<arith::ConstantOp>(
         builder.getBoolAttr(depth > 0 || !startsAtZero));
     auto wgmma = builder.make<ptx::WgmmaOp>(
-        ValueRange(before).getTypes(), before, a, b, adds, element,
+        ValueRange(before).getTypes(), before, a, b, adds, element, TypeAttr(),
         left && left->isTransposed(), right.isTransposed());
     for (auto [sum, after] : llvm::zip_equal(own, wgmma.getResults()))
       *sum = after;

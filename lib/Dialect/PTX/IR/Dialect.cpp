@@ -15,13 +15,19 @@ void PTXDialect::initialize() {
       >();
 }
 
-static bool takesFormats(Type a, Type b) {
+static LogicalResult verifyFormats(Operation *op, Type a, Type b) {
   auto isFloat8 = llvm::IsaPred<Float8E4M3FNType, Float8E5M2Type>;
   auto isByte = [](Type type) {
     return type.isInteger(8) && !type.isSignlessInteger();
   };
-  return (a == b && (a.isF16() || a.isBF16() || a.isTF32())) ||
-         (isFloat8(a) && isFloat8(b)) || (isByte(a) && isByte(b));
+  bool isTaken = (a == b && (a.isF16() || a.isBF16() || a.isTF32())) ||
+                 (isFloat8(a) && isFloat8(b)) || (isByte(a) && isByte(b));
+  if (!isTaken)
+    return op->emitOpError("cannot multiply ") << a << " by " << b;
+  Type sum = tile::productType(a);
+  if (llvm::count(op->getResultTypes(), sum) != op->getNumResults())
+    return op->emitOpError("needs accumulators of ") << sum;
+  return success();
 }
 
 LogicalResult WgmmaOp::verify() {
@@ -30,12 +36,9 @@ LogicalResult WgmmaOp::verify() {
     return emitOpError("needs a multiple of 4 accumulators, from 4 to 128, "
                        "but has ")
            << count;
-  Type a = getElement(), b = getElementOfB().value_or(a);
-  if (!takesFormats(a, b))
-    return emitOpError("cannot multiply ") << a << " by " << b;
-  Type sum = productType(a);
-  if (static_cast<size_t>(llvm::count(getResultTypes(), sum)) != count)
-    return emitOpError("needs accumulators of ") << sum;
+  Type a = getElement();
+  if (failed(verifyFormats(*this, a, getElementOfB().value_or(a))))
+    return failure();
   if (a.isInteger() && count > 16 && count % 8 != 0)
     return emitOpError("has no form with ") << 2 * count << " integer columns";
   if ((getTransposeA() || getTransposeB()) && a.getIntOrFloatBitWidth() != 16)
@@ -51,6 +54,12 @@ LogicalResult WgmmaOp::verify() {
   if (getTransposeA() && getA().size() != 1)
     return emitOpError("cannot transpose an A that is in registers");
   return success();
+}
+
+LogicalResult MmaOp::verify() {
+  if (getFactors().size() != 6 || getAccumulators().size() != 4)
+    return emitOpError("needs six registers of factors and four accumulators");
+  return verifyFormats(*this, getElementOfA(), getElementOfB());
 }
 
 LogicalResult PinOp::verify() {

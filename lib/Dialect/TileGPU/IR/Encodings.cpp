@@ -169,7 +169,9 @@ int64_t tile::gpu::slotBytes(Type type) {
 }
 
 int64_t tile::gpu::registerCount(Value tile) {
-  int64_t bytes = std::max<int64_t>(elementBytes(tile.getType()), 2);
+  int64_t bytes = tileType(tile).getElementType().isInteger(1)
+                      ? 2
+                      : elementBytes(tile.getType());
   return divideUp(countOf(layoutOf(tile).getRegisters()) * bytes, 4);
 }
 

@@ -78,10 +78,11 @@ bool tile::gpu::fillsSlot(Operation *op) {
 
 static LogicalResult verifyWrite(Operation *op, Value source,
                                  const SharedLayout &layout, bool interleaved) {
-  if (!isShared(source.getType()))
-    return interleaved ? op->emitOpError("interleaves only as it transposes")
-                       : success();
-  if (!transposesInBlocks(tileType(source), sharedLayoutOf(source), layout))
+  bool copies = isShared(source.getType());
+  if (interleaved && (!copies || elementBytes(source.getType()) != 1))
+    return op->emitOpError("interleaves only as it transposes bytes");
+  if (copies &&
+      !transposesInBlocks(tileType(source), sharedLayoutOf(source), layout))
     return op->emitOpError("copies within shared memory only to transpose a "
                            "matrix of whole 16x16 blocks");
   return success();
@@ -95,9 +96,9 @@ bool tile::gpu::transposesInBlocks(RankedTensorType tile,
     return layout.extents.size() == 2 &&
            layout.panel * elementBytes(tile) % side == 0;
   };
-  return tile.getRank() == 2 && tile.getDimSize(0) % side == 0 &&
-         tile.getDimSize(1) % side == 0 && cuts(from) && cuts(to) &&
-         from.contiguousAxis() != to.contiguousAxis();
+  return tile.getRank() == 2 && elementBytes(tile) <= 4 &&
+         tile.getDimSize(0) % side == 0 && tile.getDimSize(1) % side == 0 &&
+         cuts(from) && cuts(to) && from.contiguousAxis() != to.contiguousAxis();
 }
 
 LogicalResult ToSharedOp::verify() {

@@ -9,6 +9,7 @@ tile_mlir_library(TileGPUTransforms
   FitRings.cpp
   GatheredRuns.cpp
   InsertBarriers.cpp
+  InterleaveFactors.cpp
   IsolateGrids.cpp
   ItemOrder.cpp
   LayoutPlan.cpp
@@ -18,6 +19,7 @@ tile_mlir_library(TileGPUTransforms
   PipelineLoops.cpp
   PlaceWaits.cpp
   PrefetchLoads.cpp
+  PrepareMatmuls.cpp
   Rings.cpp
   RotateLoop.cpp
   ScheduleGrid.cpp

@@ -10,9 +10,16 @@ def Tile_GridOp : Tile_Op<"grid", [RecursiveMemoryEffects, NoTerminator,
     atomics, and never wait for each other. Within an item, memory follows
     program order. A grid finishes before the next one starts.
 
+    The body may end in one inner grid, directly or under `scf.if`, whose counts
+    are any of its values. The inner items follow what the outer item did before
+    them, and are independent of all other items.
+
     ```mlir
-    tile.grid (%i, %j) in (%rows, %columns) {
-      ...
+    tile.grid (%expert) in (%experts) {
+      %rows = tile.load %tiles[%expert] : !tile.array<?xi64> -> i64
+      tile.grid (%i, %j) in (%rows, %columns) {
+        ...
+      }
     }
     ```
   }];

@@ -30,6 +30,33 @@ def TileGPU_AdvanceOp : TileGPU_Op<"advance"> {
   let assemblyFormat = "$cursor attr-dict `:` qualified(type($cursor))";
 }
 
+def TileGPU_Ring : AnyTypeOf<[Tile_ArefType, TileGPU_CursorType]>;
+
+def TileGPU_TellOp : TileGPU_Op<"tell"> {
+  let summary = "the position from which the role would next get";
+  let description = [{
+    ```mlir
+    %position = tile_gpu.tell %ring : !tile.aref<tensor<64x64xf16>>
+    ```
+  }];
+  let arguments = (ins TileGPU_Ring:$ring);
+  let results = (outs I32:$position);
+  let assemblyFormat = "$ring attr-dict `:` type($ring)";
+}
+
+def TileGPU_SeekOp : TileGPU_Op<"seek"> {
+  let summary = "goes on getting from where another role has left off";
+  let description = [{
+    If any role seeks in a ring, only one gets and gives back each slot.
+
+    ```mlir
+    tile_gpu.seek %ring to %position : !tile.aref<tensor<64x64xf16>>
+    ```
+  }];
+  let arguments = (ins TileGPU_Ring:$ring, I32:$position);
+  let assemblyFormat = "$ring `to` $position attr-dict `:` type($ring)";
+}
+
 def TileGPU_InitSignalsOp : TileGPU_Op<"init_signals",
                                        [HasParent<"::tile::GridOp">]> {
   let summary = "prepares consecutive signals, before the roles start";

@@ -90,6 +90,11 @@ def TileGPU_MmaOp : TileGPU_Op<"mma", [
                        OptionalAttr<TypeAttr>:$rhsAs, UnitAttr:$promoted,
                        UnitAttr:$interleaved);
   let results = (outs TileGPU_Registers:$result);
+  let builders = [OpBuilder<(ins "::mlir::Value":$lhs, "::mlir::Value":$rhs,
+      "::mlir::Value":$accumulator), [{
+    $_state.addOperands({lhs, rhs, accumulator});
+    $_state.addTypes(accumulator.getType());
+  }]>];
   let assemblyFormat = [{
     (`promoted` $promoted^)? $lhs `,` $rhs `,` $accumulator
     (`as` $lhsAs^ `,` $rhsAs)? (`scaled_by` `(` $scales^ `:` type($scales) `)`)?
