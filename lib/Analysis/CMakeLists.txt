@@ -4,4 +4,5 @@ tile_mlir_library(TileAnalysis
   Alignment.cpp
   Conflicts.cpp
   Masks.cpp
+  Products.cpp
   Spread.cpp)

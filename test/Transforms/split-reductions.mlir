@@ -8,12 +8,18 @@
 
 // CHECK-LABEL: @sum
 // CHECK: %[[PARTIALS:.*]] = tile.scratch (%{{.*}}, %c4_i64, %c8_i64)
+// CHECK: %[[ARRIVALS:.*]] = tile.scratch zeroed
 // CHECK: tile.grid (%[[ITEM:.*]], %[[SPLIT:.*]]) in (%arg2, %c4_i64)
 // CHECK:   %[[PART:.*]] = scf.for
+// CHECK:   } {tile.even_part}
 // CHECK:   tile.store %[[PART]], %[[PARTIALS]][%[[ITEM]], %[[SPLIT]], span
-// CHECK: tile.grid
-// CHECK:   tile.load %[[PARTIALS]]
-// CHECK:   tile.store %{{.*}}, %arg1
+// CHECK:   tile.atomic add %{{.*}}, %[[ARRIVALS]][%[[ITEM]] : i64] acquire release
+// CHECK:   scf.if %[[LAST:.*]] {
+// CHECK-NEXT: tile.store %c0_i32, %[[ARRIVALS]]
+// CHECK:   %[[WHOLE:.*]] = scf.for
+// CHECK:     tile.load %[[PARTIALS]]
+// CHECK:   scf.if %[[LAST]] {
+// CHECK-NEXT: tile.store %[[WHOLE]], %arg1
 func.func @sum(%a: !a, %out: !a, %rows: i64, %n: i64) {
   %c0 = arith.constant 0 : i64
   %c8 = arith.constant 8 : i64

@@ -4,6 +4,9 @@
 #include "tile/Conversion/TileGPUToThreads/Atomics.h"
 #include "tile/Conversion/TileGPUToThreads/Lowerings.h"
 #include "tile/Conversion/TileGPUToThreads/SharedTile.h"
+#include "tile/Dialect/Tile/IR/Marks.h"
+
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 #include <numeric>
 
@@ -29,8 +32,7 @@ public:
 
   Value move(Value address, int64_t axis, Value steps) const {
     Value elements = builder.createOrFold<arith::MulIOp>(
-        builder.resize(steps, builder.getI64Type()),
-        builder.kernel.stride(array, axis));
+        builder.resize(steps, builder.getI64Type()), stride(axis));
     return builder.offsetBytes(address, builder.multiply(elements, bytes));
   }
 
@@ -42,6 +44,15 @@ public:
   }
 
 protected:
+  /// Scratch is dense, so constant extents give constant strides.
+  Value stride(int64_t axis) const {
+    if (auto scratch = array.getDefiningOp<ScratchOp>())
+      if (auto inner = getConstantIntValues(
+              getAsOpFoldResult(scratch.getExtents().drop_front(axis + 1))))
+        return builder.i64(llvm::product_of(*inner));
+    return builder.kernel.stride(array, axis);
+  }
+
   ThreadBuilder &builder;
   Value array;
   int64_t bytes;
@@ -146,12 +157,16 @@ static SmallVector<Transfer> transfersOf(ThreadBuilder &builder,
   if (!isTile(value))
     return {{window.at({}, {}), {0}}};
   const Layout &layout = layoutOf(value);
+  bool isSafe = access->hasAttr(inRangeAttr) &&
+                llvm::equal(layout.getExtents(), tileType(value).getShape());
   int axis = contiguousTileAxis(access).value_or(0);
   Position position = builder.threadPosition(layout);
   return llvm::map_to_vector(
       runsOf(layout, axis, std::gcd(widest, layout.threadRun(axis))),
       [&](const Run &run) {
-        return Transfer{window.at(position, run.offset), run.registers};
+        Place place = window.at(position, run.offset);
+        return Transfer{{place.address, isSafe ? Value() : place.valid},
+                        run.registers};
       });
 }
 

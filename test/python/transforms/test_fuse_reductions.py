@@ -269,7 +269,7 @@ def test_fuses(name):
 
 @pytest.mark.parametrize("name", FUSED)
 def test_merges_splits_by_the_same_repair(name):
-    assert run(FUSED[name], 75, options="splits=3").count("tile.grid") == 2
+    assert run(FUSED[name], 75, options="splits=3").count("tile.atomic") == 1
 
 
 @pytest.mark.parametrize("name", KEPT_APART)

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+from kernels import matmul
 
 import tilewright as tw
 from ir.running import transform
@@ -28,7 +29,7 @@ def statistics(x, out, start):
 @pytest.mark.parametrize(("start", "length"), [(0, 1), (3, 200), (50, 20)])
 def test_plain_reductions(splits, start, length):
     outcome = optimize(statistics, normal(2, 7, length), blank(2, 7), start, options=f"splits={splits}")
-    assert outcome.assert_close().count("tile.grid") == 2
+    assert outcome.assert_close().count("tile.atomic") == 1
 
 
 @tw.kernel
@@ -46,21 +47,35 @@ def log_sum_exp(x, out, ROWS: tw.Const):
 @pytest.mark.parametrize("length", [3, 900])
 def test_each_launch_chooses_and_writes_once(rows, length):
     outcome = optimize(log_sum_exp, normal(rows, length), np.ones((rows, 1), np.float32), ROWS=4)
-    assert outcome.assert_close().count("tile.grid") == 2
+    assert outcome.assert_close().count("tile.atomic") == 1
 
 
-@pytest.mark.parametrize(("items", "steps", "splits"), [(8, 512, 16), (140, 64, 7), (512, 32, 1), (1, 2, 1)])
+def chosen_splits(ir, *shapes):
+    """On 132 multiprocessors, for arguments of these shapes."""
+    ir = ir.replace("tile.multiprocessors", "arith.constant 132 : i64")
+    for argument, shape in enumerate(shapes):
+        for axis, extent in enumerate(shape):
+            ir = re.sub(rf"tile.dim %arg{argument}, {axis} .*", f"arith.constant {extent} : i64", ir)
+    return int(re.search(r"tile.grid .* %c(\d+)_i64\w*\) {", transform(ir, "--canonicalize"))[1])
+
+
+@pytest.mark.parametrize(("items", "steps", "splits"), [(8, 512, 16), (140, 512, 7), (512, 32, 1), (1, 2, 1)])
 def test_splits_fill_whole_waves(items, steps, splits):
     ir = optimize(log_sum_exp, normal(1, 8), normal(1, 1), ROWS=1).ir
-    ir = ir.replace("tile.multiprocessors", "arith.constant 132 : i64")
-    for axis, extent in enumerate((items, 8 * steps)):
-        ir = re.sub(rf"tile.dim %arg0, {axis} .*", f"arith.constant {extent} : i64", ir)
-    assert f"in (%c{items}_i64, %c{splits}_i64)" in transform(ir, "--canonicalize")
+    assert chosen_splits(ir, (items, 8 * steps)) == splits
 
 
-def test_only_small_fused_loops_split_unasked():
-    assert optimize(log_sum_exp, normal(3, 90), normal(3, 1), ROWS=32).count("tile.grid") == 1
-    assert optimize(statistics, normal(2, 7, 90), blank(2, 7), 0).count("tile.grid") == 1
+@pytest.mark.parametrize(
+    ("m", "n", "k", "splits"),
+    [(4096, 4096, 4096, 1), (512, 4096, 16384, 2), (512, 4096, 256, 1), (128, 256, 2**20, 66)],
+)
+def test_a_product_splits_only_if_it_is_long_for_its_items(m, n, k, splits):
+    ir = optimize(matmul, *(normal(8, 8, dtype=np.float16) for _ in range(3))).ir
+    assert chosen_splits(ir, (m, k), (k, n), (m, n)) == splits
+
+
+def test_other_loops_are_not_split_unasked():
+    assert optimize(log_sum_exp, normal(3, 90), normal(3, 1), ROWS=32).count("tile.atomic") == 0
 
 
 @tw.kernel
@@ -74,4 +89,4 @@ def recurrence(x, out):
 
 
 def test_a_recurrence_stays_whole():
-    assert optimize(recurrence, normal(90), blank(1, 8), options="splits=3").assert_close().count("tile.grid") == 1
+    assert optimize(recurrence, normal(90), blank(1, 8), options="splits=3").assert_close().count("tile.atomic") == 0

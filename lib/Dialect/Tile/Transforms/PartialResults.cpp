@@ -115,8 +115,7 @@ bool PartialResults::hasRepairs() const {
 }
 
 PartialResults::State PartialResults::merge(OpBuilder &builder,
-                                            ArrayRef<State> parts,
-                                            const IRMapping &outer) {
+                                            ArrayRef<State> parts) {
   Location loc = loop.getLoc();
   State whole(carried.size());
   auto include = [&](unsigned index, Value part) {
@@ -132,7 +131,7 @@ PartialResults::State PartialResults::merge(OpBuilder &builder,
 
   // Each part is repaired as if one step took its peaks to the merged ones.
   for (const State &part : parts) {
-    IRMapping mapping = outer;
+    IRMapping mapping;
     for (unsigned index : indices) {
       mapping.map(loop.getRegionIterArg(index), part[index]);
       if (isPeak(index))

@@ -20,9 +20,8 @@ public:
   Combiner combinerOf(unsigned index) const { return carried[index].combiner; }
   bool hasRepairs() const;
 
-  /// Merges `parts` in order. `outer` renames the values from before the loop.
-  State merge(mlir::OpBuilder &builder, llvm::ArrayRef<State> parts,
-              const mlir::IRMapping &outer);
+  /// Merges `parts` in order.
+  State merge(mlir::OpBuilder &builder, llvm::ArrayRef<State> parts);
 
 private:
   struct Carried {

@@ -3,15 +3,23 @@
 #include "Scalars.h"
 
 #include "tile/Analysis/Affine.h"
+#include "tile/Analysis/Spread.h"
 #include "tile/Dialect/Tile/IR/Kernel.h"
+#include "tile/Support/Rounding.h"
 
 using namespace mlir;
 using namespace tile;
 
 constexpr int64_t maxSplits = 127;
 constexpr std::array<int64_t, 5> waveCounts{1, 2, 3, 4, 8};
-// Costs, in steps.
-constexpr int64_t startUpCost = 1, mergingCost = 2;
+// Costs are in the time that a multiprocessor takes to load a kibibyte.
+/// The least that a step takes, with its loads prefetched and without.
+constexpr int64_t prefetchedStepCost = 8, awaitedStepCost = 40;
+constexpr int64_t startUpCost = 40;
+/// A trip to memory each to save a part, to count it and to load the others.
+constexpr int64_t arrivalCost = 160;
+/// Of each kibibyte of a part.
+constexpr int64_t savingCost = 2, mergingCost = 1;
 /// For a loop of which nothing is known at launch.
 constexpr int64_t typicalSteps = 64;
 /// Counts are clamped to this, so that no product wraps.
@@ -58,6 +66,26 @@ static Value estimateSteps(OpBuilder &builder, GridOp grid, scf::ForOp loop) {
   return steps;
 }
 
+static int64_t kibibytesOf(ValueRange values) {
+  int64_t bits = 0;
+  for (Value value : values)
+    bits += llvm::product_of(shapeOf(value)) *
+            getElementTypeOrSelf(value).getIntOrFloatBitWidth();
+  return divideUp(bits, 8 << 10);
+}
+
+static int64_t costOfStep(scf::ForOp loop) {
+  SmallVector<Value> loaded;
+  int64_t least = awaitedStepCost;
+  loop.walk([&](Operation *op) {
+    if (isa<LoadOp, GatherOp>(op))
+      loaded.push_back(op->getResult(0));
+    if (isa<MatmulOp>(op))
+      least = prefetchedStepCost;
+  });
+  return std::max(kibibytesOf(loaded), least);
+}
+
 Value tile::chooseSplits(GridOp grid, scf::ForOp loop) {
   OpBuilder builder(grid);
   Scalars s(builder, loop.getLoc());
@@ -66,17 +94,29 @@ Value tile::chooseSplits(GridOp grid, scf::ForOp loop) {
     items = s.min(s.mul(s.min(s.max(count, 0), plenty), items), plenty);
   Value steps = estimateSteps(builder, grid, loop);
   Value slots = MultiprocessorsOp::create(builder, loop.getLoc());
+  int64_t step = costOfStep(loop), part = kibibytesOf(loop.getResults());
 
-  // The time, with the splits in its low bits: the least names the best.
-  auto rank = [&](Value splits, int64_t extra) {
+  auto timeOfLoops = [&](Value splits, int64_t extra) {
     Value waves = s.ceilDiv(s.mul(items, splits), slots);
-    Value time = s.mul(waves, s.add(s.ceilDiv(steps, splits), startUpCost));
-    return s.add(s.mul(s.add(time, extra), maxSplits + 1), splits);
+    return s.mul(waves, s.add(s.mul(s.ceilDiv(steps, splits), step),
+                              startUpCost + extra));
   };
-  Value best = rank(s.get(1), 0);
-  for (int64_t waves : waveCounts) {
-    Value fitting = s.floorDiv(s.mul(slots, waves), items);
-    best = s.min(best, rank(s.min(s.max(fitting, 1), maxSplits), mergingCost));
-  }
+  // With the splits in the time's low bits, the least names the best.
+  auto rank = [&](Value time, Value splits) {
+    return s.add(s.mul(time, maxSplits + 1), splits);
+  };
+  // Idle multiprocessors leave their bandwidth and power to the others.
+  Value whole = timeOfLoops(s.get(1), 0);
+  Value best = rank(s.sub(whole, s.floorDiv(whole, 8)), s.get(1));
+  auto consider = [&](Value most) {
+    Value splits = s.min(s.max(most, 1), maxSplits);
+    Value time = timeOfLoops(splits, arrivalCost + savingCost * part);
+    best = s.min(best,
+                 rank(s.add(time, s.mul(splits, mergingCost * part)), splits));
+  };
+  for (int64_t waves : waveCounts)
+    consider(s.floorDiv(s.mul(slots, waves), items));
+  consider(s.floorDiv(slots, s.mul(items, 2)));
+  consider(s.floorDiv(slots, s.mul(items, 4)));
   return s.max(s.apply<arith::AndIOp>(best, maxSplits), 1);
 }

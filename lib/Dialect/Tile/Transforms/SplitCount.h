@@ -3,11 +3,12 @@
 // Blocks run in waves of one for each multiprocessor, so with `s` splits the
 // time is about
 //
-//   ceil(items * s / multiprocessors) * (ceil(steps / s) + start-up) + merging
+//   ceil(items * s / multiprocessors) * (ceil(steps / s) * step + saving)
+//       + s * merging
 //
-// The candidates are 1, and the most splits that fit each of a few numbers of
-// waves. On 132 multiprocessors, 8 items of 512 steps are split 16 ways, 140
-// items of 64 steps 7 ways, and 512 items of 32 steps not at all.
+// A step costs what it loads, and saving and merging what the loop carries. The
+// candidates are 1, and the most splits that fit a quarter of a wave, half of
+// one, or a few whole ones.
 #pragma once
 
 #include "tile/Dialect/Tile/IR/Ops.h"

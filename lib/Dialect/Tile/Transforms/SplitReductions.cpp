@@ -3,8 +3,10 @@
 #include "SplitCount.h"
 
 #include "tile/Analysis/Conflicts.h"
+#include "tile/Analysis/Products.h"
 #include "tile/Analysis/Spread.h"
 #include "tile/Dialect/Tile/IR/Combiner.h"
+#include "tile/Dialect/Tile/IR/Marks.h"
 #include "tile/Dialect/Tile/IR/Ops.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
 
@@ -24,7 +26,7 @@ using namespace tile;
 /// With more rows than this, a fused loop is bound by arithmetic, not memory.
 constexpr int64_t mostRows = 16;
 /// How many numbers, and how many splits, one round of merging loads at once.
-constexpr int64_t roundElements = 20 << 10, roundSplits = 16;
+constexpr int64_t roundElements = 16 << 10, roundSplits = 16;
 
 namespace {
 
@@ -34,7 +36,7 @@ public:
   Partials(OpBuilder &builder, Value carried, Value items, Value splits);
 
   void store(OpBuilder &builder, Value value, Value item, Value split) const;
-  /// Past the last split, this gives `fill`.
+  /// Past the last split, this gives `fill`. Without one, `split` must exist.
   Value load(OpBuilder &builder, Value fill, Value item, Value split) const;
 
 private:
@@ -55,10 +57,11 @@ public:
   void run();
 
 private:
-  void buildMergingGrid(Value isSplit);
-  SmallVector<Value> buildMergingLoop(Value item, const IRMapping &outer);
   void restrictLoop(Value split);
-  void finishOrSave(Value split);
+  void finishIfLast(Value split);
+  Value arrive(Value item);
+  SmallVector<Value> mergeParts(Value item, Value parts);
+  Value equal(Scalars::Operand a, Scalars::Operand b);
   Value numberOfItem(ValueRange indices);
   Value identity(unsigned index, ArrayRef<int64_t> shape);
 
@@ -69,6 +72,8 @@ private:
   Location loc;
   Scalars s;
   Value splits;
+  /// For each item, how many of its parts are saved.
+  Value arrivals;
   SmallVector<Value> counts;
   SmallVector<Partials> partials;
 };
@@ -106,18 +111,21 @@ void Partials::store(OpBuilder &builder, Value value, Value item,
   value = Spread{value, llvm::to_vector<2>(llvm::seq<int64_t>(shape.size()))}
               .materialize(builder, loc, shape);
   StoreOp::create(builder, loc, value, array, origins(builder, item, split),
-                  sizes, stops, /*mask=*/Value(), /*combiner=*/nullptr);
+                  sizes, stops, /*mask=*/Value(), /*combiner=*/nullptr)
+      ->setAttr(inRangeAttr, builder.getUnitAttr());
 }
 
 Value Partials::load(OpBuilder &builder, Value fill, Value item,
                      Value split) const {
   Location loc = carried.getLoc();
-  Type type = fill.getType();
+  Type type = getElementTypeOrSelf(carried);
   if (!shape.empty())
     type = RankedTensorType::get(shape, type);
-  Value value =
+  auto value =
       LoadOp::create(builder, loc, type, array, origins(builder, item, split),
                      sizes, stops, fill, /*mask=*/Value());
+  if (!fill)
+    value->setAttr(inRangeAttr, builder.getUnitAttr());
   return Spread{value, longAxes(carried)}.materialize(builder, loc,
                                                       shapeOf(carried));
 }
@@ -136,8 +144,14 @@ Value Splitter::identity(unsigned index, ArrayRef<int64_t> shape) {
   return Spread{scalar, {}}.materialize(builder, loc, shape);
 }
 
-SmallVector<Value> Splitter::buildMergingLoop(Value item,
-                                              const IRMapping &outer) {
+Value Splitter::equal(Scalars::Operand a, Scalars::Operand b) {
+  Value lhs = s.get(a);
+  return arith::CmpIOp::create(builder, loc, arith::CmpIPredicate::eq, lhs,
+                               s.get(b));
+}
+
+/// In the order of the range, so that the bits do not depend on who came last.
+SmallVector<Value> Splitter::mergeParts(Value item, Value parts) {
   int64_t elements = 0;
   SmallVector<Value> starts;
   for (OpResult result : loop.getResults()) {
@@ -149,42 +163,42 @@ SmallVector<Value> Splitter::buildMergingLoop(Value item,
 
   Value zero = s.get(0);
   auto merging =
-      scf::ForOp::create(builder, loc, zero, splits, s.get(round), starts);
+      scf::ForOp::create(builder, loc, zero, parts, s.get(round), starts);
   OpBuilder::InsertionGuard guard(builder);
   builder.setInsertionPointToEnd(merging.getBody());
   // All of a round's loads come first, so that their latencies overlap.
-  SmallVector<PartialResults::State> parts;
-  parts.emplace_back(merging.getRegionIterArgs());
+  SmallVector<PartialResults::State> states;
+  states.emplace_back(merging.getRegionIterArgs());
   for (int64_t offset : llvm::seq(round)) {
     Value split = s.add(merging.getInductionVar(), offset);
-    PartialResults::State &part = parts.emplace_back();
+    PartialResults::State &part = states.emplace_back();
     for (auto [index, array] : llvm::enumerate(partials))
-      part.push_back(array.load(builder, identity(index, {}), item, split));
+      part.push_back(array.load(
+          builder, offset > 0 ? identity(index, {}) : Value(), item, split));
   }
-  scf::YieldOp::create(builder, loc, results.merge(builder, parts, outer));
+  scf::YieldOp::create(builder, loc, results.merge(builder, states));
   return merging.getResults();
 }
 
-/// The item once more, with the merging in place of its loop.
-void Splitter::buildMergingGrid(Value isSplit) {
-  SmallVector<Value> gated(counts);
-  gated.push_back(isSplit);
-  builder.setInsertionPointAfter(grid);
-  auto merging = GridOp::create(builder, loc, gated);
-  builder.setInsertionPointToEnd(merging.getBody());
-  IRMapping mapping;
-  mapping.map(grid.getIndices(), merging.getIndices());
-  for (Operation &op : *grid.getBody()) {
-    if (&op == loop)
-      mapping.map(
-          loop.getResults(),
-          buildMergingLoop(numberOfItem(merging.getIndices()), mapping));
-    else
-      builder.clone(op, mapping);
+static bool isSameForAllItems(scf::ForOp loop, GridOp grid) {
+  llvm::SetVector<Value> needed;
+  needed.insert_range(
+      loop->getOperands().take_front(loop.getNumControlOperands()));
+  for (size_t next = 0; next < needed.size(); ++next) {
+    Value value = needed[next];
+    if (!grid.getRegion().isAncestor(value.getParentRegion()))
+      continue;
+    Operation *op = value.getDefiningOp();
+    if (!op || !isPure(op) || op->getNumRegions() != 0)
+      return false;
+    needed.insert_range(op->getOperands());
   }
+  return true;
 }
 
 void Splitter::restrictLoop(Value split) {
+  if (isSameForAllItems(loop, grid))
+    loop->setAttr(evenPartAttr, builder.getUnitAttr());
   builder.setInsertionPoint(loop);
   Value start = loop.getLowerBound(), stop = loop.getUpperBound();
   Value step = loop.getStep();
@@ -198,8 +212,7 @@ void Splitter::restrictLoop(Value split) {
   loop.setUpperBound(s.min(stop, boundary(s.add(split, 1))));
 
   // What a sum starts from must count once.
-  Value isFirst = arith::CmpIOp::create(builder, loc, arith::CmpIPredicate::eq,
-                                        split, s.get(0));
+  Value isFirst = equal(split, 0);
   for (auto [index, init] : llvm::enumerate(loop.getInitArgsMutable()))
     if (results.combinerOf(index) == Combiner::Add &&
         constantOf(init.get()) != 0)
@@ -207,35 +220,75 @@ void Splitter::restrictLoop(Value split) {
                                        identity(index, shapeOf(init.get()))));
 }
 
-void Splitter::finishOrSave(Value split) {
-  builder.setInsertionPointAfter(loop);
-  Value isWhole = arith::CmpIOp::create(builder, loc, arith::CmpIPredicate::eq,
-                                        splits, s.get(1));
-  auto branch =
-      scf::IfOp::create(builder, loc, isWhole, /*withElseRegion=*/true);
-  while (Operation *rest = branch->getNextNode())
-    rest->moveBefore(branch.thenYield());
+/// Publishes this part, and says whether all the others came before it.
+Value Splitter::arrive(Value item) {
+  Type i32 = builder.getI32Type();
+  auto number = [&](int64_t value) -> Value {
+    return arith::ConstantIntOp::create(builder, loc, i32, value);
+  };
+  Value one =
+      SplatOp::create(builder, loc, RankedTensorType::get({1}, i32), number(1));
+  Value earlier = AtomicOp::create(
+      builder, loc, one, arrivals, item, /*expected=*/Value(), /*mask=*/Value(),
+      builder.getAttr<CombinerAttr>(Combiner::Add), /*acquire=*/true,
+      /*release=*/true, /*system=*/false);
+  earlier = arith::ExtSIOp::create(builder, loc, item.getType(),
+                                   ItemOp::create(builder, loc, earlier));
+  Value isLast = equal(earlier, s.sub(splits, 1));
 
-  builder.setInsertionPoint(branch.elseYield());
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToStart(
+      scf::IfOp::create(builder, loc, isLast).thenBlock());
+  StoreOp::create(builder, loc, number(0), arrivals, item, ArrayRef<int64_t>{0},
+                  ValueRange(), /*mask=*/Value(), /*combiner=*/nullptr);
+  return isLast;
+}
+
+/// Whichever part arrives last merges them all, and runs the rest of the item.
+void Splitter::finishIfLast(Value split) {
+  Operation *rest = loop->getNextNode();
+  builder.setInsertionPointAfter(loop);
+  SmallVector<Type> types(loop.getResultTypes());
+  types.push_back(builder.getI1Type());
+  Value isWhole = equal(splits, 1);
+  auto whole = scf::IfOp::create(builder, loc, types, isWhole);
+  loop->replaceAllUsesWith(whole.getResults().drop_back());
+  auto finish = scf::IfOp::create(builder, loc, whole.getResults().back());
+  while (rest)
+    std::exchange(rest, rest->getNextNode())->moveBefore(finish.thenYield());
+
+  auto yield = [&](SmallVector<Value> values, Value finishes) {
+    values.push_back(finishes);
+    scf::YieldOp::create(builder, loc, values);
+  };
+  builder.createBlock(&whole.getThenRegion());
+  yield(loop.getResults(), isWhole);
+
+  builder.createBlock(&whole.getElseRegion());
   Value item = numberOfItem(grid.getIndices());
   for (auto [array, result] : llvm::zip(partials, loop.getResults()))
     array.store(builder, result, item, split);
+  Value isLast = arrive(item);
+  Value parts = arith::SelectOp::create(builder, loc, isLast, splits, s.get(0));
+  yield(mergeParts(item, parts), isLast);
 }
 
 void Splitter::run() {
   counts = grid.getCounts();
-  Value isSplit = s.min(s.sub(splits, 1), 1);
-  Value items = isSplit;
+  Value items = s.min(s.sub(splits, 1), 1);
   for (Value count : counts)
     items = s.mul(items, s.max(count, 0));
   for (Value result : loop.getResults())
     partials.emplace_back(builder, result, items, splits);
-  buildMergingGrid(isSplit);
+  arrivals = ScratchOp::create(
+      builder, loc,
+      builder.getType<ArrayType>(1, builder.getI32Type(), 0, false, false),
+      items, /*zeroed=*/true);
 
   grid.getCountsMutable().append(splits);
   Value split = grid.getBody()->addArgument(builder.getI64Type(), loc);
   restrictLoop(split);
-  finishOrSave(split);
+  finishIfLast(split);
 }
 
 static bool isBoundByMemory(scf::ForOp loop, const PartialResults &results) {
@@ -245,6 +298,19 @@ static bool isBoundByMemory(scf::ForOp loop, const PartialResults &results) {
                       Combiner::Add ||
                   llvm::product_of(shapeOf(result)) <= mostRows;
          });
+}
+
+/// Whether the loop sums products, and is all of the item's heavy work.
+static bool isContraction(scf::ForOp loop, GridOp grid) {
+  bool multiplies = false, isAlone = true;
+  grid.walk([&](Operation *op) {
+    if (!isa<MatmulOp, LoopLikeOpInterface>(op))
+      return;
+    multiplies |= isa<MatmulOp>(op);
+    isAlone &= loop->isAncestor(op);
+  });
+  return multiplies && isAlone && isSameForAllItems(loop, grid) &&
+         hasFinalProducts(grid);
 }
 
 /// Splits the first loop that qualifies. Every split repeats what comes before
@@ -258,7 +324,8 @@ static void splitFirstReduction(GridOp grid, int forced) {
         !loop.getInductionVar().getType().isInteger(64))
       continue;
     std::optional<PartialResults> results = PartialResults::analyze(loop);
-    if (results && (forced || isBoundByMemory(loop, *results)))
+    if (results && (forced || isBoundByMemory(loop, *results) ||
+                    isContraction(loop, grid)))
       return Splitter(grid, loop, std::move(*results), forced).run();
   }
   if (forced)

@@ -5,6 +5,11 @@
 using namespace mlir;
 using namespace tile;
 
+/// The compiler's own atomics order nothing but its own arrays.
+static bool isScratch(Value array) {
+  return array.getDefiningOp<ScratchOp>() != nullptr;
+}
+
 bool tile::gpu::writesArray(Operation *op) {
   Value array = accessedArray(op);
   return array && hasEffect<MemoryEffects::Write>(op, array);
@@ -36,7 +41,8 @@ SmallVector<Operation *> tile::gpu::accessesTo(Value array, Operation *scope) {
   });
   if (llvm::any_of(accesses, writesArray))
     scope->walk([&](AtomicOp atomic) {
-      if (atomic.isOrdered())
+      if (atomic.isOrdered() &&
+          isScratch(atomic.getArray()) == isScratch(array))
         accesses.push_back(atomic);
     });
   return accesses;

@@ -1,6 +1,7 @@
 #include "ItemOrder.h"
 
 #include "tile/Analysis/Integers.h"
+#include "tile/Dialect/Tile/IR/Marks.h"
 #include "tile/Dialect/TileGPU/IR/Ops.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -32,11 +33,16 @@ public:
   unsigned of(Value value) {
     if (auto found = known.find(value); found != known.end())
       return found->second;
-    unsigned trend = compute(value.getDefiningOp());
+    scf::ForOp loop = scf::getForInductionVarOwner(value);
+    unsigned trend = loop && loop->hasAttr(evenPartAttr)
+                         ? of(loop.getLowerBound())
+                         : compute(value.getDefiningOp());
     return known[value] = trend;
   }
 
   unsigned ofTripCount(scf::ForOp loop) {
+    if (loop->hasAttr(evenPartAttr))
+      return Flat;
     return of(loop.getUpperBound()) | opposite(of(loop.getLowerBound()));
   }
 

@@ -51,15 +51,18 @@ static std::optional<SharedLayout> chooseBox(StoreOp store,
 }
 
 /// Whether the role has no further use for what is in shared memory.
-static bool comesLast(StoreOp store) {
-  if (!isa<RoleOp>(store->getParentOp()) ||
-      !llvm::hasSingleElement(*store->getParentOp()->getBlock()))
+static bool comesLast(Operation *store) {
+  Operation *parent = store->getParentOp();
+  if (isa<scf::IfOp>(parent) ? !comesLast(parent)
+                             : !isa<RoleOp>(parent) ||
+                                   !llvm::hasSingleElement(*parent->getBlock()))
     return false;
   auto isInMemory = [](Type type) {
     return isShared(type) || isa<ArefType>(type);
   };
   return std::none_of(
-      store->getIterator(), store->getBlock()->end(), [&](Operation &later) {
+      std::next(store->getIterator()), store->getBlock()->end(),
+      [&](Operation &later) {
         return later
             .walk([&](Operation *op) -> WalkResult {
               return failure(llvm::any_of(op->getOperandTypes(), isInMemory));

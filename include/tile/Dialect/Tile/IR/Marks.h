@@ -1,0 +1,16 @@
+// What a pass knows of the code that it has built, and later passes could not
+// work out. Losing a mark costs only speed.
+#pragma once
+
+#include "llvm/ADT/StringRef.h"
+
+namespace tile {
+
+/// On a loop that is one of the nearly equal parts of a range, the whole of
+/// which is the same for every item.
+inline constexpr llvm::StringLiteral evenPartAttr = "tile.even_part";
+
+/// On a load or a store whose window lies wholly within its array.
+inline constexpr llvm::StringLiteral inRangeAttr = "tile.in_range";
+
+} // namespace tile
