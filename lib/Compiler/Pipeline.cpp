@@ -60,6 +60,8 @@ void tile::buildLoweringPipeline(OpPassManager &pm, const Options &options) {
   OpPassManager &kernel = pm.nest<func::FuncOp>();
 
   // Decide who does what. This is still tile IR, which the interpreter runs.
+  if (options.swapOperands)
+    kernel.addPass(createSwapOperands({target}));
   kernel.addPass(createIsolateGrids());
   kernel.addPass(createClassifyAccesses({target, options.bulkCopy}));
   kernel.addPass(createNarrowIntegers());
@@ -80,6 +82,7 @@ void tile::buildLoweringPipeline(OpPassManager &pm, const Options &options) {
   kernel.addPass(createCSEPass());
 
   // Decide where each tile lives, and when it moves.
+  kernel.addPass(createAlternateConsumers({target, options.consumers}));
   kernel.addPass(createAssignLayouts({target}));
   kernel.addPass(createFitRings({target}));
   kernel.addPass(createBudgetRegisters({target}));

@@ -24,6 +24,8 @@ struct Options {
   /// How many blocks share an item's reduction loop; 0 lets each launch choose.
   int splits = 0;
 
+  /// Compute a product's transpose where that suits the tensor cores better.
+  bool swapOperands = true;
   /// Warps that compute, beside the producer's; 0 lets the compiler choose.
   int warps = 0;
   /// Blocks that share their operands' loads, or hold one long row between
@@ -38,6 +40,9 @@ struct Options {
 
   /// Give the loads that feed the tensor cores to warps of their own.
   bool warpSpecialize = true;
+  /// Groups of warps that take a block's items in turn, so that one's epilogue
+  /// runs during the other's matmuls; 0 lets the compiler choose.
+  int consumers = 0;
   /// The most slots in a ring; 0 lets the compiler choose.
   int stages = 0;
   /// Keep matrix instructions in flight across other work.
@@ -46,6 +51,8 @@ struct Options {
   bool pingPong = true;
   /// Move tiles with the bulk copy engine.
   bool bulkCopy = true;
+  /// Start a kernel while the one before it in the stream is still finishing.
+  bool dependentLaunch = false;
 };
 
 } // namespace tile

@@ -81,9 +81,7 @@ static void awaitStartOfPeers(RoleOp role) {
   NVVM::ClusterWaitOp::create(builder, /*aligned=*/UnitAttr());
 }
 
-/// Threads that have exited count as having arrived, so one role will do.
-static void awaitEndOfPeers(KernelFunction &kernel) {
-  auto role = cast<RoleOp>(kernel.roles.getBody()->back());
+static void awaitEndOfPeers(RoleOp role, KernelFunction &kernel) {
   auto builder =
       ImplicitLocOpBuilder::atBlockEnd(role.getLoc(), role.getBody());
   builder.setInsertionPointToStart(
@@ -93,11 +91,13 @@ static void awaitEndOfPeers(KernelFunction &kernel) {
 }
 
 void nvvm::outlivePeersAccesses(KernelFunction &kernel) {
-  if (kernel.clusterSize)
-    awaitEndOfPeers(kernel);
-  for (RoleOp role : kernel.roles.getOps<RoleOp>())
+  for (RoleOp role : kernel.roles.getOps<RoleOp>()) {
+    // The producer may just exit: consumers outlast its copies.
+    if (kernel.clusterSize && role->getPrevNode())
+      awaitEndOfPeers(role, kernel);
     if (blocksOf(role) > 1)
       awaitStartOfPeers(role);
+  }
 }
 
 void nvvm::addClusterLowerings(Lowerings &lowerings) {

@@ -73,6 +73,15 @@ static void lowerAdvance(ThreadBuilder &builder, AdvanceOp op) {
   builder.define(builder.divide(count, depth));
 }
 
+static void lowerTell(ThreadBuilder &builder, TellOp op) {
+  builder.define(
+      builder.load(builder.lowered(op.getRing()), builder.getI32Type(), 1));
+}
+
+static void lowerSeek(ThreadBuilder &builder, SeekOp op) {
+  builder.store(op.getPosition(), builder.lowered(op.getRing()));
+}
+
 void threads::addSharedLowerings(Lowerings &lowerings) {
   lowerings.add(lowerToShared);
   lowerings.add(lowerFromShared);
@@ -81,4 +90,6 @@ void threads::addSharedLowerings(Lowerings &lowerings) {
   lowerings.add(lowerBarrier);
   lowerings.add(lowerCursor);
   lowerings.add(lowerAdvance);
+  lowerings.add(lowerTell);
+  lowerings.add(lowerSeek);
 }

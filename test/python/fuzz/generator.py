@@ -22,6 +22,7 @@ SWITCHED_OFF = {
     "warp_specialize": 0.08,
     "pipeline": 0.06,
     "bulk_copy": 0.04,
+    "swap_operands": 0.1,
 }
 
 
@@ -42,6 +43,8 @@ def _options(dice, family):
         options["splits"] = dice.among(1, 2, 3)
     if dice.chance(0.3):
         options["target"] = dice.weighted({"sm_80": 4, "sm_89": 1})
+    if not has_small_tiles and dice.chance(0.25):
+        options["consumers"] = 2
     return options
 
 

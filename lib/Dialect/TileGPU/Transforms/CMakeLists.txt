@@ -1,5 +1,6 @@
 tile_mlir_library(TileGPUTransforms
   AllocateShared.cpp
+  AlternateConsumers.cpp
   ArrayUse.cpp
   AssignLayouts.cpp
   AssignWarps.cpp
@@ -27,7 +28,8 @@ tile_mlir_library(TileGPUTransforms
   SpecializeWarps.cpp
   Stage.cpp
   StageLoads.cpp
-  StageStores.cpp)
+  StageStores.cpp
+  SwapOperands.cpp)
 
 # Clang warns of a deprecated call inside libstdc++ 12's own std::stable_sort.
 target_compile_options(TileGPUTransforms PRIVATE -Wno-deprecated-declarations)

@@ -36,8 +36,10 @@ public:
         lowerPut(put);
       else if (auto get = dyn_cast<ArefGetOp>(user))
         lowerGet(get);
+      else if (auto release = dyn_cast<ArefConsumedOp>(user))
+        lowerRelease(release);
       else
-        lowerRelease(cast<ArefConsumedOp>(user));
+        user->setOperand(0, cursorOf(roleOf(user), Full));
     }
     ring.erase();
   }
@@ -58,6 +60,7 @@ private:
   void initializeSignals(ArrayRef<Operation *> users) {
     int64_t full = 1, empty = 0;
     DenseSet<Operation *> getters;
+    bool alternate = llvm::any_of(users, llvm::IsaPred<SeekOp>);
     for (Operation *user : users) {
       RoleOp role = roleOf(user);
       if (auto put = dyn_cast<ArefPutOp>(user))
@@ -67,7 +70,7 @@ private:
       auto get = dyn_cast<ArefGetOp>(user);
       if (!get)
         continue;
-      if (getters.insert(role).second)
+      if (getters.insert(alternate ? nullptr : role).second)
         empty += arrivingWarps(role);
       for (Value tile : llvm::make_filter_range(get.getValues(), isTile))
         for (const Reading &reading : readingsOf(tile))
@@ -96,8 +99,7 @@ private:
     return offsetOf(slot, offsetsOf(ring)[index], slotBytes(payload[index]));
   }
 
-  /// Waits for the role's next slot to be in that state, and returns it.
-  Value acquire(RoleOp role, State state) {
+  Value cursorOf(RoleOp role, State state) {
     Value &cursor = cursors[{role, state}];
     if (!cursor) {
       OpBuilder::InsertionGuard guard(builder);
@@ -106,7 +108,12 @@ private:
           builder, builder.getType<CursorType>(ring.getDepthAttr().getInt()),
           /*parity=*/state == Empty);
     }
-    auto position = AdvanceOp::create(builder, cursor);
+    return cursor;
+  }
+
+  /// Waits for the role's next slot to be in that state, and returns it.
+  Value acquire(RoleOp role, State state) {
+    auto position = AdvanceOp::create(builder, cursorOf(role, state));
     if (!isLocal(ring))
       AwaitOp::create(builder, signal(state, position.getSlot()),
                       position.getParity());

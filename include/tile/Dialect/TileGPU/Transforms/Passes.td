@@ -14,6 +14,18 @@ class TileGPU_Pass<string flag, list<Option> own = []>
     "::mlir::ub::UBDialect", "::tile::gpu::TileGPUDialect"];
 }
 
+def SwapOperands : TileGPU_Pass<"tile-swap-operands"> {
+  let summary = "Computes a product's transpose where that suits the tensor cores";
+  let description = [{
+    An instruction's left factor has many rows and may be in registers, while
+    its right one may be narrow and must be in shared memory. So `a @ b` becomes
+    `(b.T @ a.T).T` if that pads less, or if only `b` is computed. Loops carry
+    the transposed sums, and the other transposes cost nothing once layouts are
+    assigned. All of a grid's products turn or none does; none does if one is a
+    factor of another, or is reduced in a loop.
+  }];
+}
+
 def IsolateGrids : TileGPU_Pass<"tile-isolate-grids"> {
   let summary = "Separates the host's work from the device's";
   let description = [{
@@ -113,6 +125,19 @@ def ScheduleGrid : TileGPU_Pass<"tile-schedule-grid", [
     finish the last. They take items in turn or, if the items are uneven, from
     a queue. Items that read the same tiles run close together, and long items
     run first.
+  }];
+}
+
+def AlternateConsumers : TileGPU_Pass<"tile-alternate-consumers", [
+    Option<"consumers", "consumers", "int64_t", "0",
+           "How many take a block's items in turn; 0 to choose">]> {
+  let summary = "Gives each of two warp groups items of its own";
+  let description = [{
+    Works on persistent roles in lockstep that take their items in turn. The
+    consumer shrinks to one group and gains a twin, which takes every other item
+    from the same rings. One's epilogue then runs during the other's matmuls.
+    Each hands the other its position in the rings, through an aref, when it has
+    got an item's last slot.
   }];
 }
 

@@ -1,0 +1,162 @@
+"""Swapped operands, split loops and alternating consumers. The data are small integers, so the results are exact."""
+
+import re
+
+import numpy as np
+import pytest
+from epilogues import gated_matmul
+from kernels import matmul
+from ml_dtypes import bfloat16
+
+import tilewright as tw
+from assembler import assert_no_complaint, needs_ptxas
+from samples import assert_equal, integers, normal, poisoned, wide
+from test_matmul import check, operands
+
+
+def compile_for(kernel, *tile, factors=2):
+    a, b = operands(64, 64, 64)
+    return kernel.compile(a, *[b] * (factors - 1), poisoned((64, 64), bfloat16), *tile, target="sm_90a")
+
+
+def instructions(compiled):
+    return set(re.findall(r"wgmma\.mma_async\S*\.(m64n\d+)", compiled.asm))
+
+
+@pytest.mark.parametrize(
+    ("tile", "options", "expected"),
+    [
+        ((16, 128, 64), {}, "m64n16"),
+        ((16, 128, 64), {"swap_operands": False}, "m64n128"),
+        ((96, 128, 64), {}, "m64n96"),
+        ((128, 192, 64), {}, "m64n192"),
+        ((16, 32, 64), {}, "m64n32"),
+    ],
+)
+def test_few_rows_become_the_narrow_side(tile, options, expected):
+    compiled = compile_for(matmul.options(**options), *tile)
+    assert instructions(compiled) == {expected}
+    assert not compiled.remarks
+
+
+def test_a_swapped_product_leaves_by_the_copy_engine():
+    asm = compile_for(matmul, 32, 128, 64).asm
+    assert re.search(r"stmatrix\S*\.trans", asm)
+    assert "cp.async.bulk.tensor.2d.global" in asm
+
+
+@pytest.mark.parametrize("tile", [(1, 64, 32), (8, 64, 64), (16, 128, 64), (40, 56, 32), (96, 192, 64)], ids=str)
+@pytest.mark.parametrize("b_major", ["k", "n"])
+@pytest.mark.also_on("sm_80", "gpu-sm_80")
+def test_swapped_operands(device, tile, b_major):
+    a, b = operands(tile[0] + 3, 2 * tile[1] + 8, 136)
+    check(
+        device, a, b if b_major == "k" else np.ascontiguousarray(b), **dict(zip(("BM", "BN", "BK"), tile, strict=True))
+    )
+
+
+@tw.kernel
+def scaled_weights(a, w, scale, bias, c, BM: tw.Const):
+    for m, n in tw.grid(tw.tiles(c.shape[0], BM), tw.tiles(c.shape[1], 64)):
+        acc = tw.broadcast_to(bias[n][None, :], (BM, 64))
+        for half in range(2):
+            for k in tw.tiles(half * 64, half * 64 + 64, 32):
+                acc += a[m, k] @ (w[n, k].astype(a.dtype) * scale[n][:, None]).T
+        c[m, n] = acc - acc.max(1, keepdims=True)
+
+
+@pytest.mark.parametrize("rows", [8, 64])
+@pytest.mark.also_on("sm_80", "gpu-sm_80")
+def test_a_computed_right_factor_in_nested_loops(device, rows):
+    a, w = integers((70, 128), np.float16), integers((64, 128), np.int8)
+    scale, bias, c = integers(64, np.float16), integers(64), poisoned((70, 64))
+    device.run(scaled_weights, a, w, scale, bias, c, rows)
+    expected = wide(a) @ (wide(w) * wide(scale)[:, None]).T + bias
+    assert_equal(c, expected - expected.max(1, keepdims=True))
+
+
+@pytest.mark.parametrize("splits", [0, 2, 5])
+@pytest.mark.parametrize(
+    ("shape", "tile"),
+    [((10, 64, 4104), (16, 64, 128)), ((136, 72, 136), (128, 64, 64)), ((8, 8, 0), (64, 64, 64))],
+    ids=str,
+)
+@pytest.mark.also_on("sm_80", "gpu-sm_80")
+def test_split_loops(device, shape, tile, splits):
+    a, b = operands(*shape)
+    for _ in range(2):
+        out = poisoned(shape[:2])
+        check(device, a, b, matmul.options(splits=splits), out, **dict(zip(("BM", "BN", "BK"), tile, strict=True)))
+
+
+def test_a_split_product_is_the_same_every_time(device):
+    a, b = normal((16, 1024), bfloat16), normal((256, 1024), bfloat16).T
+    results = [poisoned((16, 256)) for _ in range(3)]
+    for c in results:
+        device.run(matmul.options(splits=7), a, b, c, 16, 64, 64)
+    assert all(np.array_equal(c, results[0]) for c in results)
+
+
+@pytest.mark.parametrize("options", [{}, {"consumers": 2}], ids=str)
+def test_only_the_last_part_runs_the_epilogue(device, options):
+    @tw.kernel
+    def accumulate(a, b, c):
+        for m in tw.grid(tw.tiles(c.shape[0], 64)):
+            acc = c[m, :64]
+            for k in tw.tiles(a.shape[1], 32):
+                acc += a[m, k] @ b[k, :64]
+            c[m, :64] = tw.maximum(acc, 0) + c[m, :64]
+
+    (a, b), c = operands(200, 64, 200), integers((200, 64))
+    expected = np.maximum(wide(a) @ wide(b) + c, 0) + c
+    device.run(accumulate.options(splits=3, **options), a, b, c)
+    assert_equal(c, expected)
+
+
+@pytest.mark.parametrize("items", [1, 3, 4, 11])
+@pytest.mark.parametrize("depth", [0, 8, 136])
+def test_two_consumers(device, items, depth):
+    check(device, *operands(100, 64 * items, depth), matmul.options(consumers=2), BN=64, BK=32)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"stages": 1}, {"stages": 3, "pipeline": False}, {"bulk_copy": False}, {"splits": 4}, {"cluster": 2}],
+    ids=str,
+)
+def test_two_consumers_with_other_options(device, options):
+    check(device, *operands(256, 264, 168), matmul.options(consumers=2, **options), BN=64, BK=32)
+
+
+def test_two_consumers_of_several_rings(device):
+    @tw.kernel
+    def chained(a, b, d, c):
+        for m in tw.grid(tw.tiles(c.shape[0], 64)):
+            acc = tw.zeros((64, 32))
+            for k in tw.tiles(a.shape[1], 32):
+                acc += a[m, k] @ b[k, :32]
+            c[m, :32] = tw.clip(acc, -2, 2).astype(d.dtype) @ d[:32, :32]
+
+    (a, b), d, c = operands(64 * 8, 32, 72), integers((32, 32), bfloat16), poisoned((64 * 8, 32))
+    device.run(chained.options(consumers=2), a, b, d, c)
+    assert_equal(c, np.clip(wide(a) @ wide(b), -2, 2) @ wide(d))
+
+
+@pytest.mark.parametrize(
+    ("options", "columns", "reason"),
+    [({}, 256, "do not fit"), ({"persistent": False}, 64, "in turn"), ({"warp_specialize": False}, 64, "no producer")],
+)
+def test_a_remark_says_why_there_is_one_consumer(options, columns, reason):
+    (remark,) = compile_for(matmul.options(consumers=2, **options), 128, columns, 64).remarks
+    assert "only one consumer" in remark
+    assert reason in remark
+
+
+@needs_ptxas
+@pytest.mark.parametrize(
+    ("kernel", "tile", "factors"),
+    [(matmul, (16, 64, 256), 2), (matmul.options(consumers=2), (128, 192, 64), 2), (gated_matmul, (128, 128, 64), 3)],
+    ids=["swapped", "two consumers", "gated"],
+)
+def test_the_assembler_has_no_complaint(kernel, tile, factors, tmp_path):
+    assert_no_complaint(compile_for(kernel, *tile, factors=factors), tmp_path)
