@@ -7,6 +7,7 @@ from .gating import swiglu, swiglu_backward
 from .norm_gradients import layer_norm_backward, rms_norm_backward
 from .norms import layer_norm, rms_norm
 from .probabilities import cross_entropy, cross_entropy_backward, softmax, softmax_backward
+from .products import gated_matmul, matmul
 from .rotary import rope
 
 __all__ = [
@@ -15,8 +16,10 @@ __all__ = [
     "cross_entropy",
     "cross_entropy_backward",
     "decode",
+    "gated_matmul",
     "layer_norm",
     "layer_norm_backward",
+    "matmul",
     "rms_norm",
     "rms_norm_backward",
     "rope",

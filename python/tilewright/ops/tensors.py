@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._runtime import HOST
+from .. import _runtime
 from ..programs import target_on
 
 #: A NumPy array or a PyTorch tensor.
@@ -22,8 +22,20 @@ def dtype_name(array: Tensor) -> str:
     return str(array.dtype).removeprefix("torch.")
 
 
+class Machine(NamedTuple):
+    is_hopper: bool
+    multiprocessors: int
+
+
+def machine_of(array: Tensor) -> Machine:
+    """What a call on the array runs on. The simulator takes the tiles of an H100."""
+    if not getattr(array, "is_cuda", False):
+        return Machine(target_on(_runtime.HOST) == "sm_90a", 132)
+    return Machine(target_on(array.get_device()) == "sm_90a", _runtime.multiprocessors_of(array.get_device()))
+
+
 def is_on_hopper(array: Tensor) -> bool:
-    return target_on(array.get_device() if getattr(array, "is_cuda", False) else HOST) == "sm_90a"
+    return machine_of(array).is_hopper
 
 
 def empty(like: Tensor, shape: Sequence[int] | None = None, dtype: str | None = None) -> Tensor:
