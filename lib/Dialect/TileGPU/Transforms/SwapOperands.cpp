@@ -81,9 +81,14 @@ private:
 
   void swap(MatmulOp matmul) {
     builder.setInsertionPoint(matmul);
-    matmul->setOperands({transposed(builder, matmul.getRhs()),
-                         transposed(builder, matmul.getLhs()),
-                         transposed(builder, matmul.getAccumulator())});
+    SmallVector<Value> operands;
+    for (Value operand : matmul->getOperands())
+      operands.push_back(transposed(builder, operand));
+    std::swap(operands[0], operands[1]);
+    matmul->setOperands(operands);
+    TypeAttr leftFormat = matmul.getLhsAsAttr();
+    matmul.setLhsAsAttr(matmul.getRhsAsAttr());
+    matmul.setRhsAsAttr(leftFormat);
     turn(matmul, matmul.getAccumulator().getType());
   }
 
