@@ -24,9 +24,15 @@ function(tile_python_module name library)
   # libTileCompiler is at the first path in a wheel, and the second in a build.
   set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package}
     BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/lib;$ORIGIN/../../lib")
-  install(TARGETS ${name} LIBRARY DESTINATION tilewright)
 endfunction()
 
-tile_python_module(_runtime TileRuntime native/Call.cpp native/RuntimeModule.cpp)
+tile_python_module(_runtime TileRuntime
+  native/Binder.cpp
+  native/Call.cpp
+  native/Key.cpp
+  native/Readers.cpp
+  native/RuntimeModule.cpp
+  native/Shortcut.cpp)
+# Every launch runs through it.
+target_compile_options(_runtime PRIVATE $<$<CONFIG:Release>:-O2>)
 tile_python_module(_compiler TileCompiler native/CompilerModule.cpp)
-install(TARGETS TileCompiler LIBRARY DESTINATION tilewright/lib)

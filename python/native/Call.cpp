@@ -1,6 +1,5 @@
 #include "Call.h"
 
-#include "Errors.h"
 #include "tile/Runtime/Facts.h"
 
 #include <algorithm>
@@ -9,87 +8,79 @@ namespace py = pybind11;
 
 namespace tile::python {
 
-static int64_t asInteger(PyObject *object) {
-  int64_t integer = PyLong_AsLongLong(object);
-  if (integer == -1 && PyErr_Occurred())
-    throw py::error_already_set();
-  return integer;
-}
-
-static std::vector<int64_t> asIntegers(PyObject *tuple) {
-  if (!PyTuple_Check(tuple))
-    throw py::type_error("an array's shape and strides must be tuples");
-  std::vector<int64_t> integers(PyTuple_GET_SIZE(tuple));
-  for (size_t i = 0; i < integers.size(); ++i)
-    integers[i] = asInteger(PyTuple_GET_ITEM(tuple, i));
-  return integers;
-}
-
-static void *asPointer(PyObject *object) {
-  void *pointer = PyLong_AsVoidPtr(object);
-  if (!pointer && PyErr_Occurred())
-    throw py::error_already_set();
-  return pointer;
-}
-
-static std::string nameOfDevice(int device) {
-  if (device == Call::host)
-    return "the host";
-  return device == Call::unknownGpu ? "a GPU" : "GPU " + std::to_string(device);
+static std::string quoted(py::handle name) {
+  return concat('`', std::string(py::str(name)), '`');
 }
 
 Call::Call(const py::list &values) {
-  arguments.reserve(values.size());
   for (py::handle value : values) {
-    if (PyBool_Check(value.ptr()))
-      bools.push_back(arguments.size());
-    if (PyFloat_Check(value.ptr()))
-      arguments.emplace_back(PyFloat_AS_DOUBLE(value.ptr()));
-    else if (PyLong_Check(value.ptr()))
-      arguments.emplace_back(asInteger(value.ptr()));
-    else
-      addArray(value.cast<py::tuple>());
+    py::int_ name(arguments.size());
+    owners.push_back(name);
+    add(value, name);
   }
-  if (needsLookup)
-    device = unwrap(Gpu::holding(arguments), Input::Arguments)->ordinal();
+  finish();
 }
 
-void Call::addArray(const py::tuple &description) {
-  enum Field { Address, Type, Shape, Strides, Device, Stream, ReadOnly, Count };
-  auto field = [&](Field at) {
-    return PyTuple_GET_ITEM(description.ptr(), at);
+void Call::add(py::handle value, py::handle name) {
+  auto blame = [&](const std::string &reason) {
+    return concat("argument ", quoted(name), ": ", reason);
   };
-  if (description.size() < Count ||
-      static_cast<size_t>(asInteger(field(Type))) >= dtypeTable.size())
-    throw py::type_error("not the description of an array");
-
-  ArrayView array{asPointer(field(Address)),
-                  static_cast<DType>(asInteger(field(Type))),
-                  asIntegers(field(Shape)), asIntegers(field(Strides))};
-  if (array.shape.size() != array.strides.size())
-    throw py::value_error("an array must have one stride for each axis");
-  if (!array.data && !isEmpty(array))
-    throw py::value_error("an array has elements but no memory");
-
-  auto home = static_cast<int>(asInteger(field(Device)));
-  needsLookup |= home == unknownGpu;
-  if (hasArrays && home != device &&
-      (home == host || device == host || !needsLookup))
-    throw py::value_error("a kernel's arrays must be on one device, but some "
-                          "are on " +
-                          nameOfDevice(device) + " and some on " +
-                          nameOfDevice(home));
-  device = home;
-  hasArrays = true;
-
-  if (field(Stream) != Py_None) {
-    tile::Stream stream = asPointer(field(Stream));
-    if (std::ranges::find(streams, stream) == streams.end())
-      streams.push_back(stream);
+  try {
+    Reading reading = reader.read(value);
+    if (reading.isBool)
+      bools.push_back(arguments.size());
+    if (std::holds_alternative<ArrayView>(reading.argument))
+      addArray(reading, name);
+    arguments.push_back(std::move(reading.argument));
+    values.push_back(py::reinterpret_borrow<py::object>(value));
+  } catch (const py::value_error &error) {
+    throw py::value_error(blame(error.what()));
+  } catch (const py::error_already_set &error) {
+    if (error.matches(PyExc_TypeError))
+      throw py::type_error(blame(py::str(error.value())));
+    if (error.matches(PyExc_ValueError))
+      throw py::value_error(blame(py::str(error.value())));
+    throw;
   }
-  if (field(ReadOnly) == Py_True)
+}
+
+static int findHolder(const Argument &array) {
+  Result<Gpu *> gpu = Gpu::holding({&array, 1});
+  if (!gpu && gpu.error().kind == Error::Kind::Input)
+    throw py::value_error("it is not in a GPU's memory");
+  return numberOf(*unwrap(std::move(gpu), Input::Arguments));
+}
+
+void Call::addArray(Reading &array, py::handle name) {
+  int home = array.device;
+  bool besideHost = placedBy && device == host;
+  if (home == unknownGpu && !besideHost &&
+      !isEmpty(std::get<ArrayView>(array.argument)))
+    home = findHolder(array.argument);
+
+  if (!placedBy || (device == unknownGpu && home >= 0)) {
+    device = home;
+    placedBy = name;
+  } else if (home != device && (home != unknownGpu || besideHost)) {
+    throw py::value_error(concat(
+        "it is on ", nameOfDevice(home), ", but ", quoted(placedBy), " is on ",
+        nameOfDevice(device), "; a kernel's arrays must be on one device"));
+  }
+
+  if (!firstStream)
+    firstStream = array.stream;
+  else if (array.stream && array.stream != firstStream &&
+           std::ranges::count(otherStreams, *array.stream) == 0)
+    otherStreams.push_back(*array.stream);
+  if (array.readOnly)
     readOnly.push_back(arguments.size());
-  arguments.emplace_back(std::move(array));
+  if (array.owner)
+    owners.push_back(std::move(array.owner));
+}
+
+void Call::finish() {
+  if (device == unknownGpu)
+    device = numberOf(*unwrap(Gpu::holding({}), Input::Arguments));
 }
 
 Parameter Call::parameter(size_t index) const {
@@ -112,45 +103,27 @@ std::vector<Parameter> Call::parameters() const {
   return all;
 }
 
-std::string Call::key() const {
-  std::string key(1, isNarrow(arguments) ? 'n' : 'w');
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    Parameter each = parameter(i);
-    const auto &[axis, aligned, whole] = each.facts;
-    for (int fact : {static_cast<int>(each.dtype), each.rank, axis.value_or(-1),
-                     each.isArray + 2 * aligned + 4 * whole})
-      key += static_cast<char>(fact);
-  }
-  return key;
-}
-
-bool Call::isDisjoint(const std::vector<size_t> &written) const {
-  std::vector<Parameter> all(arguments.size());
-  for (size_t index : written)
-    all.at(index).written = true;
-  return tile::isDisjoint(arguments, all);
-}
-
 std::optional<size_t>
-Call::findReadOnly(const std::vector<size_t> &written) const {
+Call::findReadOnly(std::span<const size_t> written) const {
   auto found = std::ranges::find_first_of(readOnly, written);
   return found == readOnly.end() ? std::nullopt : std::optional(*found);
 }
 
-Status Call::launch(const Executable &executable) const {
-  Result<Gpu *> gpu = Gpu::get(device);
-  if (!gpu)
-    return gpu.error();
-  Stream stream = streams.empty() ? nullptr : streams.front();
+Status Call::launch(Gpu &gpu, const Executable &executable,
+                    std::optional<Stream> chosen) const {
+  if (chosen || otherStreams.empty())
+    return gpu.launch(executable, arguments, chosen.value_or(stream()));
+
   // Arrays from two libraries may have work queued on two streams. That is rare
   // enough to wait for on the host, before the launch and after it.
-  for (size_t i = 1; i < streams.size(); ++i)
-    if (Status waited = (*gpu)->synchronize(streams[i]); !waited)
+  if (Result<bool> captured = gpu.isCapturing(stream()); captured && *captured)
+    return Error{"a graph cannot capture a call whose arrays name different "
+                 "streams; make the capturing stream current in each library"};
+  for (Stream other : otherStreams)
+    if (Status waited = gpu.synchronize(other); !waited)
       return waited;
-  Status launched = (*gpu)->launch(executable, arguments, stream);
-  if (!launched || streams.size() <= 1)
-    return launched;
-  return (*gpu)->synchronize(stream);
+  Status launched = gpu.launch(executable, arguments, stream());
+  return launched ? gpu.synchronize(stream()) : launched;
 }
 
 } // namespace tile::python

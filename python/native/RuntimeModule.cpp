@@ -1,6 +1,6 @@
 // tilewright._runtime: arguments, artifacts and launches. It holds no LLVM.
-#include "Call.h"
 #include "Errors.h"
+#include "Shortcut.h"
 #include "tile/Artifact/Format.h"
 #include "tile/Runtime/Cache.h"
 #include "tile/Runtime/Facts.h"
@@ -25,20 +25,94 @@ static void defineParameter(py::module_ &module) {
       });
 }
 
+/// A number, or an array's address, dtype, shape and strides.
+static py::object describe(const Call &call, size_t index) {
+  const Argument &argument = call.arguments[index];
+  if (const auto *array = std::get_if<ArrayView>(&argument))
+    return py::make_tuple(reinterpret_cast<uintptr_t>(array->data),
+                          static_cast<int>(array->dtype),
+                          py::tuple(py::cast(array->shape)),
+                          py::tuple(py::cast(array->strides)));
+  if (const auto *real = std::get_if<double>(&argument))
+    return py::float_(*real);
+  py::object integer = py::int_(std::get<int64_t>(argument));
+  if (call.parameter(index).dtype == DType::Bool)
+    return py::bool_(integer);
+  return integer;
+}
+
+static bool isCapturing(const Call &call) {
+  return call.device != host &&
+         unwrap(gpuNumbered(call.device).isCapturing(call.stream()),
+                Input::Arguments);
+}
+
 static void defineCall(py::module_ &module) {
   py::class_<Call>(module, "Call")
       .def(py::init<const py::list &>())
       .def_readonly("device", &Call::device)
-      .def("key", [](const Call &self) { return py::bytes(self.key()); })
+      .def_readonly("values", &Call::values)
+      .def_property_readonly("stream",
+                             [](const Call &self) {
+                               return reinterpret_cast<uintptr_t>(
+                                   self.stream());
+                             })
+      .def("describe",
+           [](const Call &self) {
+             py::list described;
+             for (size_t i = 0; i < self.arguments.size(); ++i)
+               described.append(describe(self, i));
+             return described;
+           })
       .def("parameters", &Call::parameters)
+      .def("is_capturing", isCapturing)
       .def("is_narrow",
            [](const Call &self) { return isNarrow(self.arguments); })
-      .def("is_disjoint", &Call::isDisjoint)
-      .def("find_read_only", &Call::findReadOnly)
-      .def("launch", [](const Call &self, const Executable &executable) {
-        unwrapReleased(Input::Arguments,
-                       [&] { return self.launch(executable); });
+      .def("is_disjoint",
+           [](const Call &self, const std::vector<size_t> &written) {
+             return isDisjoint(self.arguments,
+                               markWritten(written, self.arguments.size()));
+           })
+      .def("find_read_only",
+           [](const Call &self, const std::vector<size_t> &written) {
+             return self.findReadOnly(written);
+           });
+}
+
+static void showInputsToCollector(PyHeapTypeObject *heapType) {
+  PyTypeObject &type = heapType->ht_type;
+  type.tp_flags |= Py_TPFLAGS_HAVE_GC;
+  type.tp_traverse = [](PyObject *self, visitproc visit, void *arg) {
+    Py_VISIT(Py_TYPE(self));
+    auto *instance = reinterpret_cast<py::detail::instance *>(self);
+    if (instance->simple_layout && instance->simple_holder_constructed)
+      Py_VISIT(py::handle(self).cast<const Shortcut &>().inputs().ptr());
+    return 0;
+  };
+}
+
+static void defineDispatch(py::module_ &module) {
+  py::class_<BoundCall, Call>(module, "BoundCall")
+      .def_readonly("bound", &BoundCall::bound)
+      .def_readonly("key", &BoundCall::key)
+      .def_readonly("referents", &BoundCall::referents);
+  py::class_<Binder>(module, "Binder")
+      .def(py::init<std::string, py::handle, py::handle>())
+      .def("bind", &Binder::bind);
+  py::class_<Shortcut>(module, "Shortcut",
+                       py::custom_type_setup(showInputsToCollector))
+      .def(py::init<const std::vector<size_t> &, size_t, py::handle>())
+      .def("is_current", &Shortcut::isCurrent)
+      .def("is_disjoint", &Shortcut::isDisjoint)
+      .def("add_route", &Shortcut::addRoute)
+      .def("launch", [](const Shortcut &self, const Call &call,
+                        py::handle options, std::optional<uintptr_t> stream) {
+        return self.launch(
+            call, options,
+            stream ? std::optional(reinterpret_cast<Stream>(*stream))
+                   : std::nullopt);
       });
+  module.def("dispatch", dispatch);
 }
 
 /// The fields of `tilewright.programs.Resources`.
@@ -84,20 +158,21 @@ PYBIND11_MODULE(_runtime, module) {
   for (const DTypeInfo &dtype : dtypeTable)
     names.append(dtype.name);
   module.attr("DTYPES") = py::tuple(names);
-  module.attr("HOST") = Call::host;
-  module.attr("UNKNOWN_GPU") = Call::unknownGpu;
+  module.attr("HOST") = host;
+  module.attr("UNKNOWN_GPU") = unknownGpu;
+  module.attr("FIRST_AMD_GPU") = firstAmdGpu;
 
   defineParameter(module);
   defineExecutable(module);
   defineCall(module);
+  defineDispatch(module);
   module.def("cache_directory", [] { return py::bytes(cacheDirectory()); });
+  module.def("multiprocessors_of",
+             [](int device) { return gpuNumbered(device).multiprocessors(); });
   module.def("shared_bytes_of", [](int device) {
-    return unwrap(
-        unwrap(Gpu::get(device), Input::Arguments)->sharedBytesOption(),
-        Input::Arguments);
+    return unwrap(gpuNumbered(device).sharedBytesOption(), Input::Arguments);
   });
   module.def("target_of", [](int device) {
-    return unwrap(unwrap(Gpu::get(device), Input::Arguments)->target(),
-                  Input::Arguments);
+    return unwrap(gpuNumbered(device).target(), Input::Arguments);
   });
 }

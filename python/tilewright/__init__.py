@@ -22,7 +22,7 @@ from .dtypes import (
     uint64,
 )
 from .dtypes import bool_ as bool
-from .errors import CompileError, InternalError, SimulationError
+from .errors import CompileError, InternalError, RecompileError, SimulationError
 from .kernels import Const, Kernel, from_ir, kernel
 from .language import random
 from .language.arithmetic import absolute as abs
@@ -64,6 +64,7 @@ from .language.slices import concatenate, stack, take_along_axis
 from .language.spans import Span, grid, span, tiles, unrolled
 from .language.tile import Tile
 from .programs import CompiledKernel, simulate
+from .variants import Variant, frozen
 
 __all__ = [
     "Array",
@@ -72,10 +73,12 @@ __all__ = [
     "Const",
     "InternalError",
     "Kernel",
+    "RecompileError",
     "SharedAccess",
     "SimulationError",
     "Span",
     "Tile",
+    "Variant",
     "abs",
     "arange",
     "atomic_add",
@@ -108,6 +111,7 @@ __all__ = [
     "float64",
     "floor",
     "from_ir",
+    "frozen",
     "full",
     "gather",
     "grid",

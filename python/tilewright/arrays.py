@@ -12,10 +12,11 @@ import numbers
 import operator
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from . import dlpack
-from ._runtime import DTYPES, HOST, UNKNOWN_GPU
+from ._runtime import DTYPES, FIRST_AMD_GPU, HOST, UNKNOWN_GPU
 
 Description = tuple[Any, ...]
 Reader = Callable[[Any], object]
@@ -41,6 +42,26 @@ def _in_elements(strides: Sequence[int], shape: Sequence[int], itemsize: int) ->
     return tuple(stride // itemsize for stride in strides)
 
 
+@dataclass(frozen=True)
+class ArrayAt:
+    """An array that no library stands behind. Whoever makes one answers for its memory."""
+
+    address: int
+    #: As NumPy spells it.
+    dtype: str
+    shape: Sequence[int]
+    #: In elements. Without them it is dense and row-major.
+    strides: Sequence[int] | None = None
+    device: int = HOST
+    stream: int | None = None
+
+
+def _read_array_at(array: ArrayAt) -> Description:
+    shape = tuple(array.shape)
+    strides = _dense_strides(shape) if array.strides is None else tuple(array.strides)
+    return array.address, _dtype_number(array.dtype), shape, strides, array.device, array.stream, False
+
+
 def _read_numpy(array: Any) -> Description:
     dtype = _dtype_number(array.dtype.name)
     if not array.dtype.isnative:
@@ -56,6 +77,8 @@ def _torch_reader(torch: Any) -> Reader:
         lambda device: torch.cuda.current_stream(device).cuda_stream
     )
 
+    first_gpu = FIRST_AMD_GPU if torch.version.hip else 0
+
     def read(tensor: Any) -> Description:
         dtype = dtypes.get(tensor.dtype)
         if dtype is None:
@@ -63,8 +86,8 @@ def _torch_reader(torch: Any) -> Reader:
         if tensor.is_neg():
             raise ValueError("it is negated lazily; pass tensor.resolve_neg()")
         if tensor.is_cuda:
-            device = tensor.get_device()
-            return tensor.data_ptr(), dtype, tensor.shape, tensor.stride(), device, current_stream(device), False
+            device, stream = first_gpu + tensor.get_device(), current_stream(tensor.get_device())
+            return tensor.data_ptr(), dtype, tensor.shape, tensor.stride(), device, stream, False
         if not tensor.is_cpu:
             raise ValueError(f"tensors on the device {tensor.device} are not supported")
         return tensor.data_ptr(), dtype, tensor.shape, tensor.stride(), HOST, None, False
@@ -89,13 +112,14 @@ def _read_cuda_interface(interface: dict[str, Any]) -> Description:
 
 def _read_dlpack(array: Any) -> Description:
     kind, number = array.__dlpack_device__()
-    on_gpu = kind in (dlpack.CUDA, dlpack.CUDA_MANAGED)
+    on_gpu = kind in (dlpack.CUDA, dlpack.CUDA_MANAGED, dlpack.ROCM)
     if not on_gpu and kind not in (dlpack.CPU, dlpack.CUDA_HOST):
         raise ValueError(f"arrays on DLPack's device type {int(kind)} are not supported")
-    tensor, read_only, capsule = dlpack.borrow(array, _LEGACY_STREAM if on_gpu else None)
+    first_gpu, default_stream = (FIRST_AMD_GPU, 0) if kind == dlpack.ROCM else (0, _LEGACY_STREAM)
+    tensor, read_only, capsule = dlpack.borrow(array, default_stream if on_gpu else None)
     shape = tuple(tensor.shape[: tensor.ndim])
     strides = tuple(tensor.strides[: tensor.ndim]) if tensor.strides else _dense_strides(shape)
-    device, stream = (number, 0) if on_gpu else (HOST, None)
+    device, stream = (first_gpu + number, 0) if on_gpu else (HOST, None)
     address = tensor.data + tensor.byte_offset
     return address, _dtype_number(tensor.dtype), shape, strides, device, stream, read_only, capsule
 
@@ -116,10 +140,7 @@ def _read_by_protocol(array: Any) -> Description:
 
 
 def _read_integer(value: Any) -> int:
-    integer = operator.index(value)
-    if not -(1 << 63) <= integer < 1 << 63:
-        raise ValueError(f"{integer} does not fit in int64")
-    return integer
+    return int(operator.index(value))
 
 
 def choose_reader(kind: type) -> Reader:
@@ -131,8 +152,30 @@ def choose_reader(kind: type) -> Reader:
         return _read_integer
     if issubclass(kind, numbers.Real) or kind.__module__ == "ml_dtypes":
         return float
+    if issubclass(kind, ArrayAt):
+        return _read_array_at
     if numpy and issubclass(kind, numpy.ndarray):
         return _read_numpy
     if torch and issubclass(kind, torch.Tensor):
         return _torch_reader(torch)
     return _read_by_protocol
+
+
+class Exchange(NamedTuple):
+    """How native code reads an array with no help from Python."""
+
+    #: DLPack's C exchange interface.
+    capsule: object
+    #: Whether an array's memory does not hold its values as they are.
+    is_lazy: Callable[[Any], bool]
+    #: DLPack's code and bits, and the index in `DTYPES`.
+    dtypes: list[tuple[int, int, int]]
+
+
+def exchange_of(kind: type) -> Exchange | None:
+    """Only for PyTorch's own tensors: a subclass may have no memory, and the interface cannot say "read-only"."""
+    torch = sys.modules.get("torch")
+    if not torch or kind not in (torch.Tensor, torch.nn.Parameter) or not hasattr(kind, "__dlpack_c_exchange_api__"):
+        return None
+    dtypes = [(*dlpack.TYPES[name], number) for number, name in enumerate(DTYPES) if name in dlpack.TYPES]
+    return Exchange(kind.__dlpack_c_exchange_api__, torch.Tensor.is_neg, dtypes)

@@ -5,10 +5,21 @@ from __future__ import annotations
 import ctypes
 from typing import Any
 
-CPU, CUDA, CUDA_HOST, CUDA_MANAGED = 1, 2, 3, 13
+CPU, CUDA, CUDA_HOST, ROCM, CUDA_MANAGED = 1, 2, 3, 10, 13
 
-_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 6: "bool"}
-_FLOAT8 = {10: "float8_e4m3fn", 11: "float8_e4m3fnuz", 12: "float8_e5m2", 13: "float8_e5m2fnuz"}
+#: The code and the bits of each dtype.
+TYPES = {
+    **{f"int{bits}": (0, bits) for bits in (8, 16, 32, 64)},
+    **{f"uint{bits}": (1, bits) for bits in (8, 16, 32, 64)},
+    **{f"float{bits}": (2, bits) for bits in (16, 32, 64)},
+    "bfloat16": (4, 16),
+    "bool": (6, 8),
+    "float8_e4m3fn": (10, 8),
+    "float8_e4m3fnuz": (11, 8),
+    "float8_e5m2": (12, 8),
+    "float8_e5m2fnuz": (13, 8),
+}
+_NAMES = {(code, bits, 1): name for name, (code, bits) in TYPES.items()}
 _READ_ONLY = 1
 
 
@@ -28,12 +39,8 @@ class Tensor(ctypes.Structure):
 
     @property
     def dtype(self) -> str:
-        if self.code in _FLOAT8 and self.lanes == 1:
-            return _FLOAT8[self.code]
-        kind = _KINDS.get(self.code)
-        if kind is None or self.lanes != 1:
-            return f"DLPack type {self.code}, with {self.lanes} x {self.bits} bits"
-        return kind if kind == "bool" else f"{kind}{self.bits}"
+        unknown = f"DLPack type {self.code}, with {self.lanes} x {self.bits} bits"
+        return _NAMES.get((self.code, self.bits, self.lanes), unknown)
 
 
 class _VersionedTensor(ctypes.Structure):

@@ -11,3 +11,7 @@ class SimulationError(Exception):
 
 class InternalError(Exception):
     """Tilewright itself is at fault."""
+
+
+class RecompileError(Exception):
+    """A call needed a new variant while kernels were frozen. The text says why."""

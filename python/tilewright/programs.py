@@ -6,7 +6,7 @@ import contextlib
 import functools
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -87,49 +87,30 @@ def _offer_packaged_assemblers() -> None:
             _compiler.add_assembler_directory(str(assembler.parent))
 
 
-def _fit_to_device(options: str, overridden: frozenset[str], device: int) -> str:
-    if "target" in overridden:
-        return options
-    if "shared_bytes" not in overridden:
-        options = _compiler.with_option(options, "shared_bytes", _runtime.shared_bytes_of(device))
-    return _compiler.with_option(options, "target", _runtime.target_of(device))
-
-
 class Program:
     """Options are passed as their text."""
 
     def __init__(self, ir: str) -> None:
         self.ir = ir
         self._simulators: dict[str, _compiler.Simulator] = {}
-        self._by_device: dict[tuple[str, frozenset[str], int], Executable] = {}
 
     @functools.cached_property
     def interpreter(self) -> _compiler.Interpreter:
         return _compiler.Interpreter(self.ir)
 
-    def _compile(self, options: str) -> Executable:
-        _offer_packaged_assemblers()
-        return Executable(_compiler.compile(self.ir, options))
-
     def compile(self, options: str) -> CompiledKernel:
-        return CompiledKernel(self.ir, self._compile(options))
+        _offer_packaged_assemblers()
+        return CompiledKernel(self.ir, Executable(_compiler.compile(self.ir, options)))
 
-    def run(self, call: Call, options: str, overridden: frozenset[str] = frozenset()) -> None:
-        """`overridden` names the options that the user has set."""
-        device = call.device
-        if device != HOST:
-            executable = self._by_device.get((options, overridden, device))
-            if executable is None:
-                executable = self._compile(_fit_to_device(options, overridden, device))
-                self._by_device[options, overridden, device] = executable
-            call.launch(executable)
-        elif (target := _SIMULATED.get()) is not None:
-            options = _compiler.with_option(options, "target", target)
-            if options not in self._simulators:
-                self._simulators[options] = _compiler.Simulator(self.ir, options)
-            run_counting(self._simulators[options], call)
-        else:
-            self.interpreter.run(call)
+    def on_host(self, options: str) -> Callable[[Call], None]:
+        """What runs it on host arrays: the simulator within `simulate`, else the interpreter."""
+        target = _SIMULATED.get()
+        if target is None:
+            return self.interpreter.run
+        options = _compiler.with_option(options, "target", target)
+        if options not in self._simulators:
+            self._simulators[options] = _compiler.Simulator(self.ir, options)
+        return functools.partial(run_counting, self._simulators[options])
 
 
 @functools.lru_cache(maxsize=256)

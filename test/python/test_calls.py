@@ -69,7 +69,7 @@ def test_constants_that_compare_equal_are_told_apart():
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [
-        ((), TypeError, r"fill\(\) missing 1 required positional argument: 'out'"),
+        ((), TypeError, r"fill\(\) is missing the argument 'out'"),
         (("text",), TypeError, "argument `out`: a str is neither an array nor a number"),
         ((np.zeros(4, np.complex64),), TypeError, "arrays of complex64 are not supported"),
         ((np.zeros(4, ">f4"),), TypeError, "not in this machine's order"),
@@ -121,7 +121,7 @@ def test_dlpack_says_what_is_read_only():
 
 def test_host_and_gpu_arrays_do_not_mix():
     interface = {"version": 3, "data": (0, False), "shape": (0,), "typestr": "<f4"}
-    with pytest.raises(ValueError, match="some are on the host and some on a GPU"):
+    with pytest.raises(ValueError, match="`inputs`: it is on a GPU, but `out` is on the host"):
         total(np.zeros(4), types.SimpleNamespace(__cuda_array_interface__=interface))
 
 

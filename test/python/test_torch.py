@@ -57,7 +57,7 @@ def test_a_new_thread_may_launch(torch):
 
 
 def test_host_and_gpu_tensors_do_not_mix(torch):
-    with pytest.raises(ValueError, match="some are on the host and some on GPU"):
+    with pytest.raises(ValueError, match="`y`: it is on GPU 0, but `x` is on the host"):
         increment(torch.zeros(4), torch.zeros(4, device="cuda"))
 
 

@@ -7,6 +7,8 @@
 using namespace tile;
 using namespace tile::cuda;
 
+static constexpr int oldestVersion = 12000;
+
 Result<Library> Library::open() {
   void *handle = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (!handle)
@@ -23,6 +25,14 @@ Result<Library> Library::open() {
 #define TILE_BIND(symbol, ...) bind(library.symbol, #symbol);
   TILE_CUDA_FUNCTIONS(TILE_BIND)
 #undef TILE_BIND
+  if (library.cuDriverGetVersion)
+    library.cuDriverGetVersion(&library.version);
+  if (library.version > 0 && library.version < oldestVersion)
+    return Error{concat("the NVIDIA driver is for CUDA ",
+                        library.version / 1000, '.',
+                        library.version % 1000 / 10,
+                        "; install one for CUDA 12.0 or later"),
+                 Error::Kind::System};
   if (missing)
     return Error{concat("the NVIDIA driver lacks ", missing,
                         "; install one for CUDA 12.0 or later"),
@@ -35,7 +45,6 @@ Result<Library> Library::open() {
                        "GPU cannot use one itself";
     return error;
   }
-  library.cuDriverGetVersion(&library.version);
   return library;
 }
 

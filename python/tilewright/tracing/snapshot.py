@@ -64,12 +64,15 @@ class Snapshot:
         self, roots: Iterable[object], traced_files: Collection[str], ignored: Iterable[CellType] = ()
     ) -> None:
         self._traced_files = traced_files
-        self._bindings: list[tuple[Mapping[str, Any], str, object]] = []
-        self._containers: list[tuple[Callable[[Any], list[object]], object, list[object]]] = []
-        self._buffers: list[tuple[Any, bytes]] = []
+        # The native dispatcher reads these three.
+        self.bindings: list[tuple[Mapping[str, Any], str, object]] = []
+        self.containers: list[tuple[Callable[[Any], list[object]], object, list[object]]] = []
+        self.buffers: list[tuple[Any, bytes]] = []
 
         self._seen: dict[int, object] = {id(cell): cell for cell in ignored}
         self._pending = list(roots)
+        #: By identity, the variable through which an object was reached.
+        self._labels: dict[int, str] = {}
         self._names = {"__call__", "__init__"}
         self._namespaces: list[tuple[Mapping[str, Any], set[str]]] = []
         while self._pending:
@@ -82,13 +85,17 @@ class Snapshot:
     def _watch_names(self, namespace: Mapping[str, Any], names: Iterable[str]) -> None:
         for name in names:
             if name in namespace:
-                self._bindings.append((namespace, name, namespace[name]))
+                self.bindings.append((namespace, name, namespace[name]))
                 self._pending.append(namespace[name])
+                self._labels.setdefault(id(namespace[name]), name)
 
     def _watch_contents(self, container: object, read: Callable[[Any], list[object]]) -> None:
         contents = read(container)
-        self._containers.append((read, container, contents))
+        self.containers.append((read, container, contents))
         self._pending += contents
+        if label := self._labels.get(id(container)):
+            for each in contents:
+                self._labels.setdefault(id(each), label)
 
     def _visit(self, value: Any) -> None:
         if id(value) in self._seen:
@@ -128,6 +135,7 @@ class Snapshot:
         self._names |= attributes
         self._watch_names(function.__globals__, globals_)
         self._pending += function.__closure__ or ()
+        self._labels.update(zip(map(id, function.__closure__ or ()), function.__code__.co_freevars, strict=True))
         self._pending += [*(function.__defaults__ or ()), function.__kwdefaults__]
 
     def _visit_instance(self, instance: Any) -> None:
@@ -135,7 +143,7 @@ class Snapshot:
         if kind.__module__.startswith("tilewright."):
             self._pending.append(getattr(instance, "__wrapped__", None))
         elif kind.__module__ == "numpy" and kind.__name__ == "ndarray":
-            self._buffers.append((instance, instance.tobytes()))
+            self.buffers.append((instance, instance.tobytes()))
         elif hasattr(instance, "__dict__"):
             self._namespaces.append((vars(instance), set()))
             self._pending.append(kind)
@@ -145,14 +153,22 @@ class Snapshot:
 
     def changed(self) -> object | None:
         """A name that was rebound or a container that was modified, if there is one."""
-        for namespace, name, value in self._bindings:
+        for namespace, name, value in self.bindings:
             if namespace.get(name, _MISSING) is not value:
                 return name
-        for read, container, before in self._containers:
+        for read, container, before in self.containers:
             now = read(container)
             if len(now) != len(before) or any(map(operator.is_not, now, before)):
                 return container
-        for array, contents in self._buffers:
+        for array, contents in self.buffers:
             if array.tobytes() != contents:
                 return array  # type: ignore[no-any-return]
         return None
+
+    def name_changed(self) -> str | None:
+        """What `changed` finds, in words."""
+        changed = self.changed()
+        if changed is None:
+            return None
+        name = changed if isinstance(changed, str) else self._labels.get(id(changed))
+        return f"`{name}`" if name else f"a {type(changed).__name__} that the kernel reads"

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 from tilewright import _compiler, _runtime
-from tilewright.kernels import _describe
 
 DTYPES = {
     "i1": np.bool_,
@@ -26,10 +25,7 @@ NAMES = {np.dtype(dtype): name for name, dtype in DTYPES.items()}
 
 
 def run(ir, *arguments):
-    descriptions = []
-    for argument in arguments:
-        _describe("argument", argument, descriptions)
-    _compiler.Interpreter(ir).run(_runtime.Call(descriptions))
+    _compiler.Interpreter(ir).run(_runtime.Call(list(arguments)))
 
 
 def tile_opt():

@@ -15,7 +15,6 @@ import pytest
 
 import tilewright as tw
 from tilewright._runtime import Call
-from tilewright.arrays import choose_reader
 from tilewright.programs import Program
 
 BF16 = ml_dtypes.bfloat16
@@ -38,7 +37,7 @@ MATRIX = "shape = #nvvm.ld_st_matrix_shape<m = 8, n = 8>, eltType = #nvvm.ld_st_
 
 def simulate(ir, *arguments, target="sm_90a"):
     with tw.simulate(target):
-        Program(ir).run(Call([choose_reader(type(each))(each) for each in arguments]), "")
+        Program(ir).on_host("")(Call(list(arguments)))
 
 
 def reports(pattern):

@@ -1,0 +1,128 @@
+"""A call whose kernel has been traced, and which can now be compiled and run."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+from ._runtime import DTYPES, HOST, BoundCall, Shortcut
+from .arrays import ArrayAt
+from .options import Options
+from .programs import CompiledKernel, Program, target_on
+from .tracing.snapshot import Snapshot
+from .variants import History, Variant, describe_constant, describe_parameter
+
+
+class Specialization:
+    """What tracing gave for one key."""
+
+    def __init__(
+        self, call: BoundCall, constants: Mapping[str, Any], names: Sequence[str], written: list[int], inputs: Snapshot
+    ) -> None:
+        self.constants, self.names, self.written, self.inputs = constants, names, written, inputs
+        self.shortcut = Shortcut(written, len(call.values), inputs)
+        #: By whether the written arrays overlap no argument.
+        self.programs: dict[bool, Program] = {}
+        #: What made the trace before this one stale.
+        self.changed_input: str | None = None
+        self._referents = call.referents
+
+
+class PreparedCall:
+    """The result of `Kernel.prepare`. It keeps the arguments alive, and describes them as they were then."""
+
+    __slots__ = ("_call", "_history", "_options", "_program", "_traced")
+
+    def __init__(
+        self, call: BoundCall, traced: Specialization, program: Program, options: Options, history: History
+    ) -> None:
+        self._call, self._traced, self._program, self._options, self._history = call, traced, program, options, history
+
+    @property
+    def names(self) -> Sequence[str]:
+        """The run-time arguments in the order of the launch plan, with tuples flattened: `x`, `pair[0]`."""
+        return self._traced.names
+
+    @property
+    def values(self) -> list[Any]:
+        """What was passed for each of `names`."""
+        return self._call.values
+
+    @property
+    def arguments(self) -> list[ArrayAt | int | float]:
+        """What the kernel sees of each."""
+        stream = None if self.device == HOST else self.stream
+        return [
+            ArrayAt(each[0], DTYPES[each[1]], each[2], each[3], self.device, stream) if type(each) is tuple else each
+            for each in self._call.describe()
+        ]
+
+    @property
+    def written(self) -> Sequence[int]:
+        """The indices in `names` of the arrays that the kernel writes."""
+        return self._traced.written
+
+    @property
+    def key(self) -> Hashable:
+        """Equal for calls with the same constants and facts, overlap aside."""
+        return self._call.key
+
+    @property
+    def ir(self) -> str:
+        return self._program.ir
+
+    @property
+    def device(self) -> int:
+        return self._call.device
+
+    @property
+    def stream(self) -> int:
+        """The handle of the arrays' current stream."""
+        return self._call.stream
+
+    def is_capturing(self) -> bool:
+        """Whether that stream is recording a graph."""
+        return self._call.is_capturing()
+
+    def compile(self, target: str | None = None) -> CompiledKernel:
+        """For `target`, or else for the arrays' GPU. Other threads run meanwhile."""
+        options = self._options
+        if target is not None:
+            options = options.updated({"target": target})
+        elif self.device != HOST:
+            options = options.for_gpu(self.device)
+        with self._adding_variant(options.target):
+            return self._program.compile(options.text)
+
+    def run(self, stream: int | None = None) -> None:
+        """On a GPU it is queued on the stream with that handle, or else on the arrays' current one."""
+        call, shortcut = self._call, self._traced.shortcut
+        if call.device != HOST and shortcut.launch(call, self._options, stream):
+            return
+        if (index := call.find_read_only(self.written)) is not None:
+            raise ValueError(f"argument `{self.names[index]}` is read-only, but the kernel writes to it")
+        if call.device == HOST:
+            with self._adding_variant(target_on(HOST)):
+                run = self._program.on_host(self._options.text)
+            run(call)
+        else:
+            shortcut.add_route(call, self._options, self.compile()._executable)
+            shortcut.launch(call, self._options, stream)
+
+    def _adding_variant(self, target: str | None) -> AbstractContextManager[None]:
+        call, traced = self._call, self._traced
+
+        def describe() -> Variant:
+            facts = {"narrow": call.is_narrow(), "disjoint": traced.shortcut.is_disjoint(call)}
+            return Variant(
+                target,
+                {name: describe_constant(value) for name, value in traced.constants.items()},
+                dict(zip(self.names, map(describe_parameter, call.parameters()), strict=False)),
+                frozenset(fact for fact, holds in facts.items() if holds),
+                overrides,
+                self.ir,
+            )
+
+        overrides = {name: value for name, value in self._options.overrides.items() if name != "target"}
+        return self._history.adding((self.ir, target, *overrides.items()), describe, traced.changed_input)

@@ -1,0 +1,74 @@
+"""Tests on the stand-in CUDA driver of test/StandIn, which checks every call and runs no kernel.
+
+@on_stand_in()
+def test_a_launch(driver):
+    kernel(driver.array(4096, gpu=1))
+    assert driver.launches[-1].gpu == 1
+
+A process has one driver for good, so each such test runs in a new one.
+"""
+
+import ctypes
+import importlib
+import itertools
+import json
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from processes import BUILD, run_python
+from tilewright.arrays import ArrayAt
+
+LIBRARY = BUILD / "test" / "StandIn" / "libcuda.so.1"
+
+
+class Driver:
+    def __init__(self):
+        self.library = ctypes.CDLL(LIBRARY.name)
+        self.library.memoryOf.restype = ctypes.c_size_t
+        self.library.report.restype = ctypes.c_char_p
+        self._offsets = itertools.count(step=1 << 24)
+
+    def array(self, *shape, dtype="float32", gpu=0, stream=None):
+        return ArrayAt(self.library.memoryOf(gpu) + next(self._offsets), dtype, shape, None, gpu, stream)
+
+    def report(self):
+        return json.loads(self.library.report(), object_hook=lambda fields: SimpleNamespace(**fields))
+
+    @property
+    def launches(self):
+        return self.report().launches
+
+    def make_current(self, gpu):
+        context = ctypes.c_void_p()
+        assert self.library.cuInit(0) == 0
+        assert self.library.cuDevicePrimaryCtxRetain(ctypes.byref(context), gpu) == 0
+        assert self.library.cuCtxPushCurrent_v2(context) == 0
+
+    def begin_capture(self, stream):
+        self.library.beginCapture(ctypes.c_void_p(stream))
+
+
+def passes(launch, array):
+    """Whether the array's address, or a tensor map of it, is among a launch's parameters."""
+    return any(int.from_bytes(bytes(each[:8]), "little") == array.address for each in launch.parameters)
+
+
+def on_stand_in(**variables):
+    """The variables are added to the process's environment."""
+
+    def decorate(body):
+        def test():
+            if not LIBRARY.exists():
+                pytest.skip("the stand-in driver is not built")
+            run_python(__file__, body.__module__, body.__name__, LD_LIBRARY_PATH=LIBRARY.parent, **variables)
+
+        test.body = body
+        return test
+
+    return decorate
+
+
+if __name__ == "__main__":
+    getattr(importlib.import_module(sys.argv[1]), sys.argv[2]).body(Driver())
