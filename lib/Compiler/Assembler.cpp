@@ -11,6 +11,7 @@
 #include "llvm/Support/Program.h"
 #include "llvm/Support/Regex.h"
 
+#include <fstream>
 #include <map>
 #include <mutex>
 
@@ -37,8 +38,10 @@ public:
   std::string pathOf(StringRef file) const { return (root + "/" + file).str(); }
 
   void write(StringRef file, StringRef contents) {
-    if (!error)
-      error = sys::writeFileWithEncoding(pathOf(file), contents);
+    // LLVM's own streams abort when a write fails.
+    if (!error && !(std::ofstream(pathOf(file))
+                    << std::string_view(contents) << std::flush))
+      error = llvm::errnoAsErrorCode();
   }
 
   std::string read(StringRef file) const {
@@ -47,13 +50,18 @@ public:
   }
 
   /// The exit status. What the program printed is in the file `log`.
-  Result<int> run(llvm::ArrayRef<StringRef> command) const {
+  Result<int> run(llvm::ArrayRef<StringRef> command) {
     std::string log = pathOf("log"), reason = error.message();
     int status = error ? -1
                        : sys::ExecuteAndWait(command[0], command, std::nullopt,
                                              {"", log, log}, 0, 0, &reason);
     if (status < 0)
       return Error{("cannot run " + command[0] + ": " + reason).str(),
+                   Error::Kind::System};
+    // A program may not notice that the disk had no room for its output.
+    write("probe", std::string(8192, 0));
+    if (error)
+      return Error{("cannot write to " + root + ": " + error.message()).str(),
                    Error::Kind::System};
     return status;
   }

@@ -4,6 +4,7 @@ tile_mlir_library(TileCompilerObjects
   CrashGuard.cpp
   CudaCalls.cpp
   Emitter.cpp
+  ForkGuard.cpp
   Identity.cpp
   Nvrtc.cpp
   Optimizer.cpp
@@ -11,6 +12,7 @@ tile_mlir_library(TileCompilerObjects
   OptionTable.cpp
   PTXInliner.cpp
   Pipeline.cpp
+  Positions.cpp
   Registry.cpp
   Session.cpp
   Translator.cpp)

@@ -3,6 +3,8 @@
 #include "Assembler.h"
 #include "CudaCalls.h"
 #include "Emitter.h"
+#include "ForkGuard.h"
+#include "Positions.h"
 #include "tile/Compiler/OptionTable.h"
 #include "tile/Compiler/Session.h"
 #include "tile/Conversion/PlanAttribute.h"
@@ -157,24 +159,64 @@ static Result<Artifact> compileWith(const std::optional<Assembler> &assembler,
 
 Result<Artifact> tile::compile(std::string_view ir, const Options &options,
                                std::string_view name) {
+  ForkGuard guard;
   return compileWith(Assembler::find(), ir, options, name);
+}
+
+static Result<Artifact> findOrCompile(std::string_view ir,
+                                      const Options &options,
+                                      const WarningHandler &warn) {
+  // Never destroyed, since a thread may still be compiling at exit.
+  static Cache &cache = *new Cache;
+  std::optional<Assembler> assembler = Assembler::find();
+  // If the assembler could not run, as on a full disk, it may the next time.
+  std::optional<Artifact> unassembled;
+  auto make = [&]() -> Result<Artifact> {
+    Result<Artifact> made = compileWith(assembler, ir, options, "<kernel>");
+    if (!made || !assembler || !made->binary.empty())
+      return made;
+    unassembled = std::move(*made);
+    return Error{};
+  };
+  Result<SharedArtifact> found =
+      cache.get(cacheDirectory(),
+                {compilerIdentity(), assembler ? assembler->version : "",
+                 cudaCompilerFor(ir), printOptions(options), ir},
+                make, warn);
+  if (unassembled)
+    return std::move(*unassembled);
+  return found ? Result<Artifact>(**found) : found.error();
+}
+
+/// Whether source positions reach the code, and not only the messages.
+static bool namesItsSource(StringRef ir, const Options &options) {
+  return options.lineInfo || ir.contains("tile.assert") ||
+         ir.contains("tile.plan");
 }
 
 Result<SharedArtifact> tile::compileCached(std::string_view ir,
                                            const Options &options,
                                            const WarningHandler &warn) {
-  // Never destroyed, since a thread may still be compiling at exit.
-  static Cache &cache = *new Cache;
-  WarningHandler print = [](const std::string &message) {
-    llvm::errs() << "tilewright: warning: " << message << "\n";
-  };
-  std::optional<Assembler> assembler = Assembler::find();
-  return cache.get(
-      cacheDirectory(),
-      {compilerIdentity(), assembler ? assembler->version : "",
-       cudaCompilerFor(ir), printOptions(options), ir},
-      [&] { return compileWith(assembler, ir, options, "<kernel>"); },
-      warn ? warn : print);
+  Positions positions;
+  std::string text =
+      namesItsSource(ir, options) ? std::string(ir) : positions.hide(ir);
+  std::string warning;
+  Result<Artifact> artifact = [&] {
+    ForkGuard guard;
+    return findOrCompile(
+        text, options, [&](const std::string &message) { warning = message; });
+  }();
+  if (!warning.empty() && warn)
+    warn(warning);
+  else if (!warning.empty())
+    llvm::errs() << "tilewright: warning: " << warning << "\n";
+
+  if (!artifact)
+    return Error{positions.restore(artifact.error().message),
+                 artifact.error().kind};
+  for (std::string &remark : artifact->remarks)
+    remark = positions.restore(remark);
+  return std::make_shared<const Artifact>(std::move(*artifact));
 }
 
 Result<std::string> tile::compileToLLVM(std::string_view ir,

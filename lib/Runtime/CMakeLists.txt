@@ -1,6 +1,7 @@
 tile_plain_library(TileRuntime
   Alarms.cpp
   Cache.cpp
+  CacheDirectory.cpp
   Cuda/Cuda.cpp
   Cuda/Library.cpp
   Cuda/TensorMaps.cpp

@@ -4,25 +4,11 @@
 #include "tile/Artifact/Sha256.h"
 #include "tile/Support/Concat.h"
 
-#include <cstdlib>
+#include <fcntl.h>
 #include <filesystem>
+#include <sys/stat.h>
 
 using namespace tile;
-
-static std::string_view environment(const char *name) {
-  const char *value = std::getenv(name);
-  return value ? value : "";
-}
-
-std::string tile::cacheDirectory() {
-  if (auto chosen = environment("TILEWRIGHT_CACHE_DIR"); !chosen.empty())
-    return std::string(chosen);
-  if (auto caches = environment("XDG_CACHE_HOME"); caches.starts_with('/'))
-    return concat(caches, "/tilewright");
-  if (auto home = environment("HOME"); !home.empty())
-    return concat(home, "/.cache/tilewright");
-  return {};
-}
 
 static std::string fileNameOf(Cache::Key key) {
   // The lengths keep {"ab", "c"} apart from {"a", "bc"}.
@@ -43,6 +29,31 @@ static Status store(const Artifact &artifact, const std::string &directory,
   return saveArtifact(artifact, path);
 }
 
+/// Listing a large directory takes a while, so the entry's hash draws lots: on
+/// average, some process trims whenever 1/32 of the limit has been written.
+static bool isTimeToTrim(const std::string &path, uint64_t limit) {
+  std::error_code ignored;
+  return std::hash<std::string>()(path) % (limit / 32 + 1) <
+         std::filesystem::file_size(path, ignored);
+}
+
+/// An error is the text of a warning.
+static Status keep(const Artifact &artifact, const std::string &directory,
+                   const std::string &path) {
+  Result<uint64_t> chosen = cacheSizeLimit();
+  uint64_t limit = chosen ? *chosen : defaultCacheSize;
+  if (limit == 0)
+    return Success{};
+  if (Status stored = store(artifact, directory, path); !stored)
+    return Error{concat(
+        "compiled kernels are not kept on disk: ", stored.error().message,
+        "; set TILEWRIGHT_CACHE_DIR to a writable directory")};
+  if (isTimeToTrim(path, limit))
+    if (Status trimmed = trimCache(directory, limit); !trimmed)
+      return trimmed;
+  return chosen ? Status(Success{}) : chosen.error();
+}
+
 Result<SharedArtifact>
 Cache::get(const std::string &directory, Key key,
            const std::function<Result<Artifact>()> &compile,
@@ -58,6 +69,8 @@ Cache::get(const std::string &directory, Key key,
     return entry.artifact;
   if (!directory.empty()) {
     if (Result<Artifact> found = loadArtifact(path)) {
+      // Marks it as used. A file system may not record reads.
+      utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
       entry.artifact = std::make_shared<const Artifact>(std::move(*found));
       return entry.artifact;
     }
@@ -70,14 +83,12 @@ Cache::get(const std::string &directory, Key key,
   // `warn` may take locks of its own, such as Python's.
   entryLock.unlock();
 
-  Status stored = store(*artifact, directory, path);
+  Status kept = keep(*artifact, directory, path);
   auto isFirstTrouble = [&] {
     std::scoped_lock lock(mutex);
     return troubledDirectories.insert(directory).second;
   };
-  if (!stored && isFirstTrouble())
-    warn(concat(
-        "compiled kernels are not kept on disk: ", stored.error().message,
-        "; set TILEWRIGHT_CACHE_DIR to a writable directory"));
+  if (!kept && isFirstTrouble())
+    warn(kept.error().message);
   return artifact;
 }

@@ -2,7 +2,7 @@
 #include "Errors.h"
 #include "Shortcut.h"
 #include "tile/Artifact/Format.h"
-#include "tile/Runtime/Cache.h"
+#include "tile/Runtime/CacheDirectory.h"
 #include "tile/Runtime/Facts.h"
 
 #include <pybind11/stl.h>
@@ -153,6 +153,28 @@ static void defineExecutable(py::module_ &module) {
       });
 }
 
+/// Each entry's kernel, target, size and time of last use.
+static py::list describeCache() {
+  py::list entries;
+  for (const CacheFile &file : listCache(cacheDirectory())) {
+    Result<Artifact> artifact = loadArtifact(file.path);
+    py::bytes name = artifact ? artifact->name : "(unreadable)";
+    entries.append(py::make_tuple(name.attr("decode")("utf-8", "replace"),
+                                  artifact ? artifact->target : "", file.bytes,
+                                  file.lastUsed));
+  }
+  return entries;
+}
+
+static void defineCache(py::module_ &module) {
+  module.def("cache_directory", [] { return py::bytes(cacheDirectory()); });
+  module.def("cache_size_limit",
+             [] { return unwrap(cacheSizeLimit(), Input::Arguments); });
+  module.def("list_cache", describeCache);
+  module.def("clear_cache",
+             [] { unwrap(trimCache(cacheDirectory(), 0), Input::Arguments); });
+}
+
 PYBIND11_MODULE(_runtime, module) {
   py::list names;
   for (const DTypeInfo &dtype : dtypeTable)
@@ -166,7 +188,7 @@ PYBIND11_MODULE(_runtime, module) {
   defineExecutable(module);
   defineCall(module);
   defineDispatch(module);
-  module.def("cache_directory", [] { return py::bytes(cacheDirectory()); });
+  defineCache(module);
   module.def("multiprocessors_of",
              [](int device) { return gpuNumbered(device).multiprocessors(); });
   module.def("shared_bytes_of", [](int device) {

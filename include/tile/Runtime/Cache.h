@@ -6,7 +6,7 @@
 #pragma once
 
 #include "tile/Artifact/Artifact.h"
-#include "tile/Support/Result.h"
+#include "tile/Runtime/CacheDirectory.h"
 
 #include <functional>
 #include <initializer_list>
@@ -22,10 +22,6 @@ namespace tile {
 using SharedArtifact = std::shared_ptr<const Artifact>;
 using WarningHandler = std::function<void(const std::string &message)>;
 
-/// TILEWRIGHT_CACHE_DIR, else `tilewright` in the user's cache directory. Empty
-/// if the user has none.
-std::string cacheDirectory();
-
 /// Safe to share between threads.
 class Cache {
 public:
@@ -33,8 +29,9 @@ public:
   using Key = std::initializer_list<std::string_view>;
 
   /// The entry for `key` in `directory`, which `compile` makes if need be.
-  /// Threads that want the same entry wait for one of them to make it. Trouble
-  /// with the disk is never an error: `warn` hears of it, once a directory.
+  /// Threads that want the same entry wait for one of them to make it. Old
+  /// entries make room for it, within `cacheSizeLimit`. Trouble with the disk
+  /// is never an error: `warn` hears of it, once a directory.
   Result<SharedArtifact> get(const std::string &directory, Key key,
                              const std::function<Result<Artifact>()> &compile,
                              const WarningHandler &warn);
