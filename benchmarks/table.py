@@ -37,7 +37,7 @@ class Table:
         return max(outcome.rates.keys() - set(self.challengers), key=outcome.rates.get, default=BEST_PEER)
 
 
-def _print_row(cells: Iterable[str]) -> None:
+def print_row(cells: Iterable[str]) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
@@ -55,8 +55,8 @@ def print_table(table: Table, outcomes: Iterator[Outcome]) -> bool:
     further = [*(f"{name} error" for name in with_errors), *table.remarks]
     headings = ["Case", f"{table.peer}, {table.unit}", *table.challengers, *further]
     print(f"\n### {table.title}\n")
-    _print_row(headings)
-    _print_row("---" for _ in headings)
+    print_row(headings)
+    print_row("---" for _ in headings)
 
     averaged, failures = [], []
     for case in table.cases:
@@ -64,7 +64,7 @@ def print_table(table: Table, outcomes: Iterator[Outcome]) -> bool:
         peer = table.peer_in(outcome)
         peer_rate = outcome.rates.get(peer)
         ratios = [_ratio(outcome, name, peer) for name in table.challengers]
-        _print_row(
+        print_row(
             [
                 case.name,
                 _format(peer_rate and peer_rate / UNITS[table.unit], ".0f"),
@@ -81,7 +81,7 @@ def print_table(table: Table, outcomes: Iterator[Outcome]) -> bool:
         means = [
             None if None in column else statistics.geometric_mean(column) for column in zip(*averaged, strict=True)
         ]
-        _print_row(["**Geometric mean**", "", *(_format(mean, ".3f") for mean in means), *("" for _ in further)])
+        print_row(["**Geometric mean**", "", *(_format(mean, ".3f") for mean in means), *("" for _ in further)])
     for failure in failures:
         print(f"\n```\n{failure[:1000]}\n```", flush=True)
     return not failures
