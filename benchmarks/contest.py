@@ -10,7 +10,7 @@ from unittest import mock
 
 import torch
 
-from benchmarks.timing import time_in_turn
+import tilewright as tw
 
 OURS = "Tilewright"
 TOLERANCE = 6e-3  # Rounding to bfloat16 alone leaves 1.7e-3.
@@ -92,6 +92,7 @@ def hold_contest(contenders: Mapping[str, Contender], rounds: int) -> Outcome:
         except Exception as error:
             torch.cuda.synchronize()
             outcome.failures.append(f"{name}: {type(error).__name__}: {error}")
-    seconds = time_in_turn({name: contenders[name].run for name in outcome.errors}, rounds)
-    outcome.rates = {name: contenders[name].work / seconds[name] for name in seconds}
+    if outcome.errors:
+        timings = tw.benchmark({name: contenders[name].run for name in outcome.errors}, rounds=rounds, clock="gpu")
+        outcome.rates = {name: contenders[name].work / timing.seconds for name, timing in timings.items()}
     return outcome

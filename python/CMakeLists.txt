@@ -32,7 +32,8 @@ tile_python_module(_runtime TileRuntime
   native/Key.cpp
   native/Readers.cpp
   native/RuntimeModule.cpp
-  native/Shortcut.cpp)
+  native/Shortcut.cpp
+  native/XlaHandlers.cpp)
 # Every launch runs through it.
 target_compile_options(_runtime PRIVATE $<$<CONFIG:Release>:-O2>)
 tile_python_module(_compiler TileCompiler native/CompilerModule.cpp)

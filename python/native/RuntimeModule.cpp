@@ -1,6 +1,7 @@
 // tilewright._runtime: arguments, artifacts and launches. It holds no LLVM.
 #include "Errors.h"
 #include "Shortcut.h"
+#include "XlaHandlers.h"
 #include "tile/Artifact/Format.h"
 #include "tile/Runtime/CacheDirectory.h"
 #include "tile/Runtime/Facts.h"
@@ -189,6 +190,7 @@ PYBIND11_MODULE(_runtime, module) {
   defineCall(module);
   defineDispatch(module);
   defineCache(module);
+  defineXlaHandlers(module);
   module.def("multiprocessors_of",
              [](int device) { return gpuNumbered(device).multiprocessors(); });
   module.def("shared_bytes_of", [](int device) {

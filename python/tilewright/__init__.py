@@ -1,6 +1,8 @@
 """Tilewright: write the textbook algorithm over tiles, and get the expert's GPU schedule."""
 
+from importlib import import_module
 from math import inf, nan
+from typing import TYPE_CHECKING
 
 from .banks import SharedAccess, count_bank_conflicts
 from .dtypes import (
@@ -22,7 +24,7 @@ from .dtypes import (
     uint64,
 )
 from .dtypes import bool_ as bool
-from .errors import CompileError, InternalError, RecompileError, SimulationError
+from .errors import CompileError, InternalError, RecompileError, SimulationError, TuningError
 from .kernels import Const, Kernel, from_ir, kernel
 from .language import random
 from .language.arithmetic import absolute as abs
@@ -66,6 +68,21 @@ from .language.tile import Tile
 from .programs import CompiledKernel, simulate
 from .variants import Variant, frozen
 
+if TYPE_CHECKING:
+    from . import tuning
+    from .benchmarking import benchmark
+    from .tuning import autotune, combinations
+else:
+    _ON_DEMAND = {"autotune": ".tuning", "benchmark": ".benchmarking", "combinations": ".tuning", "tuning": ".tuning"}
+
+    def __getattr__(name):
+        """A program that measures nothing should not wait for these imports."""
+        if name not in _ON_DEMAND:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        module = import_module(_ON_DEMAND[name], __name__)
+        return globals().setdefault(name, getattr(module, name, module))
+
+
 __all__ = [
     "Array",
     "CompileError",
@@ -78,6 +95,7 @@ __all__ = [
     "SimulationError",
     "Span",
     "Tile",
+    "TuningError",
     "Variant",
     "abs",
     "arange",
@@ -89,12 +107,15 @@ __all__ = [
     "atomic_min",
     "atomic_or",
     "atomic_xor",
+    "autotune",
+    "benchmark",
     "bfloat16",
     "bool",
     "broadcast_to",
     "cdiv",
     "ceil",
     "clip",
+    "combinations",
     "concatenate",
     "cos",
     "count_bank_conflicts",
@@ -149,6 +170,7 @@ __all__ = [
     "tanh",
     "tiles",
     "topk",
+    "tuning",
     "uint8",
     "uint16",
     "uint32",

@@ -1,4 +1,4 @@
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from inspect import Signature
 from typing import Any
 
@@ -8,6 +8,8 @@ DTYPES: tuple[str, ...]
 HOST: int
 UNKNOWN_GPU: int
 FIRST_AMD_GPU: int
+XLA_HOST_HANDLER: object
+XLA_GPU_HANDLER: object
 
 class Parameter:
     name: str
@@ -55,6 +57,9 @@ class Shortcut:
     def add_route(self, call: Call, options: object, executable: Executable) -> None: ...
     def launch(self, call: Call, options: object, stream: int | None) -> bool: ...
 
+def add_xla_call(
+    key: int, slots: Sequence[object], on_gpu: Executable | None, on_host: Callable[..., None]
+) -> None: ...
 def dispatch(
     binder: Binder, shortcuts: dict[object, Shortcut], options: object, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> BoundCall | None: ...

@@ -139,6 +139,14 @@ def _read_by_protocol(array: Any) -> Description:
     )
 
 
+def _read_jax(array: Any) -> Description:
+    """JAX's arrays never change, whatever its protocols say."""
+    if isinstance(array, sys.modules["jax"].core.Tracer):
+        raise TypeError("JAX is tracing it; use tilewright.jax.call(kernel, ...)")
+    described = _read_by_protocol(array.block_until_ready())
+    return *described[:6], True, *described[7:]
+
+
 def _read_integer(value: Any) -> int:
     return int(operator.index(value))
 
@@ -158,6 +166,8 @@ def choose_reader(kind: type) -> Reader:
         return _read_numpy
     if torch and issubclass(kind, torch.Tensor):
         return _torch_reader(torch)
+    if (jax := sys.modules.get("jax")) and issubclass(kind, (jax.Array, jax.core.Tracer)):
+        return _read_jax
     return _read_by_protocol
 
 

@@ -15,3 +15,7 @@ class InternalError(Exception):
 
 class RecompileError(Exception):
     """A call needed a new variant while kernels were frozen. The text says why."""
+
+
+class TuningError(Exception):
+    """A tuned kernel cannot choose: its candidates disagree, or it may not time them now."""

@@ -14,6 +14,7 @@ from typing import Annotated, Any, NoReturn, TypeVar
 
 from ._runtime import Binder, BoundCall, Shortcut, dispatch
 from .calls import PreparedCall, Specialization
+from .interception import Findable, is_in_dynamo, is_intercepted
 from .options import DEFAULT_OPTIONS
 from .programs import CompiledKernel, program_of
 from .tracing import source
@@ -27,7 +28,7 @@ Const = Annotated[Any, "compile-time"]
 Self = TypeVar("Self", bound="Kernel")
 
 
-class Kernel(abc.ABC):
+class Kernel(Findable, abc.ABC):
     """Call it like a function. It runs where its arrays are, and returns nothing."""
 
     def __init__(self, name: str, signature: inspect.Signature, constants: frozenset[str]) -> None:
@@ -49,8 +50,11 @@ class Kernel(abc.ABC):
         """Traces, and also gives the IR."""
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> None:
-        call = dispatch(self._binder, self._shortcuts, self._options, args, kwargs)
-        if call is not None:
+        if is_intercepted():
+            from .torch.operators import launch
+
+            launch(self, args, kwargs)
+        elif (call := dispatch(self._binder, self._shortcuts, self._options, args, kwargs)) is not None:
             self._prepare(call).run()
 
     def __getitem__(self, grid: object) -> NoReturn:
@@ -66,6 +70,10 @@ class Kernel(abc.ABC):
 
     def options(self: Self, **options: bool | int | str) -> Self:
         """The same kernel, with some of the compiler's decisions overridden."""
+        if is_in_dynamo():
+            from .torch.dynamo import WithOptions
+
+            return WithOptions(self, options)  # type: ignore[return-value]
         other = copy.copy(self)
         other._options = self._options.updated(options)
         return other

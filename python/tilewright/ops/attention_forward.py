@@ -6,6 +6,7 @@ from typing import Any
 
 import tilewright as tw
 
+from ..interception import operator
 from .attention_scores import Function, Scoring, Tiles, check_keys_and_values, choose_scale, padded_head_sizes
 from .tensors import Signature, Tensor, empty
 
@@ -63,6 +64,7 @@ def attention_kernel(
             lse[b, h, m] = log_total.reshape(BM)
 
 
+@operator
 def attention(
     q: Tensor,
     k: Tensor,
@@ -72,6 +74,7 @@ def attention(
     scale: float | None = None,
     mask: Function | None = None,
     score: Function | None = None,
+    score_derivative: Function | None = None,
     extras: tuple[Any, ...] = (),
     return_lse: bool = False,
 ) -> Any:
@@ -79,8 +82,8 @@ def attention(
 
     `k` and `v` may have fewer heads than `q`, each shared by a group of neighbouring query heads. A query sees the
     keys for which `mask(batch, head, row, column, *extras)` holds, and with `causal` only where column <= row.
-    `score(s, batch, head, row, column, *extras)` replaces each scaled score. With `return_lse`, the result is a pair,
-    whose second part is each row's log-sum-exp.
+    `score(s, batch, head, row, column, *extras)` replaces each scaled score; autograd also needs its
+    `score_derivative`. With `return_lse`, the result is a pair, whose second part is each row's log-sum-exp.
     """
     signature = Signature()
     signature.check("q", q, "batch heads queries depth")

@@ -15,6 +15,7 @@ from typing import Any
 
 import tilewright as tw
 
+from ..interception import operator
 from .attention_scores import Function, Scoring, Tiles, check_keys_and_values, choose_scale, padded_head_sizes
 from .tensors import Signature, Tensor, dtype_name, empty
 
@@ -109,6 +110,7 @@ def finish_query_gradients(dq_sum: tw.Array, dq: tw.Array, scale: float, D: tw.C
         dq[b, h, m, :D] = dq_sum[b, h, m, :D] * scale
 
 
+@operator
 def attention_backward(
     dout: Tensor,
     q: Tensor,
@@ -117,6 +119,7 @@ def attention_backward(
     out: Tensor,
     lse: Tensor,
     *,
+    dlse: Tensor | None = None,
     causal: bool = False,
     scale: float | None = None,
     mask: Function | None = None,
@@ -124,7 +127,7 @@ def attention_backward(
     score_derivative: Function | None = None,
     extras: tuple[Any, ...] = (),
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """The gradients of `q`, `k` and `v`, given that of `out`. Pass what `attention` took and returned.
+    """The gradients of `q`, `k` and `v`, given those of `out` and `lse`. Pass what `attention` took and returned.
 
     `score_derivative` takes the arguments of `score`, and gives its derivative with respect to the first.
     """
@@ -134,6 +137,8 @@ def attention_backward(
     signature.check("out", out, "batch heads queries value_depth")
     signature.check("dout", dout, "batch heads queries value_depth", [dtype_name(q)])
     signature.check("lse", lse, "batch heads queries", ["float32"])
+    if dlse is not None:
+        signature.check("dlse", dlse, "batch heads queries", ["float32"])
     if (score is None) != (score_derivative is None):
         raise ValueError("`score` and `score_derivative` go together; that of an added bias is `lambda *_: 1`")
 
@@ -143,6 +148,8 @@ def attention_backward(
     delta, lse2, dq_sum = empty(lse), empty(lse), empty(q, dtype="float32")
     dq, dk, dv = empty(q), empty(k), empty(v)
     prepare_rows(out, dout, lse, delta, lse2, dq_sum, *depths)
+    if dlse is not None:
+        delta -= dlse
     accumulate_gradients(q, k, v, dout, lse2, delta, extras, dq_sum, dk, dv, scoring, score_derivative, *depths, *tile)
     finish_query_gradients(dq_sum, dq, scoring.scale, depths[0])
     return dq, dk, dv

@@ -10,6 +10,7 @@ from typing import Any
 
 import tilewright as tw
 
+from ..interception import operator
 from .attention_forward import attend
 from .attention_scores import check_keys_and_values, choose_scale, padded_head_sizes
 from .tensors import INTEGERS, Signature, Tensor, empty
@@ -47,6 +48,7 @@ def decode_kernel(
         out[b, g, m, :DV], _ = attend(scores, lambda start: v[b, g, tw.span(start, BN), :DV], starts)
 
 
+@operator
 def decode(q: Tensor, k: Tensor, v: Tensor, lengths: Tensor | None = None, *, scale: float | None = None) -> Tensor:
     """Attention of `q`, [batch, heads, head size], over a cache of [batch, KV heads, capacity, head size].
 

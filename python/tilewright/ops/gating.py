@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import tilewright as tw
 
+from ..interception import operator
 from .rows import ITEM_ELEMENTS, as_rows, choose_tile
 from .tensors import Signature, Tensor, empty
 
@@ -33,6 +34,7 @@ def _check_and_choose_tile(**arrays: Tensor) -> tuple[int, int]:
     return choose_tile(min(signature["width"], ITEM_ELEMENTS // 4))[:2]
 
 
+@operator
 def swiglu(gate: Tensor, up: Tensor) -> Tensor:
     """gate * sigmoid(gate) * up. The two may be the halves of one projection."""
     tile = _check_and_choose_tile(gate=gate, up=up)
@@ -42,6 +44,7 @@ def swiglu(gate: Tensor, up: Tensor) -> Tensor:
     return y.reshape(gate.shape)
 
 
+@operator
 def swiglu_backward(dy: Tensor, gate: Tensor, up: Tensor) -> tuple[Tensor, Tensor]:
     """The gradients of `gate` and `up`, given that of `y = swiglu(gate, up)`."""
     tile = _check_and_choose_tile(gate=gate, up=up, dy=dy)

@@ -10,11 +10,11 @@ up the items, so the order is fixed.
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import tilewright as tw
 
+from ..interception import operator
 from .rows import as_rows, choose_tile, column_tiles
 from .tensors import Signature, Tensor, empty
 
@@ -109,7 +109,7 @@ def _backward(dy: Tensor, x: Tensor, weight: Tensor, dsummed: Tensor | None, eps
 
     rows, width = as_rows(x), x.shape[-1]
     tile = choose_tile(width, MOST_COLUMNS)
-    items = min(math.ceil(len(rows) / tile[0]), MOST_ITEMS)
+    items = min(-(-rows.shape[0] // tile[0]), MOST_ITEMS)
     dx, results = empty(rows), [empty(weight) for _ in range(2 if center else 1)]
     sums = [empty(weight, (items, width), "float32") for _ in results]
     normalize_gradient(as_rows(dy), rows, weight, as_rows(dsummed), float(eps), dx, sums, center, *tile)
@@ -117,6 +117,7 @@ def _backward(dy: Tensor, x: Tensor, weight: Tensor, dsummed: Tensor | None, eps
     return dx.reshape(x.shape), *results
 
 
+@operator
 def rms_norm_backward(
     dy: Tensor, x: Tensor, weight: Tensor, *, dsummed: Tensor | None = None, eps: float = 1e-6
 ) -> Any:
@@ -128,6 +129,7 @@ def rms_norm_backward(
     return _backward(dy, x, weight, dsummed, eps, center=False)
 
 
+@operator
 def layer_norm_backward(
     dy: Tensor, x: Tensor, weight: Tensor, *, dsummed: Tensor | None = None, eps: float = 1e-5
 ) -> Any:

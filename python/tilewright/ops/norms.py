@@ -6,6 +6,7 @@ from typing import Any
 
 import tilewright as tw
 
+from ..interception import operator
 from .rows import MOST_COLUMNS, as_rows, choose_tile, column_tiles
 from .tensors import Signature, Tensor, empty
 
@@ -68,6 +69,7 @@ def _norm(x: Tensor, weight: Tensor, bias: Tensor | None, residual: Tensor | Non
     return y.reshape(x.shape) if summed is None else (y.reshape(x.shape), summed.reshape(x.shape))
 
 
+@operator
 def rms_norm(x: Tensor, weight: Tensor, *, residual: Tensor | None = None, eps: float = 1e-6) -> Any:
     """x / sqrt(mean(x * x) + eps) * weight along the last axis.
 
@@ -76,6 +78,7 @@ def rms_norm(x: Tensor, weight: Tensor, *, residual: Tensor | None = None, eps: 
     return _norm(x, weight, None, residual, eps, center=False)
 
 
+@operator
 def layer_norm(
     x: Tensor, weight: Tensor, bias: Tensor | None = None, *, residual: Tensor | None = None, eps: float = 1e-5
 ) -> Any:

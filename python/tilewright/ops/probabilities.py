@@ -6,6 +6,7 @@ from typing import Any
 
 import tilewright as tw
 
+from ..interception import operator
 from .rows import ITEM_ELEMENTS, MOST_COLUMNS, as_rows, choose_tile, column_tiles
 from .tensors import INTEGERS, Signature, Tensor, empty
 
@@ -87,6 +88,7 @@ def cross_entropy_gradient(
         dlogits[m, n] = tw.where(target == ignored, 0, gradient)
 
 
+@operator
 def softmax(x: Tensor) -> Tensor:
     """exp(x) / sum(exp(x)) along the last axis."""
     Signature().check("x", x, "... width")
@@ -96,6 +98,7 @@ def softmax(x: Tensor) -> Tensor:
     return y.reshape(x.shape)
 
 
+@operator
 def softmax_backward(dy: Tensor, y: Tensor) -> Tensor:
     """The gradient of `x`, given that of `y = softmax(x)`."""
     signature = Signature()
@@ -114,6 +117,7 @@ def _check_targets(logits: Tensor, targets: Tensor) -> Signature:
     return signature
 
 
+@operator
 def cross_entropy(logits: Tensor, targets: Tensor, *, ignore_index: int = -100, return_lse: bool = False) -> Any:
     """-log(softmax(logits)[target]) for each row, in float32.
 
@@ -124,12 +128,13 @@ def cross_entropy(logits: Tensor, targets: Tensor, *, ignore_index: int = -100, 
     rows = as_rows(logits)
     loss, lse = (empty(rows, rows.shape[:1], "float32") for _ in range(2))
     # Nothing is read twice, so tiles need only be large enough to keep the memory busy.
-    tile = choose_tile(rows.shape[1], ITEM_ELEMENTS if len(rows) >= MANY_ROWS else MOST_COLUMNS // 2)
+    tile = choose_tile(rows.shape[1], ITEM_ELEMENTS if rows.shape[0] >= MANY_ROWS else MOST_COLUMNS // 2)
     cross_entropy_kernel(rows, targets.reshape(-1), ignore_index, loss, lse, *tile)
     loss, lse = loss.reshape(targets.shape), lse.reshape(targets.shape)
     return (loss, lse) if return_lse else loss
 
 
+@operator
 def cross_entropy_backward(
     dloss: Tensor, logits: Tensor, targets: Tensor, lse: Tensor, *, ignore_index: int = -100
 ) -> Tensor:

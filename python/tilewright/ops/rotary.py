@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import tilewright as tw
 
+from ..interception import operator
 from .rows import ITEM_ELEMENTS
 from .tensors import INTEGERS, Signature, Tensor, empty
 
@@ -43,6 +44,7 @@ def rotate(
             y[b, h, t, 2 * PAIRS : DEPTH] = x[b, h, t, 2 * PAIRS : DEPTH]
 
 
+@operator
 def rope(
     x: Tensor,
     cos: Tensor,

@@ -11,7 +11,7 @@ import numpy as np
 from .. import _runtime
 from ..programs import target_on
 
-#: A NumPy array or a PyTorch tensor.
+#: An array of NumPy or CuPy, or a PyTorch tensor.
 Tensor: TypeAlias = Any
 
 FLOATS = ("float16", "bfloat16", "float32")
@@ -22,6 +22,16 @@ def dtype_name(array: Tensor) -> str:
     return str(array.dtype).removeprefix("torch.")
 
 
+def _is_of(array: Tensor, library: str, kind: str) -> bool:
+    return library in sys.modules and isinstance(array, getattr(sys.modules[library], kind))
+
+
+def _device_of(array: Tensor) -> int:
+    if _is_of(array, "cupy", "ndarray"):
+        return int(array.device.id)
+    return int(array.get_device()) if getattr(array, "is_cuda", False) else _runtime.HOST
+
+
 class Machine(NamedTuple):
     is_hopper: bool
     multiprocessors: int
@@ -29,9 +39,9 @@ class Machine(NamedTuple):
 
 def machine_of(array: Tensor) -> Machine:
     """What a call on the array runs on. The simulator takes the tiles of an H100."""
-    if not getattr(array, "is_cuda", False):
-        return Machine(target_on(_runtime.HOST) == "sm_90a", 132)
-    return Machine(target_on(array.get_device()) == "sm_90a", _runtime.multiprocessors_of(array.get_device()))
+    device = _device_of(array)
+    multiprocessors = 132 if device == _runtime.HOST else _runtime.multiprocessors_of(device)
+    return Machine(target_on(device) == "sm_90a", multiprocessors)
 
 
 def is_on_hopper(array: Tensor) -> bool:
@@ -43,6 +53,9 @@ def empty(like: Tensor, shape: Sequence[int] | None = None, dtype: str | None = 
     same_shape = shape is None or tuple(shape) == tuple(like.shape)
     if isinstance(like, np.ndarray):
         return np.empty_like(like, dtype, "K" if same_shape else "C", subok=False, shape=shape)
+    if _is_of(like, "cupy", "ndarray"):
+        with like.device:
+            return sys.modules["cupy"].empty_like(like, dtype, "K" if same_shape else "C", shape=shape)
     torch = sys.modules["torch"]
     element = getattr(torch, dtype) if dtype else like.dtype
     return torch.empty_like(like, dtype=element) if same_shape else like.new_empty(shape, dtype=element)
@@ -66,9 +79,8 @@ class Signature:
         return self._sizes[axis][0]
 
     def check(self, name: str, array: Tensor, axes: str, dtypes: Sequence[str] = FLOATS) -> None:
-        torch = sys.modules.get("torch")
-        if not isinstance(array, np.ndarray) and not (torch and isinstance(array, torch.Tensor)):
-            raise TypeError(f"`{name}` must be a NumPy array or a PyTorch tensor, not {type(array).__name__}")
+        if not (_is_of(array, "torch", "Tensor") or isinstance(array, np.ndarray) or _is_of(array, "cupy", "ndarray")):
+            raise TypeError(f"`{name}` must be a NumPy or CuPy array or a PyTorch tensor, not {type(array).__name__}")
         if dtype_name(array) not in dtypes:
             raise TypeError(f"`{name}` must hold {' or '.join(dtypes)}, not {dtype_name(array)}")
 

@@ -183,7 +183,7 @@ def test_mistakes():
         ops.attention(huge, huge, huge)
     with pytest.raises(TypeError, match="`k` must hold bfloat16, not float16"):
         ops.attention(q, k.astype(np.float16), v)
-    with pytest.raises(TypeError, match="`lengths` must be a NumPy array or a PyTorch tensor, not list"):
+    with pytest.raises(TypeError, match="`lengths` must be a NumPy or CuPy array or a PyTorch tensor, not list"):
         ops.decode(q[:, :, 0], k, v, [5])
     with pytest.raises(ValueError, match="`score` and `score_derivative` go together"):
         ops.attention_backward(dout, q, k, v, dout, lse, score=lambda s, *_: s)

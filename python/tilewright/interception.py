@@ -1,0 +1,60 @@
+"""Hands a call over to PyTorch when PyTorch needs to see it. Only a program that has imported it pays anything."""
+
+from __future__ import annotations
+
+import functools
+import sys
+import weakref
+from collections.abc import Callable
+from typing import Any, ClassVar, ParamSpec, TypeVar
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+
+class Findable:
+    """Dynamo can tell such an object's `id`, but cannot hand over the object."""
+
+    by_id: ClassVar[weakref.WeakValueDictionary[int, Findable]] = weakref.WeakValueDictionary()
+
+    def __new__(cls, *_: Any, **__: Any) -> Any:
+        made = super().__new__(cls)
+        cls.by_id[id(made)] = made
+        return made
+
+
+def is_in_dynamo() -> bool:
+    """True only to `torch.compile`'s front end, which interprets the code that asks."""
+    torch = sys.modules.get("torch")
+    return torch is not None and torch.compiler.is_dynamo_compiling()
+
+
+def is_intercepted() -> bool:
+    """Whether a kernel must be called as a PyTorch operator: a tracer or another dispatch mode is watching."""
+    torch = sys.modules.get("torch")
+    return torch is not None and (torch.compiler.is_dynamo_compiling() or torch._C._len_torch_dispatch_stack() > 0)
+
+
+def requires_grad(value: Any) -> bool:
+    if isinstance(value, tuple | list):
+        return any(map(requires_grad, value))
+    return getattr(value, "requires_grad", False) is True
+
+
+def operator(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """Makes a function that calls kernels and returns new arrays known to `torch.compile` and to autograd."""
+
+    @functools.wraps(function)
+    def intercepted(*args: Any, **kwargs: Any) -> Any:
+        if (torch := sys.modules.get("torch")) is not None:
+            if torch.compiler.is_dynamo_compiling():
+                from .torch.dynamo import call_in_graph
+
+                return call_in_graph(intercepted, args, kwargs)
+            if torch.is_grad_enabled() and requires_grad((*args, *kwargs.values())):
+                from .torch.autograd import call_with_gradients
+
+                return call_with_gradients(function, args, kwargs)
+        return function(*args, **kwargs)
+
+    return intercepted

@@ -1,0 +1,73 @@
+"""A call with holes for its run-time arguments, for frameworks that trace a program before they run it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from .arrays import ArrayAt
+
+if TYPE_CHECKING:
+    from .calls import PreparedCall
+    from .kernels import Kernel
+    from .tuning import TunedKernel
+
+#: No array has this many bytes.
+_SPACING = 1 << 44
+
+
+def stand_in_for(index: int, dtype: str, shape: Sequence[int]) -> ArrayAt:
+    """A dense, aligned array that overlaps none of another index. It has no memory: trace with it, but do not run."""
+    return ArrayAt((index + 1) * _SPACING, dtype, tuple(shape))
+
+
+def _map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
+    if isinstance(value, tuple | list):
+        return getattr(value, "_make", type(value))([_map_leaves(function, each) for each in value])
+    return None if value is None else function(value)
+
+
+@dataclass(frozen=True)
+class _Hole:
+    index: int
+
+
+def _fill(value: Any, values: Sequence[Any]) -> Any:
+    return _map_leaves(lambda each: values[each.index] if type(each) is _Hole else each, value)
+
+
+class Sketch:
+    def __init__(
+        self,
+        kernel: Kernel | TunedKernel,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        convert_constant: Callable[[Any], Any] = lambda value: value,
+    ) -> None:
+        self._kernel = kernel
+        #: What was in the holes, in the order of the kernel's parameters. The sketch itself does not need them.
+        self.values: list[Any] = []
+        plain = getattr(kernel, "kernel", kernel)
+        signature = getattr(plain, "signature", None)
+        bound = signature.bind_partial(*args, **kwargs) if signature else None
+        if bound is None:
+            self._args, self._kwargs = _map_leaves(self._make_hole, args), kwargs
+            return
+        for name, parameter in signature.parameters.items():
+            if name in plain.constants:
+                if name in bound.arguments:
+                    bound.arguments[name] = convert_constant(bound.arguments[name])
+            elif (value := bound.arguments.get(name, parameter.default)) is not parameter.empty:
+                bound.arguments[name] = _map_leaves(self._make_hole, value)
+        self._args, self._kwargs = bound.args, bound.kwargs
+
+    def _make_hole(self, value: Any) -> _Hole:
+        self.values.append(value)
+        return _Hole(len(self.values) - 1)
+
+    def prepare(self, values: Sequence[Any]) -> PreparedCall:
+        """The call with these in the holes."""
+        return self._kernel.prepare(
+            *_fill(self._args, values), **{name: _fill(value, values) for name, value in self._kwargs.items()}
+        )

@@ -1,0 +1,132 @@
+"""A kernel as a PyTorch custom operator, whose schema marks the arguments that the compiler finds written."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import re
+import threading
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Any
+
+import torch
+
+from ..sketches import Sketch, stand_in_for
+
+if TYPE_CHECKING:
+    from ..calls import PreparedCall
+    from ..kernels import Kernel
+    from ..tuning import TunedKernel
+
+_TYPES = {
+    "bool": (bool, torch.SymBool),
+    "SymInt": (int, torch.SymInt),
+    "float": (float, torch.SymFloat),
+}
+#: A symbolic size that has no example is traced as this.
+_ANY_SIZE = 16
+
+_lock = threading.RLock()
+_operators: dict[Hashable, Any] = {}
+#: An operator goes when its library does.
+_libraries: list[Any] = []
+
+
+def _specialize(value: Any) -> Any:
+    """A constant with its symbolic numbers made plain, on which the compiled graph then depends."""
+    if isinstance(value, tuple | list):
+        return getattr(value, "_make", type(value))([_specialize(each) for each in value])
+    if isinstance(value, dict):
+        return {name: _specialize(each) for name, each in value.items()}
+    return next((plain(value) for plain, symbolic in _TYPES.values() if isinstance(value, symbolic)), value)
+
+
+def _example_size(size: Any) -> int:
+    hint = size.node.hint if isinstance(size, torch.SymInt) else size
+    return _ANY_SIZE if hint is None else int(hint)
+
+
+def _example_of(value: Any, index: int) -> Any:
+    if isinstance(value, torch.Tensor):
+        return stand_in_for(index, str(value.dtype).removeprefix("torch."), [*map(_example_size, value.shape)])
+    if isinstance(value, torch.SymInt):
+        return _example_size(value)
+    return next((plain(1) for plain, symbolic in _TYPES.values() if isinstance(value, symbolic)), value)
+
+
+def _schema_of(call: PreparedCall, values: list[Any]) -> str:
+    parameters, used = [], set()
+    for at, (name, value) in enumerate(zip(call.names, values, strict=True)):
+        if isinstance(value, torch.Tensor):
+            kind = f"Tensor(a{at}!)" if at in call.written else "Tensor"
+        elif (kind := next((each for each, types in _TYPES.items() if isinstance(value, types)), "")) == "":
+            raise TypeError(f"argument `{name}`: an operator takes tensors and Python's numbers, not {type(value)}")
+        plain = _identifier(name)
+        parameters.append(f"{kind} {plain}_{at}" if plain in used else f"{kind} {plain}")
+        used.add(plain)
+    return f"({', '.join(parameters)}) -> ()"
+
+
+def _identifier(text: str) -> str:
+    return re.sub(r"\W+|^(?=\d)", "_", text.removesuffix("]"), flags=re.ASCII)
+
+
+def _define(name: str, sketch: Sketch, example: PreparedCall) -> Any:
+    namespace, _, local_name = name.partition("::")
+    declared = set(example.written)
+
+    def run(*values: Any) -> None:
+        call = sketch.prepare(values)
+        if not declared.issuperset(call.written):
+            surprise = call.names[min(set(call.written) - declared)]
+            raise RuntimeError(f"the kernel now writes to `{surprise}`, which it did not when {name} was made of it")
+        call.run()
+
+    library = torch.library.Library(namespace, "FRAGMENT")
+    library.define(local_name + _schema_of(example, sketch.values), tags=[torch.Tag.pt2_compliant_tag])
+    library.impl(local_name, run, "CompositeExplicitAutograd")
+    torch.library.register_fake(name, lambda *_: None, lib=library)
+    _libraries.append(library)
+    sketch.values = []
+    return getattr(getattr(torch.ops, namespace), local_name).default
+
+
+def _sketch(kernel: Kernel | TunedKernel, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Sketch, PreparedCall]:
+    """Tracing needs only dtypes and ranks, so fake tensors serve."""
+    sketch = Sketch(kernel, args, kwargs, _specialize)
+    return sketch, sketch.prepare([_example_of(value, at) for at, value in enumerate(sketch.values)])
+
+
+def custom_op(name: str, kernel: Kernel | TunedKernel, /, *args: Any, **kwargs: Any) -> Callable[..., None]:
+    """Registers the kernel as the operator `name`, which has the form "library::operator".
+
+    The rest is an example call, of which the constants are built in. The operator takes the other arguments in order,
+    with tuples flattened and `None` left out.
+    """
+    if not re.fullmatch(r"[A-Za-z_]\w*::[A-Za-z_]\w*", name, re.ASCII):
+        raise ValueError(f'the name of an operator has the form "library::operator", not {name!r}')
+    return _define(name, *_sketch(kernel, args, kwargs))  # type: ignore[no-any-return]
+
+
+def launch(kernel: Kernel | TunedKernel, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    """Calls the kernel through an operator, which is made at the first call with these constants."""
+    if torch.compiler.is_dynamo_compiling():
+        from .dynamo import call_in_graph
+
+        call_in_graph(kernel, args, kwargs)
+        return
+
+    if not any(isinstance(each, torch.Tensor) for each in Sketch(kernel, args, kwargs).values):
+        kernel.prepare(*args, **kwargs).run()
+        return
+    sketch, example = _sketch(kernel, args, kwargs)
+    values, key = sketch.values, (kernel, example.key, example.ir)
+    with _lock:
+        if key not in _operators:
+            # In another process, a saved graph finds the same code under this name, or nothing.
+            digest = hashlib.sha256(example.ir.encode()).hexdigest()[:12]
+            stem = f"{_identifier(getattr(kernel, '__name__', 'kernel'))}_{digest}"
+            names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
+            name = next(each for each in names if not hasattr(torch.ops.tilewright, each))
+            _operators[key] = _define(f"tilewright::{name}", sketch, example)
+    _operators[key](*values)

@@ -1,0 +1,211 @@
+"""From candidates to a winner: compile, prune, check and time."""
+
+from __future__ import annotations
+
+import contextvars
+import os
+import statistics
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..arrays import ArrayAt
+from ..calls import PreparedCall
+from ..dtypes import BY_NAME
+from ..errors import CompileError, InternalError, TuningError
+from ..programs import CompiledKernel
+from ..reports import tabulate, with_unit
+from ..streams import Stream
+from ..timing import rounds_within, time_in_turn
+from .candidates import Candidate
+from .comparison import default_tolerance, relative_difference
+from .copies import Copies
+from .progress import Progress
+
+_FIRST_HEAT_ROUNDS = 5
+#: The final is among the fastest few of the first heat, if they are within this factor of the fastest.
+_FINALISTS, _FINALISTS_MARGIN = 6, 1.15
+
+
+@dataclass
+class Entry:
+    """How one candidate fared."""
+
+    candidate: Candidate = field(repr=False)
+    compiled: CompiledKernel | None = None
+    #: Why it was not timed.
+    dropped: str | None = None
+    #: The median of its last heat.
+    seconds: float | None = None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.candidate.settings
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """It prints as a table."""
+
+    #: The winner, and then the others from fast to slow.
+    entries: list[Entry]
+
+    @property
+    def best(self) -> dict[str, Any]:
+        return self.entries[0].settings
+
+    def __repr__(self) -> str:
+        def row(entry: Entry) -> tuple[str, ...]:
+            taken = entry.compiled and entry.compiled.resources
+            figures = map(str, (taken.registers, taken.spilled_bytes, taken.shared_bytes)) if taken else [""] * 3
+            reason = (entry.dropped or "").partition("\n")[0]
+            return entry.candidate.label, with_unit(entry.seconds, "s"), *figures, reason
+
+        header = "candidate", "time", "registers", "spilled", "shared", "dropped"
+        return tabulate(header, [row(entry) for entry in self.entries])
+
+
+def _replace(value: Any, replacements: Mapping[int, ArrayAt]) -> Any:
+    """Replaces objects by their identity. A container that holds none of them stays the same object."""
+    if isinstance(value, tuple | list):
+        parts = [_replace(each, replacements) for each in value]
+        if any(new is not old for new, old in zip(parts, value, strict=True)):
+            return getattr(value, "_make", type(value))(parts)
+    return replacements.get(id(value), value)
+
+
+class Contest:
+    """The candidates for one call. Each stage drops some, and the caller's arrays are only ever read."""
+
+    def __init__(
+        self, candidates: Sequence[Candidate], args: tuple[Any, ...], kwargs: dict[str, Any], progress: Progress
+    ) -> None:
+        self._entries = [Entry(each) for each in candidates]
+        self._args, self._kwargs = args, kwargs
+        self._progress = progress
+
+    @property
+    def _remaining(self) -> list[Entry]:
+        return [each for each in self._entries if each.dropped is None]
+
+    def report(self) -> Report:
+        return Report(sorted(self._entries, key=lambda each: each.dropped is not None))
+
+    def compile(self, target: str | None) -> None:
+        """Drops what the compiler refuses."""
+
+        def attempt(entry: Entry) -> None:
+            try:
+                entry.compiled = entry.candidate.prepare(self._args, self._kwargs).compile(target)
+            except CompileError as error:
+                entry.dropped = str(error)
+            except InternalError as error:
+                entry.dropped = str(error)
+                warnings.warn(f"left out the candidate {entry.candidate.label}: {error}", RuntimeWarning, stacklevel=1)
+
+        self._progress.show("compiling", 0, len(self._entries))
+        pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+        try:
+            jobs = [pool.submit(contextvars.copy_context().run, attempt, each) for each in self._entries]
+            for done, job in enumerate(as_completed(jobs), 1):
+                job.result()
+                self._progress.show("compiling", done, len(jobs))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        if not self._remaining:
+            raise refusal_of_all({each.candidate.label: str(each.dropped) for each in self._entries})
+
+    def prune(self, max_spill: int) -> None:
+        """Drops those that spill, unless all do, and those that compile to the same as an earlier one."""
+        compiled = [(each, each.compiled) for each in self._remaining if each.compiled]
+        limit = max(max_spill, min(kernel.resources.spilled_bytes for _, kernel in compiled))
+        seen: dict[bytes, Entry] = {}
+        for entry, kernel in compiled:
+            if (spilled := kernel.resources.spilled_bytes) > limit:
+                entry.dropped = f"spills {spilled} bytes"
+            elif (twin := seen.setdefault(kernel._executable.serialize(), entry)) is not entry:
+                entry.dropped = f"the same code as {twin.candidate.label}"
+
+    def run(self, stream: Stream, tolerance: float | None, seconds: float) -> None:
+        """Checks the rest against each other and, on a GPU, puts them in order of speed."""
+        calls = [each.candidate.prepare(self._args, self._kwargs) for each in self._remaining]
+        written = {at for call in calls for at in call.written}
+        try:
+            reference, trial = (Copies(calls[0].arguments, written, stream) for _ in range(2))
+        except RuntimeError as error:
+            raise TuningError(f"tuning needs room for two copies of the arrays that are written: {error}") from None
+        self._check(calls[0], written, reference, trial, stream, tolerance)
+        if stream.model is not None:
+            self._race(calls[0], trial, stream, seconds)
+
+    def _on(self, copies: Copies, entry: Entry, original: PreparedCall) -> Callable[[], None]:
+        replacements = {id(original.values[at]): array for at, array in copies.arrays.items()}
+        kwargs = {name: _replace(value, replacements) for name, value in self._kwargs.items()}
+        return entry.candidate.prepare(_replace(self._args, replacements), kwargs).run
+
+    def _check(
+        self,
+        original: PreparedCall,
+        written: set[int],
+        reference: Copies,
+        trial: Copies,
+        stream: Stream,
+        tolerance: float | None,
+    ) -> None:
+        first: Entry | None = None
+        dtypes = {at: BY_NAME[each.dtype] for at, each in enumerate(original.arguments) if isinstance(each, ArrayAt)}
+        entries = self._remaining
+        for done, entry in enumerate(entries):
+            self._progress.show("checking", done, len(entries))
+            copies = trial if first else reference
+            copies.reset()
+            try:
+                self._on(copies, entry, original)()
+            except ValueError as error:
+                # An assertion about the shapes has failed, and nothing was launched.
+                entry.dropped = str(error)
+                continue
+            first = first or entry
+            for at in sorted(written & trial.arrays.keys()) if entry is not first else ():
+                found = relative_difference(original.arguments[at], reference.arrays[at], trial.arrays[at], stream)
+                allowed = default_tolerance(dtypes[at], dtypes.values()) if tolerance is None else tolerance
+                if found > allowed:
+                    raise TuningError(
+                        f"two candidates write different values to `{original.names[at]}`:\n"
+                        f"  {first.candidate.label}\n  {entry.candidate.label}\n"
+                        f"They differ by {found:.3g} of the largest value, and the `tolerance` is {allowed:.3g}"
+                    )
+        if first is None:
+            raise ValueError(entries[0].dropped)
+
+    def _race(self, original: PreparedCall, trial: Copies, stream: Stream, seconds: float) -> None:
+        runs = {at: self._on(trial, each, original) for at, each in enumerate(self._entries) if each.dropped is None}
+
+        def heat(rounds: int) -> list[int]:
+            medians = {}
+            for at, samples in time_in_turn(runs, stream, rounds, reset=trial.reset).items():
+                self._entries[at].seconds = medians[at] = statistics.median(samples)
+            ranking = sorted(medians, key=medians.__getitem__)
+            for at in ranking:
+                if medians[at] > _FINALISTS_MARGIN * medians[ranking[0]] or ranking.index(at) >= _FINALISTS:
+                    del runs[at]
+            return ranking
+
+        self._progress.show("timing", 0, 2)
+        ranking = heat(_FIRST_HEAT_ROUNDS)
+        if len(runs) > 1:
+            self._progress.show("timing", 1, 2)
+            final = heat(rounds_within(seconds, runs, stream))
+            ranking[: len(final)] = final
+        self._entries = [self._entries[at] for at in ranking] + [each for each in self._entries if each.dropped]
+
+
+def refusal_of_all(reasons: Mapping[str, str]) -> CompileError:
+    """A mistake that all candidates share is told once."""
+    labels = {reason: label for label, reason in reversed(list(reasons.items()))}
+    if len(labels) == 1:
+        return CompileError(*labels)
+    listed = "".join(f"\n\nWith {label}:\n{reason}" for reason, label in reversed(labels.items()))
+    return CompileError(f"no candidate compiles.{listed}")

@@ -1,0 +1,141 @@
+"""Tuning results: in this process, in the cache, and in files that users pin. docs/tuning.md has the format."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import hashlib
+import json
+import os
+import uuid
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import _runtime
+
+_FORMAT, _VERSION = "tilewright tuning", 1
+
+
+@dataclass(frozen=True, order=True)
+class Problem:
+    """What a result is for."""
+
+    kernel: str
+    gpu: str
+    arguments: str
+
+    def __str__(self) -> str:
+        return f"{self.kernel}({self.arguments}) on {self.gpu}"
+
+
+@dataclass(frozen=True)
+class Result:
+    #: The winner's label.
+    best: str
+    #: A digest of the winner's code and of all the labels. A cached result holds for as long as this does.
+    fingerprint: str
+
+
+class _Pins:
+    def __init__(self) -> None:
+        self.results: dict[Problem, Result] = {}
+        self.strict = False
+        #: Counts the changes, so that tuned kernels know when to forget their choices.
+        self.generation = 0
+
+
+PINS = _Pins()
+#: All that this process has tuned or looked up.
+USED: dict[Problem, Result] = {}
+_troubled_directories: set[Path] = set()
+
+
+def digest(*parts: str) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+
+
+def _write(path: Path, results: Iterable[tuple[Problem, Result]]) -> None:
+    """Readers see the old file or the new one, never a part."""
+    listed = [dataclasses.asdict(problem) | dataclasses.asdict(result) for problem, result in results]
+    draft = path.with_name(f"{path.name}.{uuid.uuid4().hex}.part")
+    try:
+        draft.write_text(json.dumps({"format": _FORMAT, "version": _VERSION, "results": listed}, indent=2) + "\n")
+        draft.replace(path)
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def _read(path: Path) -> dict[Problem, Result]:
+    try:
+        content = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+    if not isinstance(content, dict) or content.get("format") != _FORMAT:
+        raise ValueError(f"{path} is not a file of tuning results")
+    if (version := content.get("version")) != _VERSION:
+        raise ValueError(f"{path} has version {version}, and this Tilewright reads version {_VERSION}")
+
+    def text(entry: object, name: str) -> str:
+        if not isinstance(entry, dict) or not isinstance(value := entry.get(name), str):
+            raise ValueError(f"{path} is damaged: a result has no `{name}`")
+        return value
+
+    if not isinstance(entries := content.get("results"), list):
+        raise ValueError(f"{path} is damaged: it has no list of results")
+    return {
+        Problem(text(each, "kernel"), text(each, "gpu"), text(each, "arguments")): Result(
+            text(each, "best"), text(each, "fingerprint")
+        )
+        for each in entries
+    }
+
+
+def _cache_file(problem: Problem) -> Path | None:
+    directory = os.fsdecode(_runtime.cache_directory())
+    return Path(directory, "tuning", digest(*dataclasses.astuple(problem)) + ".json") if directory else None
+
+
+def load(problem: Problem) -> Result | None:
+    """A file that is missing, damaged or of another version is no result."""
+    try:
+        return _read(path).get(problem) if (path := _cache_file(problem)) else None
+    except (OSError, ValueError):
+        return None
+
+
+def store(problem: Problem, result: Result) -> None:
+    USED[problem] = result
+    if (path := _cache_file(problem)) is None:
+        return
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _write(path, [(problem, result)])
+    except OSError as error:
+        if path.parent not in _troubled_directories:
+            _troubled_directories.add(path.parent)
+            warnings.warn(f"tuning results are not kept on disk: {error}", RuntimeWarning, stacklevel=1)
+
+
+def export(path: str | os.PathLike[str]) -> None:
+    """Writes the results that this process has used, and those that are pinned, to a file for `pin`."""
+    _write(Path(path), sorted((PINS.results | USED).items(), key=lambda item: item[0]))
+
+
+def pin(path: str | os.PathLike[str], *, strict: bool = False) -> None:
+    """Makes the file's results hold from now on, whatever changes in the kernels or the compiler.
+
+    With `strict`, a call on a GPU that no pinned result covers is an error, and nothing is tuned.
+    """
+    PINS.results.update(_read(Path(path)))
+    PINS.strict = strict
+    PINS.generation += 1
+
+
+def unpin() -> None:
+    """Undoes every `pin`."""
+    PINS.results.clear()
+    PINS.strict = False
+    PINS.generation += 1

@@ -1,0 +1,301 @@
+"""`@tw.autotune`, and the kernel that it makes."""
+
+from __future__ import annotations
+
+import functools
+import os
+import threading
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .. import streams
+from ..arrays import ArrayAt
+from ..calls import PreparedCall
+from ..errors import CompileError, TuningError
+from ..interception import Findable, is_in_dynamo, is_intercepted
+from ..kernels import Kernel
+from ..programs import CompiledKernel, target_on
+from . import records
+from .candidates import Candidate, Settings, make_candidates
+from .contest import Contest, Report, refusal_of_all
+from .descriptions import describe, describe_array
+from .progress import Progress
+from .records import PINS, USED, Problem, Result
+
+_MOST_SHORTCUTS = 4096
+
+#: Two contests at once would spoil each other's times.
+_tuning = threading.RLock()
+os.register_at_fork(after_in_child=_tuning._at_fork_reinit)  # type: ignore[attr-defined]
+
+
+def next_power_of_two(extent: int) -> int:
+    return extent and 1 << (extent - 1).bit_length()
+
+
+@dataclass(frozen=True)
+class _Rules:
+    """The arguments of `autotune`."""
+
+    candidates: Sequence[Settings] | Callable[..., Iterable[Settings]]
+    bucket: Callable[[int], Hashable]
+    key: Callable[..., Hashable] | None
+    tolerance: float | None
+    max_spill: int
+    seconds: float
+    progress: bool | None
+
+
+def _outline(value: Any) -> object:
+    """What is quickest to read of an argument, and most likely to tell two problems apart."""
+    if isinstance(value, tuple | list):
+        return tuple(map(_outline, value))
+    return getattr(value, "shape", None), getattr(value, "dtype", None)
+
+
+class TunedKernel(Findable):
+    """Call it as the kernel itself, but leave out the constants that the candidates set."""
+
+    def __init__(self, kernel: Kernel, rules: _Rules, options: Mapping[str, bool | int | str]) -> None:
+        functools.update_wrapper(self, kernel, updated=())
+        self.kernel = kernel
+        self._name = getattr(kernel, "__name__", "kernel")
+        self._rules = rules
+        self._options = options
+        self._derived: dict[str, TunedKernel] = {}
+        self._forget()
+        if not callable(rules.candidates):
+            make_candidates(kernel, rules.candidates, ())
+
+    def __repr__(self) -> str:
+        return f"<tuned kernel {self._name}>"
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> None:
+        if is_intercepted():
+            from ..torch.operators import launch
+
+            return launch(self, args, kwargs)
+        self.prepare(*args, **kwargs).run()
+
+    def prepare(self, /, *args: Any, **kwargs: Any) -> PreparedCall:
+        """The call with the best candidate's settings. This tunes, if the problem is new."""
+        if self._generation != PINS.generation:
+            self._forget()
+        key = self._rules.key
+        outline = (*map(_outline, args), *map(_outline, kwargs.values()), *kwargs, key and key(*args, **kwargs))
+        # An outline only suggests a winner. Preparing its call, which is needed anyway, gives the exact key.
+        for candidate, keys in self._shortcuts.get(outline, {}).items():
+            try:
+                call = candidate.prepare(args, kwargs)
+            except CompileError:
+                continue
+            if (call.key, call.device) in keys:
+                return call
+
+        candidate, lasting = self._choose(args, kwargs)
+        call = candidate.prepare(args, kwargs)
+        if lasting:
+            if len(self._shortcuts) >= _MOST_SHORTCUTS:
+                self._shortcuts = {}
+            # Other threads may be reading the old table.
+            known = self._shortcuts.get(outline, {})
+            self._shortcuts[outline] = {**known, candidate: {*known.get(candidate, ()), (call.key, call.device)}}
+        return call
+
+    def options(self, **options: bool | int | str) -> TunedKernel:
+        """The same, with options that no candidate can override."""
+        if is_in_dynamo():
+            from ..torch.dynamo import WithOptions
+
+            return WithOptions(self, options)  # type: ignore[return-value]
+        spelling = repr(sorted(options.items()))
+        if spelling not in self._derived:
+            kernel = self.kernel.options(**options)
+            self._derived[spelling] = TunedKernel(kernel, self._rules, {**self._options, **options})
+        return self._derived[spelling]
+
+    def trace(self, /, *args: Any, **kwargs: Any) -> str:
+        """The `tile` dialect text of the candidate that a call would run."""
+        return self.prepare(*args, **kwargs).ir
+
+    def compile(self, /, *args: Any, target: str | None = None, **kwargs: Any) -> CompiledKernel:
+        """The candidate that a call would run or, for a `target` or host arrays, the first that compiles."""
+        candidates = self._candidates(args, kwargs)
+        if target is None and self._stream_of(_first_that_fits(candidates, args, kwargs)[1]).model:
+            return self.prepare(*args, **kwargs).compile()
+        return _first_that_fits(candidates, args, kwargs, lambda call: call.compile(target))[1].compile(target)
+
+    def precompile(self, /, *args: Any, target: str | None = None, **kwargs: Any) -> Report:
+        """Compiles and prunes the candidates, which fills the cache. It runs nothing, and needs no GPU."""
+        with Progress(f"compiling {self._name}", self._rules.progress) as progress:
+            contest = Contest(self._candidates(args, kwargs), args, kwargs, progress)
+            contest.compile(target)
+        contest.prune(self._rules.max_spill)
+        return contest.report()
+
+    def tune(self, /, *args: Any, **kwargs: Any) -> Report:
+        """Tunes now, whatever is known already, and writes no argument. On host arrays it checks, but times nothing."""
+        candidates = self._candidates(args, kwargs)
+        _, call = _first_that_fits(candidates, args, kwargs)
+        stream = self._stream_of(call)
+        with _tuning:
+            report = self._hold_contest(candidates, args, kwargs, call, stream)
+            self._forget()
+        return report
+
+    def _forget(self) -> None:
+        self._generation = PINS.generation
+        self._winners: dict[tuple[Problem, Hashable], Candidate] = {}
+        #: By the arguments' outline: the winners, and the keys and devices of the calls that each has won.
+        self._shortcuts: dict[object, dict[Candidate, set[tuple[Hashable, int]]]] = {}
+
+    @staticmethod
+    def _stream_of(call: PreparedCall) -> streams.Stream:
+        return streams.stream_on(call.device, call.stream)
+
+    def _candidates(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Candidate]:
+        listed = self._rules.candidates
+        fixed = {*self._given_constants(args, kwargs), *self._options}
+        return make_candidates(self.kernel, listed(*args, **kwargs) if callable(listed) else listed, fixed)
+
+    def _given_constants(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+        if not self.kernel.constants:
+            return {}
+        given = self.kernel.signature.bind_partial(*args, **kwargs).arguments
+        return {name: value for name, value in given.items() if name in self.kernel.constants}
+
+    def _problem(self, args: tuple[Any, ...], kwargs: dict[str, Any], call: PreparedCall, gpu: str) -> Problem:
+        key = self._rules.key
+        bucket = (lambda _: "?") if key else self._rules.bucket
+        arrays = (each for each in zip(call.names, call.arguments, strict=True) if isinstance(each[1], ArrayAt))
+        named = {
+            **self._given_constants(args, kwargs),
+            **self._options,
+            **({"key": key(*args, **kwargs)} if key else {}),
+        }
+        parts = [f"{name}: {describe_array(array, bucket)}" for name, array in arrays]
+        parts += [f"{name}={describe(named[name])}" for name in sorted(named)]
+        function = getattr(self.kernel, "__wrapped__", None)
+        return Problem(describe(function) if function else records.digest(call.ir), gpu, ", ".join(parts))
+
+    def _choose(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Candidate, bool]:
+        """The candidate, and whether it holds for later calls too. On the host, a simulation may begin or end."""
+        candidates = self._candidates(args, kwargs)
+        _, call = _first_that_fits(candidates, args, kwargs)
+        stream = self._stream_of(call)
+        if stream.model is None:
+            target = target_on(call.device)
+            return _first_that_fits(candidates, args, kwargs, lambda each: target and each.compile(target))[0], False
+
+        problem = self._problem(args, kwargs, call, stream.model)
+        if (winner := self._winners.get((problem, call.key))) is None:
+            with _tuning:
+                winner = self._winners.get((problem, call.key)) or _recall(problem, candidates, args, kwargs)
+                if winner is None:
+                    winner = self._hold_contest(candidates, args, kwargs, call, stream).entries[0].candidate
+                self._winners[problem, call.key] = winner
+        return winner, True
+
+    def _hold_contest(
+        self,
+        candidates: Sequence[Candidate],
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        call: PreparedCall,
+        stream: streams.Stream,
+    ) -> Report:
+        if call.is_capturing():
+            raise TuningError(
+                f"`{self._name}` is not tuned for these arguments, and cannot be timed while a graph is captured; "
+                "call it once before the capture, or pin its results"
+            )
+        with Progress(f"tuning {self._name}", self._rules.progress) as progress:
+            contest = Contest(candidates, args, kwargs, progress)
+            contest.compile(target_on(call.device) if stream.model is None else None)
+            contest.prune(self._rules.max_spill)
+            with stream:
+                contest.run(stream, self._rules.tolerance, self._rules.seconds)
+        report = contest.report()
+        winner = report.entries[0]
+        if stream.model is not None and winner.compiled:
+            result = Result(winner.candidate.label, _fingerprint(winner.compiled, candidates))
+            records.store(self._problem(args, kwargs, call, stream.model), result)
+        return report
+
+
+def _first_that_fits(
+    candidates: Sequence[Candidate],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    attempt: Callable[[PreparedCall], object] = lambda _: None,
+) -> tuple[Candidate, PreparedCall]:
+    reasons = {}
+    for candidate in candidates:
+        try:
+            attempt(call := candidate.prepare(args, kwargs))
+            return candidate, call
+        except CompileError as error:
+            reasons[candidate.label] = str(error)
+    raise refusal_of_all(reasons)
+
+
+def _fingerprint(winner: CompiledKernel, candidates: Sequence[Candidate]) -> str:
+    return records.digest(winner.asm, *sorted(each.label for each in candidates))
+
+
+def _recall(
+    problem: Problem, candidates: Sequence[Candidate], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Candidate | None:
+    """The winner, if that is known without timing anything."""
+    by_label = {each.label: each for each in reversed(candidates)}
+    if pinned := PINS.results.get(problem):
+        if pinned.best not in by_label:
+            raise TuningError(f"{problem} is pinned to {pinned.best}, which is not among its candidates")
+        USED[problem] = pinned
+        return by_label[pinned.best]
+    if len(candidates) == 1:
+        return candidates[0]
+    if PINS.strict:
+        raise TuningError(f"no result is pinned for {problem}")
+
+    for result in (USED.get(problem), records.load(problem)):
+        if result is None or result.best not in by_label:
+            continue
+        try:
+            compiled = by_label[result.best].prepare(args, kwargs).compile()
+        except CompileError:
+            continue
+        if _fingerprint(compiled, candidates) == result.fingerprint:
+            USED[problem] = result
+            return by_label[result.best]
+    return None
+
+
+def autotune(
+    candidates: Iterable[Settings] | Callable[..., Iterable[Settings]],
+    *,
+    bucket: Callable[[int], Hashable] | None = next_power_of_two,
+    key: Callable[..., Hashable] | None = None,
+    tolerance: float | None = None,
+    max_spill: int = 64,
+    seconds: float = 0.25,
+    progress: bool | None = None,
+) -> Callable[[Kernel], TunedKernel]:
+    """Makes a kernel take the fastest of `candidates` for each problem. Put it above `@tw.kernel`.
+
+    A candidate is a dict of constants and options; `candidates` is a list of them, or a function of a call's arguments
+    that returns one. Extents that `bucket` maps to one value share a result. With `key`, a function of the arguments,
+    its value takes the place of the extents.
+    """
+    if isinstance(candidates, Kernel | Mapping):
+        raise TypeError("@tw.autotune takes a list of candidates, such as tw.combinations(BM=[64, 128])")
+    listed = candidates if callable(candidates) else list(candidates)
+    rules = _Rules(listed, bucket or int, key, tolerance, max_spill, seconds, progress)
+
+    def decorate(kernel: Kernel) -> TunedKernel:
+        if not isinstance(kernel, Kernel):
+            raise TypeError(f"@tw.autotune goes above @tw.kernel, but it was given {kernel!r}")
+        return TunedKernel(kernel, rules, {})
+
+    return decorate
