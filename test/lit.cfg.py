@@ -7,7 +7,7 @@ import lit.formats
 config.name = "Tilewright"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir"]
-config.excludes = ["Inputs", "python", "unit"]
+config.excludes = ["Frozen", "Inputs", "python", "unit"]
 config.test_source_root = os.path.dirname(__file__)
 config.environment["PATH"] = os.pathsep.join(
     [os.path.join(config.tile_build_dir, "bin"), config.llvm_tools_dir, os.environ["PATH"]]
