@@ -7,7 +7,7 @@ from typing import Any
 import tilewright as tw
 
 from ..interception import operator
-from .rows import MOST_COLUMNS, as_rows, choose_tile, column_tiles
+from .rows import MOST_COLUMNS, as_rows, choose_tile_to_reuse, column_tiles
 from .tensors import Signature, Tensor, empty
 
 
@@ -64,7 +64,7 @@ def _norm(x: Tensor, weight: Tensor, bias: Tensor | None, residual: Tensor | Non
     rows, residuals = as_rows(x), as_rows(residual)
     y, summed = empty(rows), None if residual is None else empty(residuals)
     # A bias or a residual takes registers too.
-    tile = choose_tile(x.shape[-1], MOST_COLUMNS if bias is None and residual is None else MOST_COLUMNS // 2)
+    tile = choose_tile_to_reuse(rows, MOST_COLUMNS if bias is None and residual is None else MOST_COLUMNS // 2)
     normalize(rows, residuals, weight, bias, float(eps), y, summed, center, *tile)
     return y.reshape(x.shape) if summed is None else (y.reshape(x.shape), summed.reshape(x.shape))
 

@@ -7,7 +7,7 @@ from typing import Any
 import tilewright as tw
 
 from ..interception import operator
-from .rows import ITEM_ELEMENTS, MOST_COLUMNS, as_rows, choose_tile, column_tiles
+from .rows import ITEM_ELEMENTS, MOST_COLUMNS, as_rows, choose_tile, choose_tile_to_reuse, column_tiles
 from .tensors import INTEGERS, Signature, Tensor, empty
 
 #: Enough for eight blocks on each multiprocessor.
@@ -94,7 +94,7 @@ def softmax(x: Tensor) -> Tensor:
     Signature().check("x", x, "... width")
     rows = as_rows(x)
     y = empty(rows)
-    softmax_kernel(rows, y, *choose_tile(x.shape[-1]))
+    softmax_kernel(rows, y, *choose_tile_to_reuse(rows))
     return y.reshape(x.shape)
 
 
@@ -106,7 +106,7 @@ def softmax_backward(dy: Tensor, y: Tensor) -> Tensor:
     signature.check("dy", dy, "... width")
     rows = as_rows(y)
     dx = empty(rows)
-    softmax_gradient(as_rows(dy), rows, dx, *choose_tile(y.shape[-1], MOST_COLUMNS // 2))
+    softmax_gradient(as_rows(dy), rows, dx, *choose_tile_to_reuse(rows, MOST_COLUMNS // 2))
     return dx.reshape(y.shape)
 
 

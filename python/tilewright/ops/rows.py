@@ -1,8 +1,8 @@
 """How the operators that work along the last axis cut their rows into tiles.
 
-Their kernels make several passes over `column_tiles`. A row that fits a block's registers is a single tile: the passes
-are then straight-line code, and the compiler loads the row once. A longer row is loaded in each pass, and the last pass
-goes backwards, starting with what is most likely to be in the caches still.
+Their kernels make several passes over `column_tiles`. A row that fits the registers of a block, or of a cluster, is a
+single tile: the passes are then straight-line code, and the compiler loads the row once. A longer row is loaded in each
+pass, and the last pass goes backwards, starting with what is most likely to be in the caches still.
 """
 
 from __future__ import annotations
@@ -12,7 +12,8 @@ from typing import Any
 
 import tilewright as tw
 
-from .tensors import Tensor
+from ..limits import TILE_ELEMENTS
+from .tensors import Tensor, is_on_hopper
 
 #: Short rows share an item until it has this many elements.
 ITEM_ELEMENTS = 4096
@@ -36,6 +37,13 @@ def choose_tile(width: int, most_columns: int = MOST_COLUMNS) -> tuple[int, int,
     step = 1 << max(3, (share - 1).bit_length() - 4)
     columns = step * math.ceil(share / step)
     return max(1, ITEM_ELEMENTS >> (columns - 1).bit_length()), columns, tiles == 1
+
+
+def choose_tile_to_reuse(rows: Tensor, most_columns: int = MOST_COLUMNS) -> tuple[int, int, bool]:
+    """`choose_tile` for a kernel that reads its rows more than once. It is then worth a cluster to hold one whole."""
+    width = rows.shape[1]
+    fits_cluster = MOST_COLUMNS < width <= TILE_ELEMENTS and is_on_hopper(rows)
+    return choose_tile(width, TILE_ELEMENTS if fits_cluster else most_columns)
 
 
 def column_tiles(width: tw.Tile, size: int, whole: bool) -> Any:

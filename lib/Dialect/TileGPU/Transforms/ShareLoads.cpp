@@ -219,7 +219,7 @@ struct ShareLoads : tile::gpu::impl::ShareLoadsBase<ShareLoads> {
     const Target *target = resolveTarget(getOperation(), targetName);
     if (!target || failed(checkStage(getOperation(), Stage::InRoles)))
       return signalPassFailure();
-    if (cluster <= 1 || target->maxBlocksPerCluster == 1)
+    if (cluster == 1 || target->maxBlocksPerCluster == 1)
       return;
     for (GridOp grid : getOperation().getOps<GridOp>())
       shareLoads(grid, std::min<int64_t>(cluster, target->maxBlocksPerCluster));

@@ -1,0 +1,54 @@
+// RUN: tile-opt %s --tile-specialize-warps --tile-share-loads=cluster=2 --verify-diagnostics | FileCheck %s
+// RUN: tile-opt %s --tile-specialize-warps --tile-share-loads='cluster=2 target=sm_80' | FileCheck %s --check-prefix=NONE
+
+// NONE-NOT: tile_gpu.{{cluster|multicast}}
+
+!matrix = !tile.array<?x?xf16, contiguous = 1, aligned, whole>
+!result = !tile.array<?x?xf32, contiguous = 1, aligned, whole>
+
+func.func @kernel(%a: !matrix, %b: !matrix, %c: !result, %m: i64, %n: i64, %depth: i64) attributes {tile.narrow, tile.disjoint} {
+  %c0 = arith.constant 0 : i64
+  %c64 = arith.constant 64 : i64
+  %zero = arith.constant dense<0.0> : tensor<64x128xf32>
+
+  // The right factor is the larger, so a cluster lies along the rows.
+  // CHECK: %[[SIZE:.*]] = arith.select %{{.*}}, %c2_i64{{.*}}, %c1_i64
+  // CHECK: tile.grid (%{{.*}}, %{{.*}}, %{{.*}}) in (%{{.*}}, %arg4, %[[SIZE]]) attributes {tile_gpu.cluster = 2
+  // CHECK: tile.load %arg0{{.*}} {tile_gpu.bulk}
+  // CHECK: tile.load %arg1{{.*}} {tile_gpu.bulk, tile_gpu.multicast}
+  // CHECK: tile.role "consumer"
+  // CHECK: %[[NEEDED:.*]] = arith.cmpi sle
+  // CHECK: scf.if %[[NEEDED]] {
+  // CHECK-NEXT: tile.store
+  tile.grid (%i, %j) in (%m, %n) {
+    tile.roles {
+      tile.role "main" warps 4 {
+        %sum = scf.for %k = %c0 to %depth step %c64 iter_args(%partial = %zero) -> tensor<64x128xf32> : i64 {
+          %x = tile.load %a[span(%i, 64, %m), span(%k, 64, %depth)] {tile_gpu.bulk} : !matrix -> tensor<64x64xf16>
+          %y = tile.load %b[span(%k, 64, %depth), span(%j, 128, %n)] {tile_gpu.bulk} : !matrix -> tensor<64x128xf16>
+          %next = tile.matmul %x, %y, %partial : tensor<64x64xf16>, tensor<64x128xf16> -> tensor<64x128xf32>
+          scf.yield %next : tensor<64x128xf32>
+        }
+        tile.store %sum, %c[span(%i, 64, %m), span(%j, 128, %n)] : tensor<64x128xf32> -> !result
+      }
+    }
+  }
+
+  // CHECK: tile.grid (%{{[a-z0-9]*}}) in (%arg3) {
+  // CHECK-NOT: multicast
+  // expected-remark @below {{these items form no clusters}}
+  tile.grid (%i) in (%m) {
+    tile.roles {
+      tile.role "main" warps 4 {
+        %sum = scf.for %k = %c0 to %i step %c64 iter_args(%partial = %zero) -> tensor<64x128xf32> : i64 {
+          %x = tile.load %a[span(%i, 64, %m), span(%k, 64, %depth)] {tile_gpu.bulk} : !matrix -> tensor<64x64xf16>
+          %y = tile.load %b[span(%k, 64, %depth), span(%c0, 128, %n)] {tile_gpu.bulk} : !matrix -> tensor<64x128xf16>
+          %next = tile.matmul %x, %y, %partial : tensor<64x64xf16>, tensor<64x128xf16> -> tensor<64x128xf32>
+          scf.yield %next : tensor<64x128xf32>
+        }
+        tile.store %sum, %c[span(%i, 64, %m), span(%c0, 128, %n)] : tensor<64x128xf32> -> !result
+      }
+    }
+  }
+  return
+}
