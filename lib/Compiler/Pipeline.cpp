@@ -63,6 +63,7 @@ void tile::buildLoweringPipeline(OpPassManager &pm, const Options &options) {
   if (options.swapOperands)
     kernel.addPass(createSwapOperands({target}));
   kernel.addPass(createIsolateGrids());
+  kernel.addPass(createFlattenPatches());
   kernel.addPass(createClassifyAccesses({target, options.bulkCopy}));
   kernel.addPass(createNarrowIntegers());
   kernel.addPass(createAssignWarps({target, options.warps, options.cluster}));
@@ -86,6 +87,7 @@ void tile::buildLoweringPipeline(OpPassManager &pm, const Options &options) {
   kernel.addPass(createAssignLayouts({target}));
   kernel.addPass(createFitRings({target}));
   kernel.addPass(createBudgetRegisters({target}));
+  kernel.addPass(createParkTiles({target, options.sharedBytes}));
   if (!options.exact)
     kernel.addPass(createDeferLaneSums());
   if (options.pipeline)

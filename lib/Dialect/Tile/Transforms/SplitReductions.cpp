@@ -300,6 +300,14 @@ static bool isBoundByMemory(scf::ForOp loop, const PartialResults &results) {
          });
 }
 
+/// Whether a fused loop multiplies much, and leaves only vectors to merge.
+static bool summarizesProducts(scf::ForOp loop, const PartialResults &results) {
+  auto isVector = [](Value result) { return longAxes(result).size() <= 1; };
+  return results.hasRepairs() && llvm::all_of(loop.getResults(), isVector) &&
+         loop.walk([](MatmulOp) { return WalkResult::interrupt(); })
+             .wasInterrupted();
+}
+
 /// Whether the loop sums products, and is all of the item's heavy work.
 static bool isContraction(scf::ForOp loop, GridOp grid) {
   bool multiplies = false, isAlone = true;
@@ -324,8 +332,9 @@ static void splitFirstReduction(GridOp grid, int forced) {
         !loop.getInductionVar().getType().isInteger(64))
       continue;
     std::optional<PartialResults> results = PartialResults::analyze(loop);
-    if (results && (forced || isBoundByMemory(loop, *results) ||
-                    isContraction(loop, grid)))
+    if (results &&
+        (forced || isBoundByMemory(loop, *results) ||
+         summarizesProducts(loop, *results) || isContraction(loop, grid)))
       return Splitter(grid, loop, std::move(*results), forced).run();
   }
   if (forced)

@@ -8,6 +8,7 @@ tile_mlir_library(TileGPUTransforms
   ClassifyAccesses.cpp
   DeferLaneSums.cpp
   FitRings.cpp
+  FlattenPatches.cpp
   GatheredRuns.cpp
   InsertBarriers.cpp
   InterleaveFactors.cpp
@@ -16,6 +17,7 @@ tile_mlir_library(TileGPUTransforms
   LayoutPlan.cpp
   LowerArefs.cpp
   MatrixOperands.cpp
+  ParkTiles.cpp
   Passes.cpp
   PipelineLoops.cpp
   PlaceWaits.cpp

@@ -110,9 +110,34 @@ static bool isSideVector(Operation *load) {
          });
 }
 
+static int64_t loadedBytes(Operation *load) {
+  RankedTensorType type = tileType(load->getResult(0));
+  return type.getNumElements() * elementBytes(type);
+}
+
+/// Without a ring, the tensor cores would stand idle while such a matrix comes
+/// from memory. A large one would take more from the operands than it gains.
+static void addEpilogue(SmallVectorImpl<Ring> &rings, RoleOp role,
+                        function_ref<const char *(Operation *)> obstacle,
+                        int64_t sharedBytes) {
+  int64_t spare = sharedBytes, allowance = sharedBytes / 6;
+  for (const Ring &ring : rings)
+    spare -= 2 * llvm::sum_of(llvm::map_range(ring.loads, loadedBytes));
+  for (LoadOp load : role.getOps<LoadOp>()) {
+    if (!isBulk(load) || load.getStops().size() != 2 || load->use_empty() ||
+        feedsTensorCores(load) || loadedBytes(load) > allowance ||
+        2 * loadedBytes(load) > spare || obstacleToRing(load) || obstacle(load))
+      continue;
+    addToRing(rings, load);
+    spare -= 2 * loadedBytes(load);
+    allowance -= loadedBytes(load);
+  }
+}
+
 SmallVector<Ring>
 tile::gpu::formRings(RoleOp role,
-                     function_ref<const char *(Operation *)> obstacle) {
+                     function_ref<const char *(Operation *)> obstacle,
+                     int64_t sharedBytes) {
   SmallVector<Ring> rings;
   role.walk([&](Operation *op) {
     if (!isa<LoadOp, GatherOp>(op))
@@ -127,6 +152,8 @@ tile::gpu::formRings(RoleOp role,
     else if (isOperand)
       remarkNotPrefetched(op, reason);
   });
+  if (!rings.empty())
+    addEpilogue(rings, role, obstacle, sharedBytes);
   for (const Ring &ring : rings)
     for (Operation *load : ring.loads)
       sinkTo(load, ring.firstReader);
@@ -140,6 +167,12 @@ void Ring::createAref(int64_t depth) {
   aref = ArefCreateOp::create(builder, loads.front()->getLoc(),
                               builder.getType<ArefType>(payload), depth,
                               builder.getI64IntegerAttr(1));
+}
+
+bool Ring::holdsOperands() const {
+  return llvm::any_of(loads, [](Operation *load) {
+    return feedsTensorCores(load->getResult(0));
+  });
 }
 
 void Ring::borrow() const {

@@ -14,6 +14,7 @@ struct Ring {
   /// Has the readers borrow from the aref, which leaves the loads unused, just
   /// before the get.
   void borrow() const;
+  bool holdsOperands() const;
 
   mlir::Operation *firstReader, *lastReader;
   llvm::SmallVector<mlir::Operation *> loads;
@@ -23,9 +24,12 @@ struct Ring {
 /// Groups the loads that feed the tensor cores, and the vectors beside them, by
 /// their first and last readers, and sinks them so that they come in order of
 /// need. A load for which `obstacle` gives a reason stays out, with a remark.
+/// The matrices of an epilogue get rings too, while two slots of every ring fit
+/// into `sharedBytes`.
 llvm::SmallVector<Ring>
 formRings(RoleOp role,
-          llvm::function_ref<const char *(mlir::Operation *)> obstacle);
+          llvm::function_ref<const char *(mlir::Operation *)> obstacle,
+          int64_t sharedBytes = 0);
 
 /// On a local ring that has its memory only from its put to its release, so
 /// that the put cannot move.

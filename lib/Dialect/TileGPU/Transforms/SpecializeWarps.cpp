@@ -122,20 +122,23 @@ static void specialize(RolesOp roles, int64_t stages, const Target &target) {
       warpsOf(role) + target.warpsPerGroup > target.maxWarpsPerBlock)
     return;
   ProducerSlice slice(role);
-  SmallVector<Ring> rings = formRings(role, [&](Operation *load) {
+  auto obstacle = [&](Operation *load) {
     return slice.tryAdd(load)
                ? nullptr
                : "tiles or written memory decide where or whether it reads";
-  });
+  };
+  SmallVector<Ring> rings =
+      formRings(role, obstacle, target.sharedBytesPerBlock);
   if (rings.empty())
     return;
 
-  // Outside loops, a second slot already holds the next item's tile.
-  constexpr int64_t depthInLoops = 8, depthPerItem = 2;
+  // Outside loops, a second slot already holds the next item's operand. An
+  // epilogue's slot is free again long before the next item needs it.
+  constexpr int64_t depthInLoops = 8;
   for (Ring &ring : rings) {
     int64_t depth = stages > 0 ? stages : depthInLoops;
     if (!ring.firstReader->getParentOfType<LoopLikeOpInterface>())
-      depth = std::min(depth, depthPerItem);
+      depth = std::min<int64_t>(depth, ring.holdsOperands() ? 2 : 1);
     ring.createAref(depth);
   }
   buildProducer(role, slice, rings, target);

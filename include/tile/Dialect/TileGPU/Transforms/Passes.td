@@ -35,6 +35,15 @@ def IsolateGrids : TileGPU_Pass<"tile-isolate-grids"> {
   }];
 }
 
+def FlattenPatches : TileGPU_Pass<"tile-flatten-patches"> {
+  let summary = "Gathers the rows of a patch that is reshaped to a factor";
+  let description = [{
+    Fires on a load of three or more spans that goes to the tensor cores with
+    all axes but the last made one, as in a convolution. The gather that
+    replaces both can go through a ring, and needs no registers.
+  }];
+}
+
 def ClassifyAccesses : TileGPU_Pass<"tile-classify-accesses", [
     Option<"bulkCopy", "bulk-copy", "bool", "true", "Use the copy engine">]> {
   let summary = "Finds the fastest way that is safe for each load and store";
@@ -78,10 +87,11 @@ def SpecializeWarps : TileGPU_Pass<"tile-specialize-warps", [
   let description = [{
     Splits a grid's only role in two. A load moves if its array is never
     written, and if scalar work alone decides where and whether it reads; that
-    work is copied. A gather of whole vectors moves with its indices. Loads that are first and last read by the same operations
-    share an aref. A vector that a loop loads beside its operands moves too.
-    The roles are in `tile_gpu.lockstep`. A matmul operand whose
-    load must stay gets a remark.
+    work is copied. A gather of whole vectors moves with its indices. Loads
+    that are first and last read by the same operations share an aref. A vector
+    that a loop loads beside its operands moves too, and so does a small matrix
+    that the epilogue loads. The roles are in `tile_gpu.lockstep`. A matmul
+    operand whose load must stay gets a remark.
   }];
 }
 
@@ -178,6 +188,17 @@ def BudgetRegisters : TileGPU_Pass<"tile-budget-registers"> {
   let description = [{
     Sets `tile_gpu.registers`, and `tile_gpu.solo` where one thread can do all
     of a role's work. That thread gives up more if a loop is crowded with tiles.
+  }];
+}
+
+def ParkTiles : TileGPU_Pass<"tile-park-tiles", [
+    Option<"sharedBytes", "shared-bytes", "int64_t", "0",
+           "What a block may use; 0 for all that the target has">]> {
+  let summary = "Keeps a tile in shared memory while a loop needs its registers";
+  let description = [{
+    Fires where a large tile is made before a loop of matmuls, is not used in
+    it, and is used afterwards, if the registers would not hold both and the
+    rings keep two slots.
   }];
 }
 
