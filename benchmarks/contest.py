@@ -25,6 +25,7 @@ class Contender:
     expected: torch.Tensor | Sequence[torch.Tensor]
     work: float  # Floating-point operations or bytes.
     checked: Callable[[Any], Sequence[torch.Tensor]] | None = None  # If several are expected: those parts of a result.
+    tolerance: float = TOLERANCE
 
 
 @dataclass
@@ -78,7 +79,7 @@ def _checked_error(contender: Contender) -> float:
         part.fill_(math.nan)
     pairs = zip(parts(contender.run()), expected, strict=True)
     error = torch.stack([(part.to(exact.dtype) - exact).norm() / exact.norm() for part, exact in pairs]).max().item()
-    if not error < TOLERANCE:
+    if not error < contender.tolerance:
         raise ValueError(f"wrong result: the relative error is {error:.2e}")
     return error
 

@@ -1,28 +1,38 @@
 """The operators of a transformer, written in the kernel language, for NumPy's arrays and PyTorch's tensors."""
 
-from .attention_forward import attention
+from .attention_forward import attend, attention
 from .attention_gradients import attention_backward
+from .attention_states import merge_attention
 from .decoding import decode
+from .fp8_attention import float8_attention
 from .gating import swiglu, swiglu_backward
+from .latent_attention import latent_decode
 from .norm_gradients import layer_norm_backward, rms_norm_backward
 from .norms import layer_norm, rms_norm
+from .paged_decoding import paged_decode, shared_prefix_decode
 from .probabilities import cross_entropy, cross_entropy_backward, softmax, softmax_backward
 from .products import gated_matmul, matmul
 from .rotary import rope
 
 __all__ = [
+    "attend",
     "attention",
     "attention_backward",
     "cross_entropy",
     "cross_entropy_backward",
     "decode",
+    "float8_attention",
     "gated_matmul",
+    "latent_decode",
     "layer_norm",
     "layer_norm_backward",
     "matmul",
+    "merge_attention",
+    "paged_decode",
     "rms_norm",
     "rms_norm_backward",
     "rope",
+    "shared_prefix_decode",
     "softmax",
     "softmax_backward",
     "swiglu",

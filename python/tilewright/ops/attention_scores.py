@@ -57,18 +57,29 @@ def choose_scale(scale: float | None, depth: int) -> float:
     return float(depth**-0.5 if scale is None else scale)
 
 
-def check_keys_and_values(signature: Signature, q: Tensor, k: Tensor, v: Tensor) -> None:
-    """`signature` has seen the queries."""
-    signature.check("k", k, "batch kv_heads keys depth", [dtype_name(q)])
-    signature.check("v", v, "batch kv_heads keys value_depth", [dtype_name(q)])
+def check_groups(signature: Signature) -> None:
     heads, kv_heads = signature["heads"], signature["kv_heads"]
     if kv_heads == 0 or heads % kv_heads:
         raise ValueError(f"the {heads} heads of `q` must be a multiple of the {kv_heads} heads of `k` and `v`")
-    for name, array in ("k", k), ("v", v):
-        if not 1 <= array.shape[3] <= MAX_HEAD_SIZE:
-            raise ValueError(f"the head size of `{name}` must be from 1 to {MAX_HEAD_SIZE}, not {array.shape[3]}")
+
+
+def check_keys_and_values(
+    signature: Signature,
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    axes: str = "batch kv_heads keys",
+    names: tuple[str, str] = ("k", "v"),
+) -> None:
+    """`signature` has seen the queries. `axes` are those before the head size."""
+    signature.check(names[0], k, f"{axes} depth", [dtype_name(q)])
+    signature.check(names[1], v, f"{axes} value_depth", [dtype_name(q)])
+    check_groups(signature)
+    for name, array in zip(names, (k, v), strict=True):
+        if not 1 <= array.shape[-1] <= MAX_HEAD_SIZE:
+            raise ValueError(f"the head size of `{name}` must be from 1 to {MAX_HEAD_SIZE}, not {array.shape[-1]}")
 
 
 def padded_head_sizes(k: Tensor, v: Tensor) -> tuple[int, int]:
     """The widths of the tiles of keys and of values. What lies past an array's end reads as 0."""
-    return k.shape[3] + -k.shape[3] % HEAD_SIZE_STEP, v.shape[3] + -v.shape[3] % HEAD_SIZE_STEP
+    return k.shape[-1] + -k.shape[-1] % HEAD_SIZE_STEP, v.shape[-1] + -v.shape[-1] % HEAD_SIZE_STEP

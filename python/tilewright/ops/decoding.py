@@ -48,6 +48,16 @@ def decode_kernel(
         out[b, g, m, :DV], _ = attend(scores, lambda start: v[b, g, tw.span(start, BN), :DV], starts)
 
 
+def group_heads(array: Tensor, kv_heads: int) -> Tensor:
+    """[batch, heads, ...] as [batch, KV heads, group, ...]."""
+    batch, heads, *rest = array.shape
+    return array.reshape(batch, kv_heads, heads // kv_heads, *rest)
+
+
+def choose_key_tile(k: Tensor, depth: int) -> int:
+    return next(n for n in (128, 64, 32) if n * depth * k.itemsize <= KEY_TILE_BYTES)
+
+
 @operator
 def decode(q: Tensor, k: Tensor, v: Tensor, lengths: Tensor | None = None, *, scale: float | None = None) -> Tensor:
     """Attention of `q`, [batch, heads, head size], over a cache of [batch, KV heads, capacity, head size].
@@ -60,10 +70,10 @@ def decode(q: Tensor, k: Tensor, v: Tensor, lengths: Tensor | None = None, *, sc
     if lengths is not None:
         signature.check("lengths", lengths, "batch", INTEGERS)
 
-    (batch, heads, depth), kv_heads = q.shape, k.shape[1]
-    grouped = q.reshape(batch, kv_heads, heads // kv_heads, depth)
+    batch, heads, depth = q.shape
+    grouped = group_heads(q, k.shape[1])
     out = empty(grouped, (*grouped.shape[:3], v.shape[3]))
     depths = padded_head_sizes(k, v)
-    keys_per_tile = next(n for n in (128, 64, 32) if n * max(depths) * k.itemsize <= KEY_TILE_BYTES)
+    keys_per_tile = choose_key_tile(k, max(depths))
     decode_kernel(grouped, k, v, lengths, out, choose_scale(scale, depth), *depths, keys_per_tile)
     return out.reshape(batch, heads, v.shape[3])

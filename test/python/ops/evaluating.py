@@ -50,3 +50,10 @@ def assert_near(actual, expected, dtype=None, slack=1):
     actual, finite = wide(actual), np.isfinite(expected)
     np.testing.assert_allclose(actual, expected, rtol=0, atol=4 * tolerance * np.abs(expected[finite]).max(initial=0))
     assert np.linalg.norm(actual[finite] - expected[finite]) <= tolerance * np.linalg.norm(expected[finite])
+
+
+def masked_attention(q, k, v, seen=True, scale=None):
+    """In float64, over the last two axes. A row that sees no key gives 0."""
+    scores = np.where(seen, wide(q) @ wide(k).swapaxes(-1, -2) * (scale or q.shape[-1] ** -0.5), -np.inf)
+    weights = np.exp(scores - scores.max(-1, keepdims=True, initial=-1e300))
+    return weights @ wide(v) / np.maximum(weights.sum(-1, keepdims=True), 1)
