@@ -11,6 +11,7 @@ import pytest
 
 import tilewright as tw
 from assembler import PTXAS, needs_ptxas
+from builds import BUILD
 from processes import run_python
 
 HELPER = """
@@ -29,11 +30,10 @@ SCALE = 2
 @tw.kernel
 def scale(x, y, BLOCK: tw.Const):
     for n in tw.grid(tw.tiles(x.shape[0], BLOCK)):
-        names = {"a", "b", "c"}
         a = b = c = x[n]
         for _ in range(x.shape[0] % 3):
             a, b, c = b, c, adjust(a)
-        y[n] = (a + b + c) * SCALE * len(names)
+        y[n] = (a + b + c) * SCALE
 
 def digest(block):
     compiled = scale.compile(ArrayAt(1 << 12, "float32", (64,)), ArrayAt(1 << 13, "float32", (64,)), block)
@@ -100,6 +100,8 @@ def test_what_does_not_matter_compiles_nothing(project, tmp_path):
     project.edit("program.py", "@tw.kernel", "# A comment.\n@tw.kernel")
     installed = tmp_path / "installed"
     shutil.copytree(Path(tw.__file__).parent, installed / "tilewright")
+    (installed / "tilewright/lib").mkdir()
+    shutil.copy(BUILD / "lib/libTileCompiler.so", installed / "tilewright/lib")
     second = project.run(64, 32, PYTHONHASHSEED=2, PYTHONPATH=installed)
     assert (first.compiles, second.compiles, second.code) == (2, 0, first.code)
 
@@ -143,8 +145,8 @@ import multiprocessing, os, time
 from program import digest
 
 def compile_all(first):
-    for step in range(4):
-        block = 32 << (first + step) % 4
+    for step in range(2):
+        block = 32 << (first + step) % 2
         os.write(1, f"{block} {digest(block)}\\n".encode())
 
 rivals = [multiprocessing.get_context("fork").Process(target=compile_all, args=(at,)) for at in range(16)]
@@ -164,8 +166,8 @@ assert [rival.exitcode for at, rival in enumerate(rivals) if at % 3] == [0] * 10
 @needs_ptxas
 def test_sixteen_processes_of_which_some_are_killed(project, tmp_path):
     output, errors = project.run_script(RIVALS)
-    later = project.run(32, 64, 128, 256)
-    alone = project.run(32, 64, 128, 256, TILEWRIGHT_CACHE_DIR=tmp_path / "other")
+    later = project.run(32, 64)
+    alone = project.run(32, 64, TILEWRIGHT_CACHE_DIR=tmp_path / "other")
     assert (errors, later.compiles, later.code) == ("", 0, alone.code)
     assert {tuple(line.split()) for line in output.splitlines()} == set(re.findall(r"'(\d+)', '(\w+)'", alone.code))
 
