@@ -98,7 +98,7 @@ prepare() {
   export PYTHONPATH=$root/build/python${PYTHONPATH:+:$PYTHONPATH}
   is_packed_build && return
   need_packages libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools clang-22 lld-22 \
-    libclang-rt-22-dev g++ git cmake ninja-build ccache libgtest-dev libzstd-dev zlib1g-dev
+    libclang-rt-22-dev g++ git cmake ninja-build ccache libgtest-dev libzstd-dev zlib1g-dev libamdhip64-dev
   need_venv
   need_ptxas
   need_nvrtc

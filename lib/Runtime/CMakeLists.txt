@@ -10,6 +10,8 @@ tile_plain_library(TileRuntime
   Evaluation.cpp
   Facts.cpp
   Gpu.cpp
+  Hip/Hip.cpp
+  Hip/Library.cpp
   Scratch.cpp
   LINKS TileArtifact TileTarget ${CMAKE_DL_LIBS})
 # Every launch runs through it.

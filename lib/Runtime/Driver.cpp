@@ -1,6 +1,7 @@
 #include "Driver.h"
 
 #include "Cuda/Cuda.h"
+#include "Hip/Hip.h"
 
 #include <atomic>
 #include <pthread.h>
@@ -33,8 +34,10 @@ static Result<Driver *> start(Result<Driver *> (*open)()) {
 Result<Driver *> Driver::of(Vendor vendor) {
   if (Status usable = checkNotForked(); !usable)
     return usable.error();
-  if (vendor == Vendor::Amd)
-    return Error{"there is no AMD driver", Error::Kind::System};
+  if (vendor == Vendor::Amd) {
+    static const Result<Driver *> amd = start(hip::openDriver);
+    return amd;
+  }
   static const Result<Driver *> nvidia = start(cuda::openDriver);
   return nvidia;
 }

@@ -1,4 +1,4 @@
-"""Tests on the stand-in CUDA driver of test/StandIn, which checks every call and runs no kernel.
+"""Tests on the stand-in drivers of test/StandIn, which check every call and run no kernel.
 
 @on_stand_in()
 def test_a_launch(driver):
@@ -18,20 +18,24 @@ from types import SimpleNamespace
 import pytest
 
 from processes import BUILD, run_python
+from tilewright._runtime import FIRST_AMD_GPU
 from tilewright.arrays import ArrayAt
-
-LIBRARY = BUILD / "test" / "StandIn" / "libcuda.so.1"
 
 
 class Driver:
+    LIBRARY = BUILD / "test" / "StandIn" / "libcuda.so.1"
+    FIRST_GPU = 0
+
     def __init__(self):
-        self.library = ctypes.CDLL(LIBRARY.name)
+        self.library = ctypes.CDLL(self.LIBRARY.name)
         self.library.memoryOf.restype = ctypes.c_size_t
         self.library.report.restype = ctypes.c_char_p
         self._offsets = itertools.count(step=1 << 24)
 
     def array(self, *shape, dtype="float32", gpu=0, stream=None):
-        return ArrayAt(self.library.memoryOf(gpu) + next(self._offsets), dtype, shape, None, gpu, stream)
+        return ArrayAt(
+            self.library.memoryOf(gpu) + next(self._offsets), dtype, shape, None, self.FIRST_GPU + gpu, stream
+        )
 
     def report(self):
         return json.loads(self.library.report(), object_hook=lambda fields: SimpleNamespace(**fields))
@@ -50,25 +54,33 @@ class Driver:
         self.library.beginCapture(ctypes.c_void_p(stream))
 
 
+class HipDriver(Driver):
+    LIBRARY = BUILD / "test" / "StandIn" / "Hip" / "libamdhip64.so.6"
+    FIRST_GPU = FIRST_AMD_GPU
+
+    def make_current(self, gpu):
+        assert self.library.hipSetDevice(gpu) == 0
+
+
 def passes(launch, array):
     """Whether the array's address, or a tensor map of it, is among a launch's parameters."""
     return any(int.from_bytes(bytes(each[:8]), "little") == array.address for each in launch.parameters)
 
 
-def on_stand_in(**variables):
+def on_stand_in(driver=Driver, **variables):
     """The variables are added to the process's environment."""
 
     def decorate(body):
         def test():
-            if not LIBRARY.exists():
+            if not driver.LIBRARY.exists():
                 pytest.skip("the stand-in driver is not built")
-            run_python(__file__, body.__module__, body.__name__, LD_LIBRARY_PATH=LIBRARY.parent, **variables)
+            run_python(__file__, body.__module__, body.__name__, LD_LIBRARY_PATH=driver.LIBRARY.parent, **variables)
 
-        test.body = body
+        test.run = lambda: body(driver())
         return test
 
     return decorate
 
 
 if __name__ == "__main__":
-    getattr(importlib.import_module(sys.argv[1]), sys.argv[2]).body(Driver())
+    getattr(importlib.import_module(sys.argv[1]), sys.argv[2]).run()

@@ -4,6 +4,7 @@ tile_unit_test(RuntimeTest
   CudaTest.cpp
   DeviceTest.cpp
   FactsTest.cpp
+  HipApiTest.cpp
   LINKS TileRuntime StandInDriver)
 
 find_path(TILE_CUDA_HEADERS cudaTypedefs.h

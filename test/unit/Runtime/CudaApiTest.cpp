@@ -1,4 +1,5 @@
 // Holds the runtime's own declarations against NVIDIA's.
+#include "AbiShapes.h"
 #include "Cuda/Api.h"
 
 #include <gtest/gtest.h>
@@ -14,24 +15,6 @@ extern "C" std::remove_pointer_t<PFN_cuStreamGetCaptureInfo_v11030>
     cuStreamGetCaptureInfo_v2;
 #endif
 
-/// A type as the ABI sees it: a size under some pointers. An opaque one has
-/// none.
-template <typename T>
-static std::string shapeOf() {
-  if constexpr (std::is_pointer_v<T>)
-    return shapeOf<std::remove_pointer_t<T>>() + "*";
-  else if constexpr (!std::is_function_v<T> && !std::is_void_v<T> &&
-                     requires { sizeof(T); })
-    return std::to_string(sizeof(T));
-  else
-    return "opaque";
-}
-
-template <typename Return, typename... Parameters>
-static std::vector<std::string> shapesOf(Return (*)(Parameters...)) {
-  return {shapeOf<Return>(), shapeOf<Parameters>()...};
-}
-
 TEST(CudaApi, Functions) {
 #define TILE_COMPARE(symbol, ...)                                              \
   EXPECT_EQ(shapesOf(std::add_pointer_t<api::Code(__VA_ARGS__)>()),            \
@@ -41,8 +24,6 @@ TEST(CudaApi, Functions) {
 }
 
 TEST(CudaApi, Constants) {
-#define EXPECT_SAME(ours, theirs)                                              \
-  EXPECT_EQ(static_cast<int>(api::ours), static_cast<int>(theirs))
   EXPECT_SAME(success, CUDA_SUCCESS);
   EXPECT_SAME(DeviceAttribute::Multiprocessors,
               CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
