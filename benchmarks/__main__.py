@@ -7,7 +7,7 @@ import importlib.util
 import re
 import sys
 
-SUITES = ("matmul", "epilogues", "attention", "variants", "backward", "decode", "ablation", "memory", "ampere")
+SUITES = ("matmul", "epilogues", "attention", "variants", "backward", "decode", "ablation", "memory", "ampere", "llama")
 
 
 def parse_setting(text: str) -> tuple[str, object]:

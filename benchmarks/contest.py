@@ -26,6 +26,7 @@ class Contender:
     work: float  # Floating-point operations or bytes.
     checked: Callable[[Any], Sequence[torch.Tensor]] | None = None  # If several are expected: those parts of a result.
     tolerance: float = TOLERANCE
+    clock: str = "gpu"  # "host" counts the launches too, for all in the contest.
 
 
 @dataclass
@@ -38,6 +39,21 @@ class Outcome:
 def draw(*shape: int) -> torch.Tensor:
     """Random data: zeros would draw less power, and run faster."""
     return torch.randn(shape, dtype=torch.bfloat16, device="cuda")
+
+
+def in_graph(work: Callable[[], Any]) -> Callable[[], Any]:
+    """`work` as a CUDA graph, which leaves no host time between its kernels."""
+    work()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = work()
+
+    def replay():
+        graph.replay()
+        return result
+
+    replay.keeps = work
+    return replay
 
 
 def _apply(settings: Settings, kernel) -> tuple[Any, dict[str, object]]:
@@ -94,6 +110,7 @@ def hold_contest(contenders: Mapping[str, Contender], rounds: int) -> Outcome:
             torch.cuda.synchronize()
             outcome.failures.append(f"{name}: {type(error).__name__}: {error}")
     if outcome.errors:
-        timings = tw.benchmark({name: contenders[name].run for name in outcome.errors}, rounds=rounds, clock="gpu")
+        clock = "host" if any(each.clock == "host" for each in contenders.values()) else "gpu"
+        timings = tw.benchmark({name: contenders[name].run for name in outcome.errors}, rounds=rounds, clock=clock)
         outcome.rates = {name: contenders[name].work / timing.seconds for name, timing in timings.items()}
     return outcome

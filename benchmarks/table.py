@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from benchmarks.contest import OURS, Contender, Outcome, Settings
 
-UNITS = {"TFLOP/s": 1e12, "GB/s": 1e9, "% of the limit": 0.01}
+UNITS = {"TFLOP/s": 1e12, "GB/s": 1e9, "tokens/s": 1, "% of the limit": 0.01}
 #: As a table's peer: in each case, the fastest contender that is not a challenger.
 BEST_PEER = "Best peer"
 

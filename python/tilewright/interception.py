@@ -11,6 +11,8 @@ from typing import Any, ClassVar, ParamSpec, TypeVar
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
+_LARGE = 256
+
 
 class Findable:
     """Dynamo can tell such an object's `id`, but cannot hand over the object."""
@@ -35,10 +37,25 @@ def is_intercepted() -> bool:
     return torch is not None and (torch.compiler.is_dynamo_compiling() or torch._C._len_torch_dispatch_stack() > 0)
 
 
+def example_of(size: Any) -> int:
+    """A plain size to choose tiles for. Where it is symbolic, small and large values get a graph each."""
+    if isinstance(size, int):
+        return size
+    if size.node.hint is None:
+        return _LARGE
+    bool(size < _LARGE)  # Asking adds the guard.
+    return int(size.node.hint)
+
+
 def requires_grad(value: Any) -> bool:
     if isinstance(value, tuple | list):
         return any(map(requires_grad, value))
     return getattr(value, "requires_grad", False) is True
+
+
+def needs_gradients(value: Any) -> bool:
+    """Whether autograd would record work on it. PyTorch must have been imported."""
+    return bool(sys.modules["torch"].is_grad_enabled()) and requires_grad(value)
 
 
 def operator(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
@@ -51,7 +68,7 @@ def operator(function: Callable[Parameters, Result]) -> Callable[Parameters, Res
                 from .torch.dynamo import call_in_graph
 
                 return call_in_graph(intercepted, args, kwargs)
-            if torch.is_grad_enabled() and requires_grad((*args, *kwargs.values())):
+            if needs_gradients((*args, *kwargs.values())):
                 from .torch.autograd import call_with_gradients
 
                 return call_with_gradients(function, args, kwargs)

@@ -26,6 +26,7 @@ def decode_kernel(
     k: tw.Array,
     v: tw.Array,
     lengths: tw.Array | None,
+    visible: tw.Array | None,
     out: tw.Array,
     SCALE: tw.Const,
     D: tw.Const,
@@ -40,7 +41,8 @@ def decode_kernel(
 
         def scores(start: tw.Tile) -> Any:
             n = tw.span(start, BN)
-            return tw.where(n.index[None, :] >= 0, query @ k[b, g, n, :D].T * SCALE, -tw.inf)
+            seen = n.index >= 0 if visible is None else visible[b, n]
+            return tw.where(seen[None, :], query @ k[b, g, n, :D].T * SCALE, -tw.inf)
 
         # The last tile ends with the live keys, and the first hangs over the front, where it reads zeros. So no load
         # needs a stop that comes from memory, which the copy engine cannot take.
@@ -59,21 +61,32 @@ def choose_key_tile(k: Tensor, depth: int) -> int:
 
 
 @operator
-def decode(q: Tensor, k: Tensor, v: Tensor, lengths: Tensor | None = None, *, scale: float | None = None) -> Tensor:
+def decode(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    lengths: Tensor | None = None,
+    *,
+    visible: Tensor | None = None,
+    scale: float | None = None,
+) -> Tensor:
     """Attention of `q`, [batch, heads, head size], over a cache of [batch, KV heads, capacity, head size].
 
-    Sequence `b` sees its first `lengths[b]` keys. The rest of the cache may hold anything.
+    Sequence `b` sees its first `lengths[b]` keys, less those that `visible`, [batch, capacity], rules out. Past its
+    length, the cache may hold anything.
     """
     signature = Signature()
     signature.check("q", q, "batch heads depth")
     check_keys_and_values(signature, q, k, v)
     if lengths is not None:
         signature.check("lengths", lengths, "batch", INTEGERS)
+    if visible is not None:
+        signature.check("visible", visible, "batch keys", ["bool"])
 
     batch, heads, depth = q.shape
     grouped = group_heads(q, k.shape[1])
     out = empty(grouped, (*grouped.shape[:3], v.shape[3]))
     depths = padded_head_sizes(k, v)
     keys_per_tile = choose_key_tile(k, max(depths))
-    decode_kernel(grouped, k, v, lengths, out, choose_scale(scale, depth), *depths, keys_per_tile)
+    decode_kernel(grouped, k, v, lengths, visible, out, choose_scale(scale, depth), *depths, keys_per_tile)
     return out.reshape(batch, heads, v.shape[3])

@@ -53,7 +53,7 @@ def _clocks(tile: tuple[int, int], blocks: int, batch: int, m: int, n: int, k: i
 def choose_tile(machine: Machine, batch: int, m: int, n: int, k: int, itemsize: int, products: int) -> Tile:
     """For `products` products of the same left factor, each of `batch` x `m` x `n` x `k`."""
     if itemsize > 2:
-        return Tile(64, 64, 16)
+        return Tile(16, 64, 64) if m <= 16 else Tile(64, 64, 16)
     if not machine.is_hopper:
         return Tile(16 if m <= 16 else 64 if m <= 64 else 128, 128 // products, 64)
     rows, columns = min(

@@ -10,6 +10,7 @@ import numpy as np
 
 import tilewright as tw
 
+from ..interception import example_of, operator
 from .product_tiles import choose_tile
 from .tensors import FLOATS, Signature, Tensor, dtype_name, empty, machine_of
 
@@ -134,11 +135,13 @@ def _multiply(
     if up is not None:
         up, _ = _without_broadcasts(up, batch)
     products = 1 if up is None else 2
-    tile = choose_tile(machine_of(a), math.prod(batch), *inner[-2:], a.shape[-1], a.itemsize, products)
+    count, rows, columns, depth = map(example_of, (math.prod(batch), *inner[-2:], a.shape[-1]))
+    tile = choose_tile(machine_of(a), count, rows, columns, depth, a.itemsize, products)
     product_kernel(a, b, up, bias, residual, extras, c, _function_of(activation), epilogue, a_axes, b_axes, *tile)
     return c if inner == shape else c.reshape(shape)
 
 
+@operator
 def matmul(
     a: Tensor,
     b: Tensor,
@@ -166,6 +169,7 @@ def matmul(
     return _multiply(a, b, shape, None, bias, activation, residual, epilogue, extras, name)
 
 
+@operator
 def gated_matmul(a: Tensor, gate: Tensor, up: Tensor, *, activation: str | Activation = "silu") -> Tensor:
     """activation(a @ gate) * (a @ up), which is SwiGLU by default. The two may be the halves of one weight."""
     shape = _check_factors(a, gate, "gate")

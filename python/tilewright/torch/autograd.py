@@ -16,6 +16,7 @@ import torch
 
 from .. import ops
 from ..interception import requires_grad
+from ..ops.rows import as_rows
 
 Tensor = Any
 Backward = Callable[..., dict[str, Tensor]]
@@ -89,10 +90,59 @@ def _rope(x: Tensor, cos: Tensor, sin: Tensor, positions: Tensor | None, interle
     return ops.rope(x, cos, sin, positions, interleaved=interleaved, inverse=inverse), (cos, sin, positions), backward
 
 
+def _matmul(a: Tensor, b: Tensor, bias: Tensor | None, **settings: Any) -> Outcome:
+    result = ops.matmul(a, b, bias=bias, **settings)
+    if settings["activation"] is not None or settings["epilogue"] is not None:
+        return result, (), lambda _: {}
+    needs_a, needs_b, needs_bias = map(requires_grad, (a, b, bias))
+
+    def backward(gradients: list[Tensor], a: Tensor, b: Tensor) -> Any:
+        found, rows, dy = {"residual": gradients[0]}, a, gradients[0].to(a.dtype)
+        if b.ndim == 2:
+            rows, dy = as_rows(a), as_rows(dy)
+        elif a.ndim == 1:
+            rows, dy = a[None], dy.unsqueeze(-2)
+        if needs_a:
+            found["a"] = ops.matmul(dy, b.mT).sum_to_size(rows.shape).reshape(a.shape)
+        if needs_b:
+            # Stored as `b` is, or autograd would copy it.
+            db = ops.matmul(dy.mT, rows).mT if b.stride(-2) == 1 else ops.matmul(rows.mT, dy)
+            found["b"] = db.sum_to_size(b.shape)
+        if needs_bias:
+            found["bias"] = as_rows(gradients[0]).sum(0)
+        return found
+
+    return result, (a, b), backward
+
+
+_ACTIVATIONS = {
+    "gelu": torch.nn.functional.gelu,
+    "gelu_tanh": functools.partial(torch.nn.functional.gelu, approximate="tanh"),
+    "relu": torch.relu,
+    "silu": torch.nn.functional.silu,
+}
+
+
+def _unfused_matmul(activation: str, residual: Tensor | None, **arguments: Any) -> Tensor:
+    y = _ACTIVATIONS[activation](ops.matmul(**arguments))
+    if residual is not None and residual.shape != y.shape:
+        raise ValueError(f"`residual` must have the shape {tuple(y.shape)}, but it has {tuple(residual.shape)}")
+    return y if residual is None else (y + residual).to(y.dtype)
+
+
+def _unfused_gated_matmul(a: Tensor, gate: Tensor, up: Tensor, activation: str) -> Tensor:
+    gate, up = ops.matmul(a, gate), ops.matmul(a, up)
+    return ops.swiglu(gate, up) if activation == "silu" else _ACTIVATIONS[activation](gate) * up
+
+
+#: The gradient of an activation needs its input, which a fused product never stores.
+_UNFUSED: dict[str, Callable[..., Tensor]] = {"matmul": _unfused_matmul, "gated_matmul": _unfused_gated_matmul}
+
 _RULES: dict[str, Callable[..., Outcome]] = {
     "attention": _attention,
     "cross_entropy": _cross_entropy,
     "layer_norm": functools.partial(_norm, ops.layer_norm, ops.layer_norm_backward),
+    "matmul": _matmul,
     "rms_norm": functools.partial(_norm, ops.rms_norm, ops.rms_norm_backward),
     "rope": _rope,
     "softmax": _softmax,
@@ -132,6 +182,10 @@ class _Operator(torch.autograd.Function):  # type: ignore[misc]
 def call_with_gradients(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     bound = _signature_of(function).bind(*args, **kwargs)
     bound.apply_defaults()
+    is_named = bound.arguments.get("activation") in _ACTIVATIONS and bound.arguments.get("epilogue") is None
+    if is_named and function.__name__ in _UNFUSED:
+        return _UNFUSED[function.__name__](**bound.arguments)
+
     needy = [
         (name, each)
         for name, value in bound.arguments.items()

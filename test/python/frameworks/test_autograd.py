@@ -57,6 +57,18 @@ CASES = {
         *(ROWS, ROWS, WIDTH, WIDTH),
     ),
     "only a norm's sum": (lambda x, w: ops.rms_norm(x, w, residual=x)[1] * w, lambda x, w: 2 * x * w, ROWS, WIDTH),
+    "a linear layer": (
+        lambda x, w, b, r: ops.matmul(x, w.T, bias=b, residual=r),
+        lambda x, w, b, r: F.linear(x, w, b) + r,
+        *((2, 3, 8), (24, 8), WIDTH, ROWS),
+    ),
+    "a product of batches": (ops.matmul, torch.matmul, (2, 1, 3, 8), (4, 8, 5)),
+    "a vector's product": (
+        lambda x, w: ops.matmul(x, w, activation="gelu"),
+        lambda x, w: F.gelu(x @ w),
+        *((8,), (4, 8, 5)),
+    ),
+    "gated_matmul": (ops.gated_matmul, lambda x, g, u: F.silu(x @ g) * (x @ u), (3, 8), (8, 24), (8, 24)),
     "rope": (lambda x: ops.rope(x, *tables(x)), rope, HEADS),
     "cross_entropy": (lambda x: ops.cross_entropy(x, targets(x), ignore_index=2), cross_entropy, ROWS),
     "cross_entropy and lse": (

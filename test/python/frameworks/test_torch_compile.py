@@ -48,7 +48,7 @@ def test_sizes_and_integers_stay_dynamic(x):
     def function(x):
         out = torch.empty_like(x)
         axpy(x.shape[0], x, None, out)
-        return ops.softmax(out.reshape(-1, 10) / 1e4)
+        return ops.matmul(ops.softmax(out.reshape(-1, 10) / 1e4), x[:40].reshape(10, 4))
 
     graphs = torch._dynamo.testing.CompileCounterWithBackend("aot_eager")
     dynamic = compiled(function, backend=graphs, dynamic=True)

@@ -170,6 +170,14 @@ def test_decoding_ignores_the_cache_past_each_length(device):
     assert_near(evaluate(device, ops.decode, q[:, :, 0], k, v, lengths, scale=0.2), expected[:, :, 0])
 
 
+def test_decoding_leaves_out_hidden_keys(device):
+    lengths, visible = padded([300, 130], np.int32), padded(np.arange(800).reshape(2, 400) % 7 > 2, np.bool_)
+    q, k, v, dout = inputs(1, 400, heads=4, batch=2)
+    seen = (np.arange(400) < lengths[:, None]) & visible
+    expected = reference(q, k, v, dout, seen=seen[:, None, None])[0]
+    assert_near(evaluate(device, ops.decode, q[:, :, 0], k, v, lengths, visible=visible), expected[:, :, 0])
+
+
 def test_mistakes():
     q, k, v, dout = inputs(3, 5, 16, heads=4, kv_heads=2)
     lse, huge = np.zeros((1, 4, 3), np.float32), np.zeros((1, 1, 1, 300), bfloat16)
