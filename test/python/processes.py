@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 import tilewright as tw
+from builds import ROOT
 
-BUILD = Path(tw.__file__).parents[2]
-SEARCHED = [Path(tw.__file__).parents[1], Path(__file__).parent, Path(__file__).parents[2] / "examples"]
+SEARCHED = [Path(tw.__file__).parents[1], Path(__file__).parent, ROOT / "examples"]
 
 
 def start_python(*arguments, **variables):

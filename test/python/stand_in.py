@@ -17,7 +17,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from processes import BUILD, run_python
+from builds import BUILD
+from processes import run_python
 from tilewright._runtime import FIRST_AMD_GPU
 from tilewright.arrays import ArrayAt
 

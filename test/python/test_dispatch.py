@@ -13,6 +13,7 @@ import pytest
 from kernels import matmul
 
 import tilewright as tw
+from builds import ROOT
 from leaks import assert_no_host_leak
 from serving_kernels import row_sums
 from stand_in import on_stand_in, passes
@@ -193,6 +194,22 @@ def test_eight_threads_on_one_cold_kernel(driver):
 def test_an_old_driver_is_named(driver):
     with pytest.raises(RuntimeError, match=r"driver is for CUDA 11\.8; install one for CUDA 12\.0 or later"):
         increment(driver.array(8), driver.array(8))
+
+
+@on_stand_in(PATH=ROOT / "test/Inputs", RELEASE="11.8", STATUS=255)
+def test_an_old_assembler_is_passed_over(driver):
+    increment(driver.array(8), driver.array(8))
+    assert driver.report().launch_count == 1
+
+
+@on_stand_in()
+def test_tiles_too_big_for_this_gpu(driver):
+    def multiply(gpu):
+        matmul(*(driver.array(512, 512, dtype="float16", gpu=gpu) for _ in range(3)), BM=128, BN=128, BK=256)
+
+    multiply(0)
+    with pytest.raises(tw.CompileError, match=r"kernels\.py:\d+:\d+: error: .*shared memory, but .* smaller"):
+        multiply(3)
 
 
 @on_stand_in()

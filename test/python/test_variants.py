@@ -185,7 +185,6 @@ def test_a_kernel_keeps_no_array_alive_and_can_itself_be_collected():
     assert copy.deepcopy(layer).kernel is layer.kernel
     array, owner = weakref.ref(x), weakref.ref(layer)
     del x
-    gc.collect()
     assert array() is None
     del layer
     gc.collect()

@@ -91,12 +91,12 @@ def _call_chain(frames: Iterable[tuple[CodeType, int]]) -> tuple[Position, ...]:
     return tuple(chain)
 
 
-def current_chain(root: FrameType) -> tuple[Position, ...]:
+def current_chain(root: CodeType) -> tuple[Position, ...]:
     """The running line and the calls that led to it from `root`, innermost first."""
 
     def frames() -> Iterator[tuple[CodeType, int]]:
         frame: FrameType | None = sys._getframe()
-        while frame is not None and frame is not root:
+        while frame is not None and frame.f_code is not root:
             if not is_library(frame.f_code.co_filename):
                 yield frame.f_code, frame.f_lasti
             frame = frame.f_back

@@ -74,7 +74,8 @@ class Trace:
         self.written: set[str] = set()
         self.read_before_grid: set[str] = set()
         self._definition = definition
-        self._root = sys._getframe(1)
+        # Not the frame itself, which would keep the arguments alive in a cycle.
+        self._root = sys._getframe(1).f_code
         self._locations: dict[tuple[locations.Position, ...], int] = {}
         self._at_launch: dict[object, Value] = {}
         self._operations = self._steps = 0
