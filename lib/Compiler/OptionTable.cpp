@@ -32,6 +32,7 @@ static constexpr auto table = std::to_array<OptionInfo>({
     {"pipeline", &Options::pipeline, "Keep matrix instructions in flight"},
     {"ping_pong", &Options::pingPong, "Have warp groups take turns at the tensor cores"},
     {"bulk_copy", &Options::bulkCopy, "Move tiles with the bulk copy engine"},
+    {"dependent_launch", &Options::dependentLaunch, "Start while the kernel ahead is finishing"},
 });
 // clang-format on
 

@@ -98,5 +98,5 @@ void tile::buildLoweringPipeline(OpPassManager &pm, const Options &options) {
   kernel.addPass(createInsertBarriers());
   kernel.addPass(createLowerArefs());
 
-  pm.addPass(createConvertTileGPUToNVVM({target}));
+  pm.addPass(createConvertTileGPUToNVVM({target, options.dependentLaunch}));
 }

@@ -3,6 +3,7 @@ tile_mlir_library(TileGPUToNVVM
   BulkCopies.cpp
   Clusters.cpp
   ConvertTileGPUToNVVM.cpp
+  DependentLaunch.cpp
   CudaCalls.cpp
   MatrixMoves.cpp
   Messages.cpp

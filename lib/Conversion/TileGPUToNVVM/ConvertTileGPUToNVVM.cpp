@@ -46,7 +46,7 @@ static void markAsKernel(KernelFunction &kernel) {
                              builder.getI32IntegerAttr(1));
 }
 
-static LogicalResult lowerGrid(KernelFunction &kernel) {
+static LogicalResult lowerGrid(KernelFunction &kernel, bool dependent) {
   markAsKernel(kernel);
   nvvm::publishSignals(kernel);
   nvvm::outlivePeersAccesses(kernel);
@@ -67,11 +67,14 @@ static LogicalResult lowerGrid(KernelFunction &kernel) {
     return failure();
 
   nvvm::prefetchTensorMaps(kernel);
+  if (dependent)
+    nvvm::launchDependently(kernel);
   kernel.dispatchRoles();
   return success();
 }
 
-static LogicalResult convert(ModuleOp module, const Target &target) {
+static LogicalResult convert(ModuleOp module, const Target &target,
+                             bool dependent) {
   FailureOr<func::FuncOp> source = findKernel(module);
   if (failed(source) || failed(checkStage(*source, Stage::Signalled)))
     return failure();
@@ -84,7 +87,7 @@ static LogicalResult convert(ModuleOp module, const Target &target) {
       symbol += "_" + std::to_string(index);
     KernelFunction kernel(grid, symbol, planner, sharedMemory, target,
                           nvvm::instructions(target));
-    if (failed(lowerGrid(kernel)))
+    if (failed(lowerGrid(kernel, dependent)))
       return failure();
     planner.plan.kernels.push_back(kernel.plan);
   }
@@ -100,7 +103,7 @@ struct ConvertTileGPUToNVVM
 
   void runOnOperation() override {
     const Target *target = resolveTarget(getOperation(), targetName);
-    if (!target || failed(convert(getOperation(), *target)))
+    if (!target || failed(convert(getOperation(), *target, dependentLaunch)))
       signalPassFailure();
   }
 };

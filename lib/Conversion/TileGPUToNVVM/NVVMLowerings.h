@@ -40,5 +40,7 @@ void drainBulkStores(threads::KernelFunction &kernel);
 void outlivePeersAccesses(threads::KernelFunction &kernel);
 /// After the lowerings, which add the maps.
 void prefetchTensorMaps(threads::KernelFunction &kernel);
+/// After the lowerings: lets the kernel start before the one ahead of it ends.
+void launchDependently(threads::KernelFunction &kernel);
 
 } // namespace tile::nvvm
