@@ -27,9 +27,9 @@ def _describe_machine() -> str:
     return f"{torch.cuda.get_device_name()}; {versions}"
 
 
-def _prepare(case: Case, settings: Settings) -> None:
+def _prepare(enter: Callable, settings: Settings) -> None:
     torch.manual_seed(0)
-    contenders = case.enter(settings)
+    contenders = enter(settings)
     for contender in contenders.values():
         with contextlib.suppress(Exception):  # The contest meets it again, and reports it.
             contender.run()
@@ -73,7 +73,7 @@ class Workers:
         for first in range(0, len(cases), len(self.processes)):
             wave = cases[first : first + len(self.processes)]
             preparations = [
-                process.submit(_guarded, timeout, _prepare, case, self.settings)
+                process.submit(_guarded, timeout, _prepare, case.enter, self.settings)
                 for process, (case, timeout) in zip(self.processes, wave, strict=False)
             ]
             wait(preparations)
