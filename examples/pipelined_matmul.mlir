@@ -44,9 +44,8 @@ func.func @matmul(%a: !operand {tile.name = "a"},
     %row = arith.muli %i, %c128 : i64
     %column = arith.muli %j, %c128 : i64
 
-    // The producer may run four steps ahead, or as few as two if shared memory
-    // is short.
-    %ring = tile.aref.create depth 4 at_least 2 : !ring
+    // The producer may run four steps ahead, or fewer if shared memory is short.
+    %ring = tile.aref.create depth 4 at_least 1 : !ring
 
     // `lockstep` promises that the roles follow the same control flow, and that
     // each slot is put, got and given back in the same step. The compiler then

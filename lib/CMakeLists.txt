@@ -16,6 +16,7 @@ add_subdirectory(Conversion/Plan)
 add_subdirectory(Conversion/TileGPUToThreads)
 add_subdirectory(Conversion/TileGPUToNVVM)
 add_subdirectory(Conversion/PTXToLLVM)
+add_subdirectory(Conversion/TileGPUToROCDL)
 
 add_subdirectory(Frontend)
 add_subdirectory(Simulator)

@@ -26,3 +26,5 @@ tile_tablegen(Dialect/TileGPU/Transforms/Passes.td Dialect/TileGPU/Transforms/Pa
   -gen-pass-decls -name=TileGPU)
 tile_tablegen(Conversion/TileGPUToNVVM/Passes.td Conversion/TileGPUToNVVM/Passes.h.inc
   -gen-pass-decls -name=TileGPUToNVVM)
+tile_tablegen(Conversion/TileGPUToROCDL/Passes.td Conversion/TileGPUToROCDL/Passes.h.inc
+  -gen-pass-decls -name=TileGPUToROCDL)

@@ -1,18 +1,14 @@
 #include "Assembler.h"
 
+#include "Programs.h"
 #include "tile/Compiler/Compiler.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Process.h"
-#include "llvm/Support/Program.h"
 #include "llvm/Support/Regex.h"
 
-#include <fstream>
-#include <map>
 #include <mutex>
 
 using namespace tile;
@@ -25,57 +21,9 @@ static constexpr int oldestRelease = 12;
 
 namespace {
 
-/// A temporary directory, in which a program runs with no shell around it.
-class Workspace {
-public:
-  Workspace() : error(sys::fs::createUniqueDirectory("tilewright", root)) {}
-  Workspace(const Workspace &) = delete;
-  ~Workspace() {
-    if (sys::fs::is_directory(root))
-      std::ignore = sys::fs::remove_directories(root);
-  }
-
-  std::string pathOf(StringRef file) const { return (root + "/" + file).str(); }
-
-  void write(StringRef file, StringRef contents) {
-    // LLVM's own streams abort when a write fails.
-    if (!error && !(std::ofstream(pathOf(file))
-                    << std::string_view(contents) << std::flush))
-      error = llvm::errnoAsErrorCode();
-  }
-
-  std::string read(StringRef file) const {
-    auto buffer = llvm::MemoryBuffer::getFile(pathOf(file));
-    return buffer ? (*buffer)->getBuffer().str() : "";
-  }
-
-  /// The exit status. What the program printed is in the file `log`.
-  Result<int> run(llvm::ArrayRef<StringRef> command) {
-    std::string log = pathOf("log"), reason = error.message();
-    int status = error ? -1
-                       : sys::ExecuteAndWait(command[0], command, std::nullopt,
-                                             {"", log, log}, 0, 0, &reason);
-    if (status < 0)
-      return Error{("cannot run " + command[0] + ": " + reason).str(),
-                   Error::Kind::System};
-    // A program may not notice that the disk had no room for its output.
-    write("probe", std::string(8192, 0));
-    if (error)
-      return Error{("cannot write to " + root + ": " + error.message()).str(),
-                   Error::Kind::System};
-    return status;
-  }
-
-private:
-  llvm::SmallString<128> root;
-  std::error_code error;
-};
-
 struct Registry {
   std::mutex mutex;
   std::vector<std::string> directories;
-  /// By path.
-  std::map<std::string, std::string> versions;
 };
 
 } // namespace
@@ -92,10 +40,7 @@ void tile::addAssemblerDirectory(std::string directory) {
 }
 
 std::vector<std::string> Assembler::directories() {
-  std::string path = sys::Process::GetEnv("PATH").value_or("");
-  SmallVector<StringRef> entries;
-  llvm::SplitString(path, entries, ":");
-  std::vector<std::string> directories(entries.begin(), entries.end());
+  std::vector<std::string> directories = searchPath();
   if (std::optional<std::string> home = sys::Process::GetEnv("CUDA_HOME"))
     directories.push_back(*home + "/bin");
   directories.emplace_back("/usr/local/cuda/bin");
@@ -104,41 +49,8 @@ std::vector<std::string> Assembler::directories() {
   return directories;
 }
 
-static std::string askVersion(const std::string &path) {
-  Workspace workspace;
-  Result<int> status = workspace.run({path, "--version"});
-  return status && *status == 0 ? workspace.read("log") : "";
-}
-
 std::optional<Assembler> Assembler::find() {
-  std::vector<std::string> places = directories();
-  std::scoped_lock lock(registry().mutex);
-  for (const std::string &directory : places) {
-    std::string path = directory + "/ptxas";
-    if (!sys::fs::can_execute(path))
-      continue;
-    auto [entry, isNew] = registry().versions.try_emplace(path);
-    if (isNew)
-      entry->second = askVersion(path);
-    StringRef release = StringRef(entry->second).split("release ").second;
-    if (int major = 0;
-        !release.consumeInteger(10, major) && major >= oldestRelease)
-      return Assembler{path, entry->second};
-  }
-  return std::nullopt;
-}
-
-/// The largest of the numbers that the one group of `pattern` matches.
-static uint32_t findLargest(StringRef log, StringRef pattern) {
-  llvm::Regex regex(pattern);
-  uint32_t largest = 0;
-  for (StringRef line : llvm::split(log, '\n')) {
-    SmallVector<StringRef> groups;
-    if (uint32_t number = 0;
-        regex.match(line, &groups) && !groups[1].getAsInteger(10, number))
-      largest = std::max(largest, number);
-  }
-  return largest;
+  return findProgram(directories(), "ptxas", "release ", oldestRelease);
 }
 
 static ThreadResources findResources(StringRef log) {

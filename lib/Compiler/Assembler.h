@@ -1,4 +1,5 @@
-// NVIDIA's ptxas, where the machine has one.
+// The program that turns code into a binary: NVIDIA's ptxas, where the machine
+// has one. For AMD, see CodeObject.h.
 #pragma once
 
 #include "tile/Artifact/Artifact.h"
@@ -20,7 +21,7 @@ struct Assembler {
   static std::optional<Assembler> find();
 
   struct Output {
-    std::string cubin;
+    std::string binary;
     ThreadResources resources;
     /// What it did that costs speed, and still called a success.
     std::vector<std::string> complaints;

@@ -1,9 +1,12 @@
 tile_mlir_library(TileCompilerObjects
+  Amdgcn.cpp
   Assembler.cpp
+  CodeObject.cpp
   Compiler.cpp
   CrashGuard.cpp
   CudaCalls.cpp
   Emitter.cpp
+  FitTiles.cpp
   ForkGuard.cpp
   Identity.cpp
   Nvrtc.cpp
@@ -13,6 +16,7 @@ tile_mlir_library(TileCompilerObjects
   PTXInliner.cpp
   Pipeline.cpp
   Positions.cpp
+  Programs.cpp
   Registry.cpp
   Session.cpp
   Translator.cpp)

@@ -1,16 +1,19 @@
 #include "tile/Compiler/Compiler.h"
 
 #include "Assembler.h"
+#include "CodeObject.h"
 #include "CudaCalls.h"
 #include "Emitter.h"
 #include "ForkGuard.h"
 #include "Positions.h"
 #include "tile/Compiler/OptionTable.h"
+#include "tile/Compiler/Pipeline.h"
 #include "tile/Compiler/Session.h"
 #include "tile/Conversion/PlanAttribute.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 
 using namespace mlir;
@@ -29,11 +32,14 @@ static bool takes(LLVM::LLVMFuncOp function, unsigned index,
 }
 
 /// The driver copies arguments blindly, so the plan must match the code.
-static LogicalResult verifyKernels(ModuleOp module, const LaunchPlan &plan) {
+static LogicalResult verifyKernels(ModuleOp module, const LaunchPlan &plan,
+                                   const Options &options) {
+  StringRef mark = isForAmd(options)
+                       ? ROCDL::ROCDLDialect::getKernelFuncAttrName()
+                       : NVVM::NVVMDialect::getKernelFuncAttrName();
   for (const KernelPlan &kernel : plan.kernels) {
     auto function = module.lookupSymbol<LLVM::LLVMFuncOp>(kernel.symbol);
-    if (!function || function.isExternal() ||
-        !function->hasAttr(NVVM::NVVMDialect::getKernelFuncAttrName()))
+    if (!function || function.isExternal() || !function->hasAttr(mark))
       return module.emitError("the launch plan runs '")
              << kernel.symbol << "', which is not a kernel of this module";
     if (function.getNumArguments() != kernel.arguments.size())
@@ -82,9 +88,11 @@ public:
 
   Status assemble(const Assembler &assembler) {
     Result<Assembler::Output> output =
-        assembler.assemble(artifact.assembly, options);
+        isForAmd(options)
+            ? buildCodeObject(artifact.assembly, assembler.path, options)
+            : assembler.assemble(artifact.assembly, options);
     if (output) {
-      artifact.binary = std::move(output->cubin);
+      artifact.binary = std::move(output->binary);
       artifact.resources = output->resources;
       for (const std::string &complaint : output->complaints)
         emitRemark(kernelLocation, complaint);
@@ -108,7 +116,7 @@ public:
 private:
   Status emit(ModuleOp module, CodeForm form) {
     artifact.plan = *readPlan(module);
-    if (failed(verifyKernels(module, artifact.plan)))
+    if (failed(verifyKernels(module, artifact.plan, options)))
       return blame();
     Result<bool> hasCudaCalls = inlineCudaCalls(session, module, options);
     if (!hasCudaCalls)
@@ -145,11 +153,15 @@ private:
 
 } // namespace
 
+static std::optional<Assembler> findAssembler(const Options &options) {
+  return isForAmd(options) ? findLinker() : Assembler::find();
+}
+
 static Result<Artifact> compileWith(const std::optional<Assembler> &assembler,
                                     std::string_view ir, const Options &options,
                                     std::string_view name) {
   Compilation compilation(options);
-  Status status = compilation.generate(ir, name, CodeForm::PTX);
+  Status status = compilation.generate(ir, name, CodeForm::Assembly);
   if (status && assembler)
     status = compilation.assemble(*assembler);
   if (!status)
@@ -160,7 +172,7 @@ static Result<Artifact> compileWith(const std::optional<Assembler> &assembler,
 Result<Artifact> tile::compile(std::string_view ir, const Options &options,
                                std::string_view name) {
   ForkGuard guard;
-  return compileWith(Assembler::find(), ir, options, name);
+  return compileWith(findAssembler(options), ir, options, name);
 }
 
 static Result<Artifact> findOrCompile(std::string_view ir,
@@ -168,7 +180,7 @@ static Result<Artifact> findOrCompile(std::string_view ir,
                                       const WarningHandler &warn) {
   // Never destroyed, since a thread may still be compiling at exit.
   static Cache &cache = *new Cache;
-  std::optional<Assembler> assembler = Assembler::find();
+  std::optional<Assembler> assembler = findAssembler(options);
   // If the assembler could not run, as on a full disk, it may the next time.
   std::optional<Artifact> unassembled;
   auto make = [&]() -> Result<Artifact> {

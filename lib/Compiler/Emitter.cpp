@@ -1,5 +1,7 @@
 #include "Emitter.h"
 
+#include "Amdgcn.h"
+#include "tile/Compiler/Pipeline.h"
 #include "tile/Conversion/PTXToLLVM/Passes.h"
 
 #include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
@@ -8,6 +10,7 @@
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/ROCDL/ROCDLToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -27,15 +30,27 @@ using namespace tile;
 
 void tile::buildEmissionPipeline(mlir::OpPassManager &pm,
                                  const Options &options) {
-  pm.addPass(createConvertPTXToLLVM());
-  pm.addPass(mlir::createConvertNVVMToLLVMPass());
+  using mlir::LLVM::DIEmissionKind;
+  if (!isForAmd(options)) {
+    pm.addPass(createConvertPTXToLLVM());
+    pm.addPass(mlir::createConvertNVVMToLLVMPass());
+  }
   if (options.lineInfo)
     pm.addPass(mlir::LLVM::createDIScopeForLLVMFuncOpPass(
-        {mlir::LLVM::DIEmissionKind::DebugDirectivesOnly}));
+        {isForAmd(options) ? DIEmissionKind::LineTablesOnly
+                           : DIEmissionKind::DebugDirectivesOnly}));
 }
 
 static std::unique_ptr<llvm::TargetMachine>
 createMachine(const Options &options) {
+  // Without fusion LLVM writes `mul.rn` and `add.rn`, which ptxas and the
+  // driver may not contract either.
+  llvm::TargetOptions flags;
+  flags.AllowFPOpFusion =
+      options.exact ? llvm::FPOpFusion::Strict : llvm::FPOpFusion::Fast;
+  if (isForAmd(options))
+    return amdgcn::createMachine(options.target, flags);
+
   static const llvm::Triple triple("nvptx64-nvidia-cuda");
   static const llvm::Target *target = [] {
     LLVMInitializeNVPTXTargetInfo();
@@ -48,12 +63,6 @@ createMachine(const Options &options) {
     std::string error;
     return llvm::TargetRegistry::lookupTarget(triple, error);
   }();
-
-  // Without fusion LLVM writes `mul.rn` and `add.rn`, which ptxas and the
-  // driver may not contract either.
-  llvm::TargetOptions flags;
-  flags.AllowFPOpFusion =
-      options.exact ? llvm::FPOpFusion::Strict : llvm::FPOpFusion::Fast;
   // PTX 8.0 has all of Hopper, and every driver for CUDA 12 reads it.
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
       triple, options.target, "+ptx80", flags, std::nullopt, std::nullopt,
@@ -168,6 +177,7 @@ translate(mlir::ModuleOp module, const llvm::TargetMachine &machine,
   mlir::registerBuiltinDialectTranslation(source);
   mlir::registerLLVMDialectTranslation(source);
   mlir::registerNVVMDialectTranslation(source);
+  mlir::registerROCDLDialectTranslation(source);
   // Translation folds constants, so it must know the width of a pointer.
   module->setAttr(
       mlir::LLVM::LLVMDialect::getDataLayoutAttrName(),
@@ -194,6 +204,8 @@ mlir::FailureOr<std::string> tile::emitCode(mlir::ModuleOp module,
     return module.emitError("cannot translate the module to LLVM IR");
 
   renameKernels(*code, plan);
+  if (isForAmd(options))
+    amdgcn::prepare(*code);
   for (llvm::Function &function : code->getFunctionDefs())
     describeAssembly(function);
   optimize(*code, *machine);

@@ -1,4 +1,4 @@
-// From a thread-level module to PTX, through LLVM.
+// From a thread-level module to PTX or AMDGCN, through LLVM.
 #pragma once
 
 #include "tile/Artifact/Artifact.h"
@@ -12,7 +12,7 @@ namespace tile {
 /// Leaves only operations that translate to LLVM IR.
 void buildEmissionPipeline(mlir::OpPassManager &pm, const Options &options);
 
-enum class CodeForm : uint8_t { LLVM, PTX };
+enum class CodeForm : uint8_t { LLVM, Assembly };
 
 /// Translates, optimizes and prints what that pipeline left. A kernel whose
 /// name PTX cannot spell is renamed, in `plan` too. Failure is a diagnostic.

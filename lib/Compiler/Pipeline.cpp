@@ -1,6 +1,8 @@
 #include "tile/Compiler/Pipeline.h"
 
+#include "FitTiles.h"
 #include "tile/Conversion/TileGPUToNVVM/Passes.h"
+#include "tile/Conversion/TileGPUToROCDL/Passes.h"
 #include "tile/Dialect/Tile/Expansion/Passes.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
@@ -55,30 +57,27 @@ void tile::buildOptimizationPipeline(OpPassManager &pm,
   normalize(pm);
 }
 
-void tile::buildLoweringPipeline(OpPassManager &pm, const Options &options) {
+static void plan(OpPassManager &kernel, const tile::Options &options) {
   const std::string &target = options.target;
-  OpPassManager &kernel = pm.nest<func::FuncOp>();
 
   // Decide who does what. This is still tile IR, which the interpreter runs.
-  if (options.swapOperands)
-    kernel.addPass(createSwapOperands({target}));
-  kernel.addPass(createIsolateGrids());
+  kernel.addPass(createAdmitFloat32({target}));
   kernel.addPass(createFlattenPatches());
   kernel.addPass(createClassifyAccesses({target, options.bulkCopy}));
-  kernel.addPass(createNarrowIntegers());
+  kernel.addPass(tile::createNarrowIntegers());
   kernel.addPass(createAssignWarps({target, options.warps, options.cluster}));
   kernel.addPass(createPrepareMatmuls({target}));
-  const Target *chip = findTarget(target);
+  const tile::Target *chip = tile::findTarget(target);
   if (options.warpSpecialize && chip && chip->specializesWarps)
     kernel.addPass(createSpecializeWarps({target, options.stages}));
   else
     kernel.addPass(createStageLoads({target, options.stages}));
-  kernel.addPass(createExpandIntegers());
+  kernel.addPass(tile::createExpandIntegers());
   kernel.addPass(createShareLoads({target, options.cluster}));
   kernel.addPass(createScheduleGrid(
       {target, options.persistent, options.reorderItems, options.workQueue}));
-  kernel.addPass(createExpandFormats({target}));
-  kernel.addPass(createExpandMath({options.exact}));
+  kernel.addPass(tile::createExpandFormats({target}));
+  kernel.addPass(tile::createExpandMath({options.exact}));
   kernel.addPass(createCanonicalizerPass());
   kernel.addPass(createCSEPass());
 
@@ -92,11 +91,33 @@ void tile::buildLoweringPipeline(OpPassManager &pm, const Options &options) {
     kernel.addPass(createDeferLaneSums());
   if (options.pipeline)
     kernel.addPass(createPipelineLoops({target, options.pingPong}));
+  if (options.pipeline)
+    kernel.addPass(createPreloadRegisters({target}));
   kernel.addPass(createStageStores({target}));
   kernel.addPass(createAllocateShared({target, options.sharedBytes}));
+}
+
+bool tile::isForAmd(const Options &options) {
+  const Target *chip = findTarget(options.target);
+  return chip && chip->vendor == Target::Vendor::AMD;
+}
+
+void tile::buildLoweringPipeline(OpPassManager &pm, const Options &options) {
+  bool isAmd = isForAmd(options);
+  OpPassManager &kernel = pm.nest<func::FuncOp>();
+  if (options.swapOperands)
+    kernel.addPass(createSwapOperands({options.target}));
+  kernel.addPass(createIsolateGrids());
+  // Most kernels are written with more shared memory in mind than AMD's.
+  if (isAmd)
+    kernel.addPass(createFitTiles(plan, options));
+  else
+    plan(kernel, options);
   kernel.addPass(createPrefetchLoads());
   kernel.addPass(createInsertBarriers());
   kernel.addPass(createLowerArefs());
 
-  pm.addPass(createConvertTileGPUToNVVM({target, options.dependentLaunch}));
+  pm.addPass(isAmd ? createConvertTileGPUToROCDL({options.target})
+                   : createConvertTileGPUToNVVM(
+                         {options.target, options.dependentLaunch}));
 }

@@ -4,6 +4,7 @@
 #include "tile/Compiler/Pipeline.h"
 #include "tile/Conversion/PTXToLLVM/Passes.h"
 #include "tile/Conversion/TileGPUToNVVM/Passes.h"
+#include "tile/Conversion/TileGPUToROCDL/Passes.h"
 #include "tile/Dialect/PTX/IR/Ops.h"
 #include "tile/Dialect/Tile/Expansion/Passes.h"
 #include "tile/Dialect/Tile/IR/Ops.h"
@@ -66,4 +67,5 @@ void tile::registerPasses() {
   tile::gpu::registerTileGPUPasses();
   registerTileGPUToNVVMPasses();
   registerPTXToLLVMPasses();
+  registerTileGPUToROCDLPasses();
 }

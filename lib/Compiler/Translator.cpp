@@ -1,6 +1,7 @@
 #include "tile/Artifact/Format.h"
 #include "tile/Compiler/Compiler.h"
 #include "tile/Compiler/OptionFlags.h"
+#include "tile/Compiler/Pipeline.h"
 #include "tile/Compiler/Tools.h"
 
 #include "llvm/Support/InitLLVM.h"
@@ -30,6 +31,9 @@ static Result<std::string> produce(Product product,
     return artifact->assembly;
   if (product == Product::Artifact)
     return serialize(*artifact);
+  if (artifact->binary.empty() && isForAmd(options))
+    return Error{"tile-translate: error: --emit=binary needs ld.lld, of LLVM "
+                 "or ROCm, on PATH or under ROCM_PATH"};
   if (artifact->binary.empty())
     return Error{"tile-translate: error: --emit=binary needs a ptxas of CUDA "
                  "12 or later, on PATH or under CUDA_HOME"};
@@ -52,11 +56,12 @@ int tile::translateMain(int argc, char **argv) {
                                   cl::cat(files));
   cl::opt<Product> product(
       "emit", cl::desc("What to write"), cl::init(Product::Assembly),
-      cl::values(clEnumValN(Product::LLVM, "llvm", "Optimized LLVM IR"),
-                 clEnumValN(Product::Assembly, "asm", "PTX (the default)"),
-                 clEnumValN(Product::Binary, "binary", "A cubin"),
-                 clEnumValN(Product::Artifact, "artifact",
-                            "The code with its launch plan")),
+      cl::values(
+          clEnumValN(Product::LLVM, "llvm", "Optimized LLVM IR"),
+          clEnumValN(Product::Assembly, "asm", "PTX or AMDGCN (the default)"),
+          clEnumValN(Product::Binary, "binary", "A cubin or a code object"),
+          clEnumValN(Product::Artifact, "artifact",
+                     "The code with its launch plan")),
       cl::cat(files));
   cl::HideUnrelatedOptions({&files, &flags.category});
   cl::ParseCommandLineOptions(argc, argv, "Compiles a kernel for a GPU\n");

@@ -28,6 +28,31 @@ static int64_t warpsAlong(int64_t runs, int64_t warps) {
   return warps;
 }
 
+Layout Layout::transposing(std::span<const int64_t> shape, int contiguousAxis,
+                           int64_t vector, int64_t run, int64_t lanes,
+                           int64_t warps) {
+  // Lanes go in pairs along the other axis, which spreads their writes over
+  // the banks of shared memory. Lay out the pairs, and then widen each.
+  int other = 1 - contiguousAxis;
+  Coordinates pairs(shape.begin(), shape.end());
+  pairs[other] = divideUp(pairs[other], 2 * run);
+  Layout layout = coalesced(pairs, contiguousAxis, vector, lanes / 2, warps);
+  layout.extents[other] *= 2 * run;
+  for (Digits *digits : {&layout.lanes, &layout.warps})
+    for (Digit &digit : *digits)
+      digit.stride *= digit.axis == other ? 2 * run : 1;
+
+  Digit &rest = layout.lanes.front();
+  Digit sector{rest.axis, std::min(rest.radix, fewestCoalescedLanes),
+               rest.stride};
+  rest = {rest.axis, rest.radix / sector.radix, rest.stride * sector.radix};
+  layout.lanes.insert(layout.lanes.begin(), {sector, {other, 2, run}});
+  std::optional<Layout> result =
+      create(layout.extents, layout.lanes, layout.warps);
+  assert(result && "the pair lies below all other digits of its axis");
+  return *result;
+}
+
 Layout Layout::coalesced(std::span<const int64_t> shape, int contiguousAxis,
                          int64_t vector, int64_t lanes, int64_t warps) {
   std::vector<int> outwards = {contiguousAxis};

@@ -7,11 +7,15 @@
 
 using namespace tile;
 
-static Digits matrixLanes(int rowAxis, int columnAxis) {
-  return {{columnAxis, 4, 2}, {rowAxis, 8, 1}};
-}
+static constexpr int64_t rowsPerWarp = 16, lanesPerRow = 4;
 
-static constexpr int64_t rowsPerWarp = 16;
+static Digits matrixLanes(const Target &target, int rowAxis, int columnAxis) {
+  Digit across{columnAxis, lanesPerRow, target.matrix.neighbours};
+  Digit down{rowAxis, target.lanesPerWarp / lanesPerRow, 1};
+  if (target.vendor == Target::Vendor::AMD)
+    return {down, across};
+  return {across, down};
+}
 
 /// The assembler fits each instruction into the registers that a thread has at
 /// launch, before a producer gives any away, and needs some to spare.
@@ -32,7 +36,8 @@ MatrixTiling MatrixTiling::choose(int64_t rows, int64_t columns, int64_t warps,
   auto withRowGroups = [&](int64_t rowGroups) {
     MatrixTiling tiling{.rows = target.matrix.rows,
                         .rowGroups = rowGroups,
-                        .columnGroups = groups / rowGroups};
+                        .columnGroups = groups / rowGroups,
+                        .lanes = matrixLanes(target, 0, 1)};
     tiling.rowRepeats = divideUp(rows, tiling.rows * rowGroups);
     int64_t band = divideUp(columns, tiling.columnGroups);
     tiling.columnRepeats = divideUp(band, widestInstruction(warps, target));
@@ -66,25 +71,38 @@ MatrixTiling MatrixTiling::choose(int64_t rows, int64_t columns, int64_t warps,
 
 /// `across` says what the groups of different bands hold.
 static Layout fragments(const MatrixTiling &tiling, int64_t columns,
-                        Digit across) {
+                        Digits lanes, Digit across) {
   Digit down{0, tiling.rowGroups * tiling.rows / rowsPerWarp, rowsPerWarp};
   std::optional<Layout> layout = Layout::create(
-      {tiling.paddedRows(), columns}, matrixLanes(0, 1), {down, across});
+      {tiling.paddedRows(), columns}, std::move(lanes), {down, across});
   assert(layout && "the extents are whole instructions");
   return *layout;
 }
 
 Layout MatrixTiling::accumulatorLayout() const {
-  return fragments(*this, paddedColumns(), {1, columnGroups, bandColumns()});
+  return fragments(*this, paddedColumns(), lanes,
+                   {1, columnGroups, bandColumns()});
 }
 
-Layout MatrixTiling::leftOperandLayout(int64_t depth) const {
-  return fragments(*this, depth, {Digit::copies, columnGroups});
+Layout MatrixTiling::leftOperandLayout(int64_t depth,
+                                       int64_t elementBytes) const {
+  // A lane holds the same bytes whatever the type, and 16-bit elements just as
+  // it holds the accumulator.
+  Digits held = lanes;
+  for (Digit &digit : held)
+    if (digit.axis == 1)
+      digit.stride = digit.stride * 2 / elementBytes;
+  return fragments(*this, depth, held, {Digit::copies, columnGroups});
 }
 
 std::optional<int> tile::matrixColumnAxis(const Layout &layout) {
   const Digits &lanes = layout.getLanes();
-  if (lanes.size() != 2 || lanes != matrixLanes(lanes[1].axis, lanes[0].axis))
+  if (lanes.size() != 2)
     return std::nullopt;
-  return lanes[0].axis;
+  for (const Target &target : allTargets())
+    for (size_t across : {0, 1})
+      if (lanes ==
+          matrixLanes(target, lanes[1 - across].axis, lanes[across].axis))
+        return lanes[across].axis;
+  return std::nullopt;
 }

@@ -43,7 +43,26 @@ SharedLayout SharedLayout::swizzledPanels(Coordinates extents,
   return {extents, {contiguousAxis, rowAxis}, panel, bytes};
 }
 
+SharedLayout SharedLayout::flippedPanels(Coordinates extents, int depthAxis,
+                                         int64_t elementBytes) {
+  SharedLayout layout =
+      swizzledPanels(extents, depthAxis, extents[depthAxis], elementBytes);
+  // The lanes that go to the banks together must flip independent bits. These
+  // do, for each access, with the 32 banks of gfx942 and the 64 of gfx950.
+  if (layout.swizzleBytes == lineBytes)
+    layout.flips = {1, 2, 4, 7, 2};
+  else
+    layout.flips = {5, 2, 7, 2};
+  return layout;
+}
+
 bool SharedLayout::isValid() const {
+  constexpr size_t mostFlips = 8;
+  if (flips.size() > (swizzleBytes ? mostFlips : 0) ||
+      std::ranges::any_of(flips, [](int64_t flip) {
+        return flip < 0 || flip >= lineBytes / chunkBytes;
+      }))
+    return false;
   std::vector<int> axes(extents.size());
   std::iota(axes.begin(), axes.end(), 0);
   return !axes.empty() && std::ranges::is_permutation(order, axes) &&

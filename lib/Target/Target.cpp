@@ -95,7 +95,10 @@ static constexpr Target cdna3 = {
                .asynchronous = false,
                .neighbours = 8,
                .transposes = false,
-               .factors = halves},
+               .factors = halves | DTypeSet{DType::Float32, DType::Int8,
+                                            DType::Float8E4M3Fnuz,
+                                            DType::Float8E5M2Fnuz},
+               .takesTF32 = true},
     .bulkCopy = {},
 };
 
@@ -105,6 +108,8 @@ static constexpr Target cdna4 = [] {
   target.architecture = 950;
   target.sharedBytesPerBlock = 160 * 1024;
   target.typicalMultiprocessors = 256;
+  target.matrix.factors =
+      halves | float8s | DTypeSet{DType::Float32, DType::Int8};
   return target;
 }();
 

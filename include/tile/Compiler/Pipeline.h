@@ -14,4 +14,6 @@ void buildOptimizationPipeline(mlir::OpPassManager &pm, const Options &options);
 /// LLVM, NVVM and `ptx` dialects, with the launch plan attached.
 void buildLoweringPipeline(mlir::OpPassManager &pm, const Options &options);
 
+bool isForAmd(const Options &options);
+
 } // namespace tile

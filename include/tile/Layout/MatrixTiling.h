@@ -17,7 +17,7 @@ struct MatrixTiling {
 
   Layout accumulatorLayout() const;
   /// The layout in which the left operand can come from registers.
-  Layout leftOperandLayout(int64_t depth) const;
+  Layout leftOperandLayout(int64_t depth, int64_t elementBytes = 2) const;
 
   int64_t paddedRows() const { return rowRepeats * rowGroups * rows; }
   int64_t bandColumns() const { return columnRepeats * columns; }
@@ -28,10 +28,13 @@ struct MatrixTiling {
   int64_t rowGroups, columnGroups;
   /// Instructions of one group.
   int64_t rowRepeats, columnRepeats;
+  /// How a warp holds an accumulator.
+  Digits lanes;
 };
 
-/// An instruction's lanes each hold two neighbours in every 8x8 block. If the
-/// layout's lanes do too, this is the axis along which those neighbours lie.
+/// An instruction's lanes each hold a few neighbours of a row: two in every 8x8
+/// block on NVIDIA, and eight in every 16x32 block on AMD. If the layout's
+/// lanes do too, this is the axis along which those neighbours lie.
 std::optional<int> matrixColumnAxis(const Layout &layout);
 
 } // namespace tile

@@ -14,6 +14,19 @@ namespace tile {
 /// As many as CUDA's printf takes.
 inline constexpr size_t mostPrintedValues = 32;
 
+/// `text` as C's printf takes it, for values of 64 bits.
+inline std::string formatForPrintf(std::string_view text) {
+  std::string format;
+  bool isEscaped = false;
+  for (char character : text) {
+    if (isEscaped && (character == 'd' || character == 'u'))
+      format += "ll";
+    format += character;
+    isEscaped = !isEscaped && character == '%';
+  }
+  return format;
+}
+
 /// Writes `text` in one piece, with the next of `words` read as a signed or an
 /// unsigned integer or a double at each `%d`, `%u` and `%g`.
 inline void printText(std::string_view text, std::span<const uint64_t> words) {

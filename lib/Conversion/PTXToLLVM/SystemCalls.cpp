@@ -1,5 +1,7 @@
 #include "SystemCalls.h"
 
+#include "tile/Support/Printing.h"
+
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/SymbolTable.h"
@@ -78,17 +80,10 @@ private:
 void ptx::convert(RewriterBase &rewriter, PrintOp op) {
   if (!op->getParentOfType<LLVM::LLVMFuncOp>())
     return;
-  std::string format;
-  bool isEscaped = false;
-  for (char character : op.getText()) {
-    if (isEscaped && (character == 'd' || character == 'u'))
-      format += "ll";
-    format += character;
-    isEscaped = !isEscaped && character == '%';
-  }
   CallBuilder builder(op);
   builder.call("vprintf", builder.getI32Type(),
-               {builder.string(format), builder.pack(op.getValues())});
+               {builder.string(formatForPrintf(op.getText())),
+                builder.pack(op.getValues())});
   rewriter.eraseOp(op);
 }
 

@@ -1,8 +1,7 @@
 #include "NVVMLowerings.h"
 
-#include "tile/Conversion/PlanAttribute.h"
 #include "tile/Conversion/TileGPUToNVVM/Passes.h"
-#include "tile/Dialect/Tile/IR/Kernel.h"
+#include "tile/Conversion/TileGPUToThreads/Grids.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
@@ -17,18 +16,6 @@ using namespace mlir;
 using namespace tile;
 using namespace tile::gpu;
 using namespace tile::threads;
-
-static constexpr StringLiteral sharedMemoryName = "shared_memory";
-
-static LLVM::GlobalOp declareSharedMemory(func::FuncOp kernel) {
-  constexpr uint64_t widestSwizzlePeriod = 1024;
-  OpBuilder builder(kernel);
-  return LLVM::GlobalOp::create(
-      builder, kernel.getLoc(),
-      LLVM::LLVMArrayType::get(builder.getI8Type(), 0),
-      /*isConstant=*/false, LLVM::Linkage::External, sharedMemoryName,
-      Attribute(), widestSwizzlePeriod, sharedSpace);
-}
 
 /// ptxas heeds setmaxnreg only if it knows the registers at launch, which takes
 /// both bounds.
@@ -73,29 +60,6 @@ static LogicalResult lowerGrid(KernelFunction &kernel, bool dependent) {
   return success();
 }
 
-static LogicalResult convert(ModuleOp module, const Target &target,
-                             bool dependent) {
-  FailureOr<func::FuncOp> source = findKernel(module);
-  if (failed(source) || failed(checkStage(*source, Stage::Signalled)))
-    return failure();
-
-  PlanBuilder planner(*source);
-  LLVM::GlobalOp sharedMemory = declareSharedMemory(*source);
-  for (auto [index, grid] : llvm::enumerate(source->getOps<GridOp>())) {
-    std::string symbol = source->getName().str();
-    if (index > 0 || symbol == sharedMemoryName)
-      symbol += "_" + std::to_string(index);
-    KernelFunction kernel(grid, symbol, planner, sharedMemory, target,
-                          nvvm::instructions(target));
-    if (failed(lowerGrid(kernel, dependent)))
-      return failure();
-    planner.plan.kernels.push_back(kernel.plan);
-  }
-  source->erase();
-  attachPlan(module, planner.plan);
-  return lowerScalarCode(module);
-}
-
 namespace {
 struct ConvertTileGPUToNVVM
     : tile::impl::ConvertTileGPUToNVVMBase<ConvertTileGPUToNVVM> {
@@ -103,7 +67,12 @@ struct ConvertTileGPUToNVVM
 
   void runOnOperation() override {
     const Target *target = resolveTarget(getOperation(), targetName);
-    if (!target || failed(convert(getOperation(), *target, dependentLaunch)))
+    auto lower = [&](KernelFunction &kernel) {
+      return lowerGrid(kernel, dependentLaunch);
+    };
+    if (!target ||
+        failed(convertGrids(getOperation(), *target, Target::Vendor::NVIDIA,
+                            nvvm::instructions(*target), lower)))
       signalPassFailure();
   }
 };

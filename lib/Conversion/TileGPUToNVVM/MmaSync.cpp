@@ -101,12 +101,6 @@ static void lowerMma(ThreadBuilder &builder, MmaOp op) {
   builder.define(sums);
 }
 
-static void lowerWait(ThreadBuilder &builder, WaitOp op) {
-  for (Value accumulator : op.getAccumulators())
-    builder.define(builder.elementsOf(accumulator));
-}
-
 void nvvm::addMmaSyncLowerings(Lowerings &lowerings) {
   lowerings.add(lowerMma);
-  lowerings.add(lowerWait);
 }

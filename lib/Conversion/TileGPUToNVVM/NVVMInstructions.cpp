@@ -79,7 +79,7 @@ private:
   }
 
   /// Barrier 0 is the whole block's.
-  void barrier(Builder &builder, const RoleThreads &role) const override {
+  void barrier(ThreadBuilder &builder, const RoleThreads &role) const override {
     if (role.blocks > 1)
       return nvvm::syncCluster(builder);
     Value number = i32(builder, role.index + 1),

@@ -2,24 +2,18 @@
 
 #include "NVVMLowerings.h"
 
-#include "mlir/Dialect/SCF/IR/SCF.h"
-
 using namespace mlir;
 using namespace tile;
 using namespace tile::gpu;
 using namespace tile::threads;
 
 static void lowerInit(ThreadBuilder &builder, InitSignalsOp op) {
-  auto loop = builder.make<scf::ForOp>(builder.role.thread,
-                                       builder.i32(op.getCountAttr().getInt()),
-                                       builder.i32(builder.role.count));
-  builder.setInsertionPointToStart(loop.getBody());
-  Value signal = builder.sharedAddress(
-      builder.add(builder.multiply(loop.getInductionVar(), signalBytes),
-                  op.getOffsetAttr().getInt()));
   Value blocks = op.getPerBlock() ? builder.kernel.clusterSize : builder.i32(1);
-  builder.make<NVVM::MBarrierInitOp>(
-      signal, builder.multiply(blocks, op.getArrivalsAttr().getInt()), Value());
+  forEachSignal(builder, op, [&](Value signal) {
+    builder.make<NVVM::MBarrierInitOp>(
+        signal, builder.multiply(blocks, op.getArrivalsAttr().getInt()),
+        Value());
+  });
 }
 
 void nvvm::publishSignals(KernelFunction &kernel) {

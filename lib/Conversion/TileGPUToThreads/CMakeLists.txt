@@ -1,6 +1,8 @@
 tile_mlir_library(TileGPUToThreads
   Atomics.cpp
   GlobalLowerings.cpp
+  Grids.cpp
+  Instructions.cpp
   KernelFunction.cpp
   Lowerings.cpp
   ReductionLowerings.cpp

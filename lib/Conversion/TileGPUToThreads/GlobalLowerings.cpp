@@ -17,10 +17,7 @@ using namespace tile::threads;
 
 namespace {
 
-/// An element of an array, and whether it is there.
-struct Place {
-  Value address, valid;
-};
+using Place = Instructions::Place;
 
 /// Moves on from a place along one axis of an array.
 class Stepper {
@@ -87,6 +84,18 @@ public:
     return place;
   }
 
+  /// Likewise, counting from the start of a row that all lanes are in. That
+  /// distance is bounded by the tile, whatever the array's size.
+  Place inRow(const Position &warp, const Position &position,
+              const Coordinates &offset, int axis) const {
+    Position start = warp;
+    Coordinates row = offset;
+    start[axis] = builder.i32(0);
+    row[axis] = 0;
+    return {at(start, row).address, at(position, offset).valid,
+            builder.multiply(builder.add(position[axis], offset[axis]), bytes)};
+  }
+
   /// The address at offset `to`, from that at `from`. Even steps then need just
   /// one multiple of a stride, where `at` takes one for each.
   Value moveOn(Value address, const Coordinates &from,
@@ -150,6 +159,19 @@ struct Transfer {
 
 } // namespace
 
+/// Whether the lanes of a warp differ only along the array's contiguous axis,
+/// and move plain bytes.
+static bool suitsBuffer(WindowAccess access, const Layout &layout) {
+  std::optional<int> axis = contiguousTileAxis(access);
+  auto store = dyn_cast<StoreOp>(access.getOperation());
+  auto array = cast<ArrayType>(access.getArray().getType());
+  return axis && !(store && store.getCombiner()) &&
+         !array.getTileElementType().isInteger(1) &&
+         llvm::all_of(layout.getLanes(), [&](const Digit &digit) {
+           return digit.makesCopies() || digit.axis == axis;
+         });
+}
+
 static SmallVector<Transfer> transfersOf(ThreadBuilder &builder,
                                          WindowAccess access, Value value,
                                          int64_t widest) {
@@ -160,13 +182,18 @@ static SmallVector<Transfer> transfersOf(ThreadBuilder &builder,
   bool isSafe = access->hasAttr(inRangeAttr) &&
                 llvm::equal(layout.getExtents(), tileType(value).getShape());
   int axis = contiguousTileAxis(access).value_or(0);
-  Position position = builder.threadPosition(layout);
+  Position warp = builder.warpPosition(layout);
+  Position position =
+      builder.advance(warp, layout.getLanes(), builder.role.lane);
+  bool inRow = builder.instructions.hasBuffers() && suitsBuffer(access, layout);
   return llvm::map_to_vector(
       runsOf(layout, axis, std::gcd(widest, layout.threadRun(axis))),
       [&](const Run &run) {
-        Place place = window.at(position, run.offset);
-        return Transfer{{place.address, isSafe ? Value() : place.valid},
-                        run.registers};
+        Place place = inRow ? window.inRow(warp, position, run.offset, axis)
+                            : window.at(position, run.offset);
+        if (isSafe)
+          place.valid = nullptr;
+        return Transfer{place, run.registers};
       });
 }
 
@@ -195,14 +222,6 @@ static SmallVector<Transfer> transfersOf(ThreadBuilder &builder, Value array,
   return transfers;
 }
 
-static Value loadOr(ThreadBuilder &builder, Place place, Value fill,
-                    int64_t count) {
-  return builder.either(
-      place.valid,
-      [&] { return builder.load(place.address, fill.getType(), count); },
-      builder.gather(Values(count, fill)));
-}
-
 static Value zeroOf(ThreadBuilder &builder, Value array) {
   return builder.make<arith::ConstantOp>(builder.getZeroAttr(
       cast<ArrayType>(array.getType()).getTileElementType()));
@@ -220,7 +239,8 @@ static void read(ThreadBuilder &builder, Op op, ArrayRef<Transfer> transfers) {
         any = builder.make<arith::OrIOp>(any, mask[index]);
       place.valid = builder.both(place.valid, any);
     }
-    Value run = loadOr(builder, place, fill, std::ssize(registers));
+    Value run = builder.instructions.loadOr(builder, place, fill,
+                                            std::ssize(registers));
     for (auto [index, value] : llvm::zip_equal(registers, builder.scatter(run)))
       elements[index] = value;
   }
@@ -248,17 +268,18 @@ static void write(ThreadBuilder &builder, Op op, ArrayRef<Transfer> transfers) {
   Value owns = isTile(value) ? builder.ownsElements(layoutOf(value))
                              : builder.leadsRole();
   for (const Transfer &transfer : transfers) {
-    Value valid = builder.both(builder.both(owns, transfer.place.valid),
+    Place place = transfer.place;
+    place.valid = builder.both(builder.both(owns, place.valid),
                                mask[transfer.registers.front()]);
     Value run = builder.gather(llvm::map_to_vector(
         transfer.registers, [&](int64_t index) { return elements[index]; }));
-    builder.when(valid, [&] {
-      if (std::optional<Combiner> combiner = op.getCombiner())
+    if (std::optional<Combiner> combiner = op.getCombiner())
+      builder.when(place.valid, [&] {
         atomic(builder, atomicKind(*combiner, isa<FloatType>(run.getType())),
-               transfer.place.address, run);
-      else
-        builder.store(run, transfer.place.address);
-    });
+               place.address, run);
+      });
+    else
+      builder.instructions.store(builder, place, run);
   }
 }
 
@@ -318,7 +339,9 @@ static void copyRuns(const SharedTile &buffer, const Layout &layout, int axis,
                                          length * elementBytes(buffer.element),
                                          place.valid);
         else
-          builder.store(loadOr(builder, place, zero, length), address);
+          builder.store(
+              builder.instructions.loadOr(builder, place, zero, length),
+              address);
       });
     }
   });
@@ -369,8 +392,9 @@ static void lowerCopy(ThreadBuilder &builder, CopyOp op) {
                     });
   }
   buffer.fill(length, loadsInFlight, [&](const Position &position) {
-    return loadOr(builder, window.at(position, Coordinates(position.size())),
-                  zero, length);
+    return builder.instructions.loadOr(
+        builder, window.at(position, Coordinates(position.size())), zero,
+        length);
   });
 }
 

@@ -1,5 +1,6 @@
 #include "tile/Conversion/TileGPUToThreads/Lowerings.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/SCF/Transforms/Patterns.h"
 
 using namespace mlir;
@@ -43,8 +44,9 @@ private:
 Lowerings::Lowerings(KernelFunction &kernel)
     : kernel(kernel), patterns(kernel.function.getContext()) {
   types.addConversion([](Type type) { return type; });
-  types.addConversion([](CursorType cursor) {
-    return LLVM::LLVMPointerType::get(cursor.getContext());
+  types.addConversion([&kernel](CursorType cursor) {
+    return LLVM::LLVMPointerType::get(cursor.getContext(),
+                                      kernel.instructions.stackSpace());
   });
   types.addConversion(
       [](RankedTensorType tile, SmallVectorImpl<Type> &lowered) {
@@ -83,4 +85,16 @@ LogicalResult Lowerings::apply() {
   config.foldingMode = DialectConversionFoldingMode::Never;
   return applyPartialConversion(kernel.function, target, std::move(patterns),
                                 config);
+}
+
+void threads::forEachSignal(ThreadBuilder &builder, InitSignalsOp op,
+                            function_ref<void(Value)> initialize) {
+  auto loop = builder.make<scf::ForOp>(builder.role.thread,
+                                       builder.i32(op.getCountAttr().getInt()),
+                                       builder.i32(builder.role.count));
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToStart(loop.getBody());
+  initialize(builder.sharedAddress(
+      builder.add(builder.multiply(loop.getInductionVar(), signalBytes),
+                  op.getOffsetAttr().getInt())));
 }

@@ -124,8 +124,15 @@ static void lowerMatmul(ThreadBuilder &builder, MatmulOp op) {
   builder.define(loop.getResults());
 }
 
+/// Unless a vendor says otherwise, an `mma` is over when it returns.
+static void lowerWait(ThreadBuilder &builder, WaitOp op) {
+  for (Value accumulator : op.getAccumulators())
+    builder.define(builder.elementsOf(accumulator));
+}
+
 void threads::addReductionLowerings(Lowerings &lowerings) {
   lowerings.add(lowerReduce);
   lowerings.add(lowerPartialReduce);
   lowerings.add(lowerMatmul);
+  lowerings.add(lowerWait);
 }

@@ -56,7 +56,8 @@ static void lowerCursor(ThreadBuilder &builder, CursorOp op) {
     OpBuilder::InsertionGuard guard(builder);
     builder.setInsertionPointToStart(&builder.kernel.function.front());
     cursor =
-        builder.make<LLVM::AllocaOp>(builder.getType<LLVM::LLVMPointerType>(),
+        builder.make<LLVM::AllocaOp>(builder.getType<LLVM::LLVMPointerType>(
+                                         builder.instructions.stackSpace()),
                                      builder.getI32Type(), builder.i32(1));
   }
   int64_t start = op.getParityAttr().getInt() * op.getType().getDepth();

@@ -30,6 +30,24 @@ SharedTile::SharedTile(ThreadBuilder &builder, Value tile)
     : SharedTile(builder, builder.lowered(tile), sharedLayoutOf(tile),
                  tileType(tile).getShape(), getElementTypeOrSelf(tile)) {}
 
+/// The bits that the swizzle flips in an offset.
+static Value swizzleOf(ThreadBuilder &builder, const SharedLayout &layout,
+                       Value offset) {
+  if (layout.flips.empty())
+    return builder.make<arith::AndIOp>(
+        builder.make<arith::ShRUIOp>(offset,
+                                     builder.i32(SharedLayout::swizzleShift)),
+        builder.i32(layout.swizzleMask()));
+  Value bits = builder.i32(0);
+  for (auto [index, flip] : llvm::enumerate(layout.flips)) {
+    Value bit = builder.remainder(
+        builder.divide(offset, SharedLayout::lineBytes << index), 2);
+    bits = builder.createOrFold<arith::XOrIOp>(
+        builder.multiply(bit, flip * SharedLayout::chunkBytes), bits);
+  }
+  return bits;
+}
+
 Value SharedTile::address(const Position &position,
                           const Coordinates &offset) const {
   int axis = layout.contiguousAxis();
@@ -52,13 +70,10 @@ Value SharedTile::address(const Position &position,
   Value variable = builder.multiply(index, bytes);
   int64_t fixed = layout.offsetOf(rest) * bytes;
   if (layout.swizzleBytes != 0) {
-    variable = builder.add(variable, fixed % layout.alignment());
-    fixed -= fixed % layout.alignment();
-    Value line = builder.make<arith::ShRUIOp>(
-        variable, builder.i32(SharedLayout::swizzleShift));
+    variable = builder.add(variable, fixed % layout.swizzlePeriod());
+    fixed -= fixed % layout.swizzlePeriod();
     variable = builder.make<arith::XOrIOp>(
-        variable,
-        builder.make<arith::AndIOp>(line, builder.i32(layout.swizzleMask())));
+        variable, swizzleOf(builder, layout, variable));
   }
   return builder.offsetBytes(builder.offsetBytes(base, variable),
                              builder.i32(fixed));

@@ -86,3 +86,36 @@ TEST(MatrixTiling, RecognizesItsLanes) {
   EXPECT_FALSE(matrixColumnAxis(accumulator.collapsed(1)));
   EXPECT_FALSE(matrixColumnAxis(Layout::coalesced({{64, 64}}, 1, 2, 32, 4)));
 }
+
+TEST(MatrixTiling, GivesEachLaneOfAWaveEightNeighbours) {
+  auto tiling = MatrixTiling::choose(16, 32, 1, *findTarget("gfx942"));
+  Holdings holdings = holdingsOf(tiling.accumulatorLayout());
+  ASSERT_EQ(holdings.size(), 64U);
+  for (int64_t lane = 0; lane < 64; ++lane) {
+    Elements expected;
+    for (int64_t i = 0; i < 8; ++i)
+      expected.insert({lane % 16, lane / 16 * 8 + i});
+    EXPECT_EQ(holdings[lane], expected);
+  }
+  EXPECT_EQ(matrixColumnAxis(tiling.accumulatorLayout()), 1);
+  EXPECT_EQ(tiling.accumulatorLayout(), tiling.leftOperandLayout(32, 2));
+  EXPECT_EQ(tiling.leftOperandLayout(16, 4).threadRun(1), 4);
+}
+
+TEST(TransposingLayout, HoldsEachElementInARunAlongBothAxes) {
+  for (const Coordinates &shape :
+       {Coordinates{64, 256}, {128, 128}, {24, 40}, {3, 8}, {200, 1}})
+    for (int64_t vector : {1, 8})
+      for (int64_t warps : {1, 3, 4}) {
+        Layout layout = Layout::transposing(shape, 1, vector, 8, 64, warps);
+        EXPECT_EQ(layout.threadRun(0) % 8, 0);
+        EXPECT_EQ(layout.threadRun(1) % vector, 0);
+        Holdings holdings = holdingsOf(layout);
+        EXPECT_EQ(std::ssize(holdings), 64 * warps);
+        Elements all;
+        for (const Elements &own : holdings)
+          all.insert(own.begin(), own.end());
+        for (const Coordinates &element : elementsOf(shape))
+          ASSERT_TRUE(all.contains(element));
+      }
+}

@@ -47,6 +47,10 @@ void addSliceLowerings(Lowerings &lowerings);
 void addSharedLowerings(Lowerings &lowerings);
 void addGlobalLowerings(Lowerings &lowerings);
 
+/// Shares out the signals among the block's threads, by their addresses.
+void forEachSignal(ThreadBuilder &builder, tile::gpu::InitSignalsOp op,
+                   llvm::function_ref<void(mlir::Value)> initialize);
+
 /// Takes scalar `arith`, `math` and `scf` to the LLVM dialect.
 mlir::LogicalResult lowerScalarCode(mlir::ModuleOp module);
 

@@ -15,7 +15,7 @@ static bool isFormatOf(Type format, Type element) {
   if (element.isInteger(8))
     return isFloat8(format) ||
            (format.isInteger(8) && !format.isSignlessInteger());
-  return element.isF32() && format.isTF32();
+  return element.isF32() && (format.isTF32() || format.isF32());
 }
 
 LogicalResult tile::verifyFactors(Operation *op, Type lhsAs, Type rhsAs,

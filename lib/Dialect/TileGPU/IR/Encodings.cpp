@@ -26,7 +26,8 @@ llvm::hash_code tile::hash_value(const Layout &layout) {
 llvm::hash_code tile::hash_value(const SharedLayout &layout) {
   return llvm::hash_combine(llvm::hash_combine_range(layout.extents),
                             llvm::hash_combine_range(layout.order),
-                            layout.panel, layout.swizzleBytes);
+                            layout.panel, layout.swizzleBytes,
+                            llvm::hash_combine_range(layout.flips));
 }
 
 static ParseResult parseExtents(AsmParser &parser, Coordinates &extents) {
@@ -92,6 +93,14 @@ void RegistersAttr::print(AsmPrinter &printer) const {
   printer << '>';
 }
 
+static ParseResult parseFlips(AsmParser &parser, std::vector<int64_t> &flips) {
+  if (parser.parseOptionalKeyword("flips"))
+    return success();
+  return parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, [&] {
+    return parser.parseInteger(flips.emplace_back());
+  });
+}
+
 Attribute SharedAttr::parse(AsmParser &parser, Type) {
   SMLoc loc = parser.getCurrentLocation();
   SharedLayout layout;
@@ -101,7 +110,7 @@ Attribute SharedAttr::parse(AsmParser &parser, Type) {
           [&] { return parser.parseInteger(layout.order.emplace_back()); }) ||
       parseKey(parser, "panel") || parser.parseInteger(layout.panel) ||
       parseKey(parser, "swizzle") || parser.parseInteger(layout.swizzleBytes) ||
-      parser.parseGreater())
+      parseFlips(parser, layout.flips) || parser.parseGreater())
     return {};
   if (layout.isValid())
     return get(parser.getContext(), layout);
@@ -117,7 +126,10 @@ void SharedAttr::print(AsmPrinter &printer) const {
   printer << ", order = [";
   llvm::interleaveComma(layout.order, printer);
   printer << "], panel = " << layout.panel
-          << ", swizzle = " << layout.swizzleBytes << '>';
+          << ", swizzle = " << layout.swizzleBytes;
+  if (!layout.flips.empty())
+    printer << " flips [" << ArrayRef(layout.flips) << ']';
+  printer << '>';
 }
 
 template <typename Encoding>

@@ -119,7 +119,8 @@ private:
   }
 
   void fillInPlace(Elastic &ring) {
-    remarkNotPrefetched(ring.op, "shared memory is short");
+    if (target.hasAsyncCopy())
+      remarkNotPrefetched(ring.op, "shared memory is short");
     ring.op->setAttr(inPlaceAttr, UnitAttr::get(grid.getContext()));
     ring.most = ring.count;
     lifetimes[ring.op].loop = nullptr;
@@ -138,6 +139,9 @@ private:
   }
 
   void collectScratch(RoleOp role) {
+    if (target.namedBarriers == 0 && !llvm::hasSingleElement(*role->getBlock()))
+      scratch.push_back(
+          {role, "the barrier of a role", signalBytes, signalBytes});
     // In post-order, a loop's number is above all that it holds.
     DenseMap<Operation *, int64_t> numbers;
     role.walk([&](Operation *op) { numbers.try_emplace(op, numbers.size()); });
@@ -174,7 +178,11 @@ private:
     life.role = role;
     life.from = std::min(life.from, numbers.at(use));
     life.to = numbers.at(use);
-    if (!isa<ArefPutOp>(use) || !sliceOfStep(use))
+    // A ring behind registers is not filled ahead, but saves barriers if it has
+    // its memory to itself.
+    if (!isa<ArefPutOp>(use) ||
+        (target.hasAsyncCopy() ? !sliceOfStep(use)
+                               : !isa<scf::ForOp>(use->getParentOp())))
       return;
     life.loop = use->getParentOp();
     life.loopTo = numbers.at(life.loop);

@@ -23,9 +23,9 @@ using namespace tile::gpu;
 
 /// The load or gather that can write `tile` straight into the slot that it is
 /// put in.
-static Operation *directLoad(Value tile) {
+static Operation *directLoad(Value tile, const Target &target) {
   Operation *load = tile.getDefiningOp();
-  return load && suitsCopy(load) && tile.hasOneUse() &&
+  return target.hasAsyncCopy() && load && suitsCopy(load) && tile.hasOneUse() &&
                  readsConstantMemory(load)
              ? load
              : nullptr;
@@ -82,7 +82,7 @@ static Type layOutSlot(Value aref, size_t index, RankedTensorType type,
     if (auto get = dyn_cast<ArefGetOp>(user))
       borrowed.push_back(get.getValues()[index]);
     if (auto put = dyn_cast<ArefPutOp>(user))
-      if (Operation *load = directLoad(put.getValues()[index]))
+      if (Operation *load = directLoad(put.getValues()[index], target))
         loads.push_back(load);
   }
 
@@ -235,7 +235,8 @@ private:
     for (auto [operand, type] : llvm::zip_equal(
              put.getValuesMutable(), put.getAref().getType().getPayload())) {
       Value tile = operand.get();
-      if (!isTile(tile) || (isShared(tile.getType()) && directLoad(tile)))
+      if (!isTile(tile) ||
+          (isShared(tile.getType()) && directLoad(tile, target)))
         continue;
       require(operand, handiestLayout(tile));
       builder.setInsertionPoint(put);
@@ -326,7 +327,8 @@ private:
   void placeForTensorCores(OpOperand &factor, const MatrixTiling &tiling) {
     RankedTensorType type = tileType(factor.get());
     if (staysInRegisters(factor, tiling))
-      return require(factor, tiling.leftOperandLayout(type.getDimSize(1)));
+      return require(factor, tiling.leftOperandLayout(type.getDimSize(1),
+                                                      elementBytes(type)));
     if (underlyingBuffer(factor.get()).getDefiningOp<ArefGetOp>() &&
         isShared(type) && sharedLayoutOf(factor.get()).swizzleBytes != 0)
       return;
@@ -335,7 +337,7 @@ private:
     int64_t depth = type.getDimSize(1);
     if (factor.getOperandNumber() == 0 &&
         depth * elementBytes(type) % target.matrix.depthBytes == 0 &&
-        layout == tiling.leftOperandLayout(depth))
+        layout == tiling.leftOperandLayout(depth, elementBytes(type)))
       return require(factor, layout);
 
     OperandNeeds needs(type);

@@ -143,7 +143,7 @@ static bool wantsWholeRows(RoleOp role) {
       if ((reduce && reduce.getAxis() == 1) ||
           (matmul && &use == &matmul.getLhsMutable()))
         return true;
-      if (user->hasTrait<OpTrait::Elementwise>())
+      if (user->hasTrait<OpTrait::Elementwise>() || isa<SliceOp>(user))
         products.insert_range(user->getResults());
       else if (isa<scf::YieldOp>(user) && isa<scf::IfOp>(user->getParentOp()))
         products.insert(user->getParentOp()->getResult(use.getOperandNumber()));
@@ -198,7 +198,7 @@ static LogicalResult checkRoles(RolesOp roles, const Target &target) {
     return emitError(roles.getLoc(), "a block on ")
            << StringRef(target.name) << " has from 1 to "
            << target.maxWarpsPerBlock << " warps";
-  if (count >= target.namedBarriers)
+  if (target.namedBarriers > 0 && count >= target.namedBarriers)
     return roles.emitOpError("has ")
            << count << " roles, but the limit is " << target.namedBarriers - 1;
   return success();

@@ -1,4 +1,5 @@
 tile_mlir_library(TileGPUTransforms
+  AdmitFloat32.cpp
   AllocateShared.cpp
   AlternateConsumers.cpp
   ArrayUse.cpp
@@ -6,6 +7,7 @@ tile_mlir_library(TileGPUTransforms
   AssignWarps.cpp
   BudgetRegisters.cpp
   ClassifyAccesses.cpp
+  CutMatmuls.cpp
   DeferLaneSums.cpp
   FitRings.cpp
   FlattenPatches.cpp
@@ -22,6 +24,7 @@ tile_mlir_library(TileGPUTransforms
   PipelineLoops.cpp
   PlaceWaits.cpp
   PrefetchLoads.cpp
+  PreloadRegisters.cpp
   PrepareMatmuls.cpp
   Rings.cpp
   RotateLoop.cpp

@@ -65,6 +65,16 @@ static bool buffersOverlap(Value a, Value b) {
 
 static bool isArray(Value memory) { return isa<ArrayType>(memory.getType()); }
 
+/// Whether the put is for the step after the release's, and takes another slot.
+/// The barrier of the get between them covers that slot's last reads.
+static bool fillsOtherSlot(Operation *release, Operation *put) {
+  return isa<ArefConsumedOp>(release) && isa<ArefPutOp>(put) &&
+         release->getOperand(0) == put->getOperand(0) &&
+         put->getOperand(0).getDefiningOp<ArefCreateOp>().getDepth() > 1 &&
+         put->getBlock() == release->getBlock() &&
+         put->isBeforeInBlock(release);
+}
+
 /// `a` comes first.
 static bool conflict(const Access &a, const Access &b) {
   auto writes = [](Operation *op) {
@@ -74,7 +84,7 @@ static bool conflict(const Access &a, const Access &b) {
       isArray(a.second) != isArray(b.second))
     return false;
   // The barrier of a slot's get covers its put.
-  if (isa<ArefPutOp>(a.first))
+  if (isa<ArefPutOp>(a.first) || fillsOtherSlot(a.first, b.first))
     return false;
   if (!isArray(a.second))
     return buffersOverlap(a.second, b.second);

@@ -133,6 +133,8 @@ void ItemOrder::tune(GridOp grid, const Target &target) {
     reversed = true;
     mirrored = trend == Trends::Falling;
   }
+  if (target.chiplets > 1 && shared[axes.back()] > 0 && !hasUnevenItems(grid))
+    divided = &target;
   if (axes.size() == 1)
     return;
 
@@ -140,14 +142,16 @@ void ItemOrder::tune(GridOp grid, const Target &target) {
   auto constant = [&](int64_t value) -> Value {
     return arith::ConstantIntOp::create(builder, value, 32);
   };
-  int64_t blocks = target.typicalMultiprocessors;
+  int64_t blocks = target.typicalMultiprocessors / target.chiplets;
   int columnAxis = axes.back(), rowAxis = axes.end()[-2];
   if (reversed) {
     // Two waves to a band: enough for the short items to fill in around the
     // long ones, and few enough rows for their tiles to stay cached.
     Value fitting =
         FloorDivOp::create(builder, constant(2 * blocks), counts[columnAxis]);
-    band = arith::MaxSIOp::create(builder, fitting, constant(1));
+    band = builder.createOrFold<arith::MulIOp>(
+        arith::MaxSIOp::create(builder, fitting, constant(1)),
+        constant(target.chiplets));
   } else if (shared[rowAxis] > 0) {
     // A wave reads least when its block of items is square in bytes.
     double height = std::sqrt(static_cast<double>(blocks * shared[rowAxis]) /
@@ -160,6 +164,28 @@ void ItemOrder::tune(GridOp grid, const Target &target) {
   for (int axis : ArrayRef(axes).drop_back())
     rows = builder.createOrFold<arith::MulIOp>(rows, counts[axis]);
   band = arith::MinSIOp::create(builder, band, rows);
+}
+
+Value ItemOrder::gatherOnChiplets(ImplicitLocOpBuilder &builder, Value block,
+                                  Value items) const {
+  using namespace arith;
+  Value wave =
+      ConstantIntOp::create(builder, divided->typicalMultiprocessors, 32);
+  Value chiplets = ConstantIntOp::create(builder, divided->chiplets, 32);
+  Value inWave = RemUIOp::create(builder, block, wave);
+  Value first = SubIOp::create(builder, block, inWave);
+  Value count =
+      MinUIOp::create(builder, wave, SubIOp::create(builder, items, first));
+  Value chiplet = RemUIOp::create(builder, inWave, chiplets);
+  // In a last wave, the first chiplets may have one block more.
+  Value earlier = AddIOp::create(
+      builder,
+      MulIOp::create(builder, chiplet,
+                     DivUIOp::create(builder, count, chiplets)),
+      MinUIOp::create(builder, chiplet,
+                      RemUIOp::create(builder, count, chiplets)));
+  return AddIOp::create(builder, AddIOp::create(builder, first, earlier),
+                        DivUIOp::create(builder, inWave, chiplets));
 }
 
 SmallVector<Value> ItemOrder::indices(OpBuilder &outer, Location loc,
@@ -176,6 +202,8 @@ SmallVector<Value> ItemOrder::indices(OpBuilder &outer, Location loc,
     return {arith::DivUIOp::create(builder, value, divisor),
             arith::RemUIOp::create(builder, value, divisor)};
   };
+  if (divided)
+    item = gatherOnChiplets(builder, item, items);
   if (reversed)
     item = fromEnd(item, items);
 

@@ -7,6 +7,11 @@
 //   0 2 4 6      With bands of one row, this is row-major order. For a matmul,
 //   1 3 5 7      a block of items needs few distinct rows and columns of the
 //   8 9 10 11    operands, which then stay in the L2 cache.
+//
+// Chiplets have a cache each, and are dealt blocks in turn. So within a wave,
+// each takes a stretch of that order in place of every eighth item. Uneven
+// items must stay dealt out; their bands give each chiplet rows of its own
+// instead.
 #pragma once
 
 #include "tile/Dialect/Tile/IR/Ops.h"
@@ -33,6 +38,8 @@ public:
 
 private:
   void makeFastest(int axis);
+  mlir::Value gatherOnChiplets(mlir::ImplicitLocOpBuilder &builder,
+                               mlir::Value block, mlir::Value items) const;
 
   llvm::SmallVector<mlir::Value> counts;
   /// Slowest first; the last gives the columns.
@@ -41,6 +48,8 @@ private:
   mlir::Value band, rows;
   /// Walks the table backwards, and the columns backwards once more.
   bool reversed = false, mirrored = false;
+  /// Set if its chiplets take stretches of the order.
+  const Target *divided = nullptr;
 };
 
 } // namespace tile::gpu

@@ -150,6 +150,15 @@ void LayoutPlan::noteHint(Value tile, Hint hint) {
     best = hint;
 }
 
+void LayoutPlan::noteDepthAxis(Value tile, int axis) {
+  if (!isPlanned(tile) || !needsContiguousDepth(tile.getType(), target))
+    return;
+  depthAxes.try_emplace(groups.getOrInsertLeaderValue(tile), axis);
+  if (auto transpose = tile.getDefiningOp<TransposeOp>())
+    noteDepthAxis(transpose.getSource(),
+                  static_cast<int>(transpose.getPermutation()[axis]));
+}
+
 void LayoutPlan::assign(Value tile, const std::optional<Layout> &layout) {
   if (!layout || !isPlanned(tile))
     return;
@@ -180,10 +189,15 @@ Layout LayoutPlan::coalesced(Value tile, std::optional<Hint> hint) const {
   auto [axis, vector] = hint.value_or(
       Hint{static_cast<int>(type.getRank()) - 1,
            std::gcd(type.getShape().back(), target.vectorBytes / 4)});
+  bool transposes = hint && depthAxes.lookup_or(tile, axis) != axis;
+  int64_t run = transposes ? target.vectorBytes / elementBytes(type) : 1;
   // Idle threads cost more than narrow accesses.
   while (vector > 1 &&
-         vector * warps * target.lanesPerWarp > type.getNumElements())
+         vector * run * warps * target.lanesPerWarp > type.getNumElements())
     vector /= 2;
+  if (transposes)
+    return Layout::transposing(type.getShape(), axis, vector, run,
+                               target.lanesPerWarp, warps);
   return Layout::coalesced(type.getShape(), axis, vector, target.lanesPerWarp,
                            warps);
 }
@@ -203,8 +217,21 @@ LayoutPlan::LayoutPlan(RoleOp role, const Target &target)
   });
 
   role.walk([&](MatmulOp matmul) {
-    if (std::optional<MatrixTiling> tiling = tilingOf(matmul, target))
-      assign(matmul, tiling->accumulatorLayout());
+    std::optional<MatrixTiling> tiling = tilingOf(matmul, target);
+    if (!tiling)
+      return;
+    assign(matmul, tiling->accumulatorLayout());
+    noteDepthAxis(matmul.getLhs(), 1);
+    noteDepthAxis(matmul.getRhs(), 0);
+  });
+  role.walk([&](ArefPutOp put) {
+    for (auto [tile, slot] :
+         llvm::zip_equal(put.getValues(), put.getAref().getType().getPayload()))
+      if (isTile(tile) && tileType(tile).getRank() == 2)
+        noteDepthAxis(
+            tile, cast<SharedAttr>(cast<RankedTensorType>(slot).getEncoding())
+                      .getLayout()
+                      .contiguousAxis());
   });
   spread();
 

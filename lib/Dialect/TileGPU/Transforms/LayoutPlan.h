@@ -47,6 +47,7 @@ private:
   void join(mlir::ValueRange values);
   void noteHint(WindowAccess access);
   void noteHint(mlir::Value tile, Hint hint);
+  void noteDepthAxis(mlir::Value tile, int axis);
   void assign(mlir::Value tile, const std::optional<Layout> &layout);
   void spread();
   Layout coalesced(mlir::Value tile, std::optional<Hint> hint) const;
@@ -59,6 +60,8 @@ private:
   /// Tiles that must have the same layout, and what is known of each leader.
   llvm::EquivalenceClasses<mlir::Value> groups;
   llvm::DenseMap<mlir::Value, Hint> hints;
+  /// The axis that must be contiguous when the tile goes to shared memory.
+  llvm::DenseMap<mlir::Value, int> depthAxes;
   llvm::DenseMap<mlir::Value, Layout> layouts;
   /// Leaders whose layout has not yet been offered to their neighbours.
   llvm::SmallVector<mlir::Value> fresh;

@@ -65,6 +65,10 @@ bool tile::gpu::feedsTensorCores(Value tile) {
   });
 }
 
+bool tile::gpu::needsContiguousDepth(Type factor, const Target &target) {
+  return !target.matrix.transposes;
+}
+
 OperandNeeds::OperandNeeds(RankedTensorType matrix)
     : matrix(matrix), extents(matrix.getShape().vec()) {}
 
@@ -79,6 +83,9 @@ void OperandNeeds::add(const Reading &reading, const Target &target) {
   int depthAxis = isLeft != reading.transposed ? 1 : 0, outer = 1 - depthAxis;
   int64_t depth = roundUp(matrix.getDimSize(depthAxis),
                           target.matrix.depthBytes / elementBytes(matrix));
+  if (!fixedDepthAxis && needsContiguousDepth(matrix, target))
+    fixedDepthAxis = depthAxis;
+  flipsChunks = target.vendor == Target::Vendor::AMD;
   contractsPad[depthAxis] |= depth != matrix.getDimSize(depthAxis);
   extents[depthAxis] = std::max(extents[depthAxis], depth);
 
@@ -90,6 +97,10 @@ void OperandNeeds::add(const Reading &reading, const Target &target) {
 }
 
 SharedLayout OperandNeeds::layout(int contiguousAxis) const {
+  contiguousAxis = fixedDepthAxis.value_or(contiguousAxis);
+  if (flipsChunks)
+    return SharedLayout::flippedPanels(extents, contiguousAxis,
+                                       elementBytes(matrix));
   return SharedLayout::swizzledPanels(
       extents, contiguousAxis, granules[contiguousAxis], elementBytes(matrix));
 }

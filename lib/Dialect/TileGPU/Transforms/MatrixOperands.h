@@ -33,6 +33,10 @@ llvm::SmallVector<Reading> readingsOf(mlir::Value tile);
 
 bool feedsTensorCores(mlir::Value tile);
 
+/// Whether the tensor cores read such a factor at full speed only if its
+/// contracted axis is contiguous.
+bool needsContiguousDepth(mlir::Type factor, const Target &target);
+
 /// What matmuls ask of a matrix in shared memory.
 class OperandNeeds {
 public:
@@ -41,6 +45,7 @@ public:
   /// Takes account of a reading, if it is by the tensor cores.
   void add(const Reading &reading, const Target &target);
 
+  /// With that axis contiguous, if the tensor cores can read it so.
   SharedLayout layout(int contiguousAxis) const;
 
   /// Whether the padding along `axis` is summed over, and so must be zero.
@@ -52,6 +57,9 @@ private:
   /// Instructions start at the multiples of these; 0 if only at the origin.
   std::array<int64_t, 2> granules = {0, 0};
   std::array<bool, 2> contractsPad = {false, false};
+  /// The first reader's, if it cannot transpose.
+  std::optional<int> fixedDepthAxis;
+  bool flipsChunks = false;
 };
 
 } // namespace tile::gpu

@@ -282,7 +282,7 @@ struct PipelineLoops : tile::gpu::impl::PipelineLoopsBase<PipelineLoops> {
     if (!target || failed(checkStage(getOperation(), Stage::LaidOut)))
       return signalPassFailure();
     getOperation().walk([&](RolesOp roles) {
-      if (!isLockstep(roles))
+      if (!isLockstep(roles) || !target->matrix.asynchronous)
         return;
       for (RoleOp role : roles.getOps<RoleOp>())
         Pipeliner(role, registersOf(role, *target),

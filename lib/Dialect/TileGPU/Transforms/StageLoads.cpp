@@ -14,7 +14,11 @@ using namespace tile::gpu;
 /// Each further slot repeats the loads' code before the loop.
 static constexpr int64_t depthInLoops = 4;
 
-static void stage(Ring &ring, int64_t stages) {
+/// A load that waits in registers gains from a second slot, which saves a
+/// barrier, and from no further one.
+static constexpr int64_t depthBehindRegisters = 2;
+
+static void stage(Ring &ring, int64_t depth) {
   bool runsAhead = true;
   for (Operation *load : ring.loads) {
     if (sliceOfStep(load))
@@ -24,7 +28,7 @@ static void stage(Ring &ring, int64_t stages) {
       remarkNotPrefetched(load, "more than the index of a `for` loop decides "
                                 "where or whether it reads");
   }
-  ring.createAref(!runsAhead ? 1 : stages > 0 ? stages : depthInLoops);
+  ring.createAref(runsAhead ? depth : 1);
   ring.borrow();
 
   OpBuilder builder(ring.aref.getContext());
@@ -45,14 +49,20 @@ struct StageLoads : tile::gpu::impl::StageLoadsBase<StageLoads> {
   using Base::Base;
 
   void runOnOperation() override {
-    if (failed(checkStage(getOperation(), Stage::InRoles)))
+    const Target *target = resolveTarget(getOperation(), targetName);
+    if (!target || failed(checkStage(getOperation(), Stage::InRoles)))
       return signalPassFailure();
-    auto obstacle = [](Operation *load) {
-      return suitsCopy(load) ? nullptr : "it has a mask or a fill";
+    int64_t depth = stages > 0 ? stages : depthInLoops;
+    if (!target->hasAsyncCopy())
+      depth = std::min(depth, depthBehindRegisters);
+    auto obstacle = [&](Operation *load) {
+      return suitsCopy(load) || !target->hasAsyncCopy()
+                 ? nullptr
+                 : "it has a mask or a fill";
     };
     getOperation().walk([&](RoleOp role) {
       for (Ring &ring : formRings(role, obstacle))
-        stage(ring, stages);
+        stage(ring, depth);
     });
   }
 };

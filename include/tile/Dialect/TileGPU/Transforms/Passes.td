@@ -44,6 +44,25 @@ def FlattenPatches : TileGPU_Pass<"tile-flatten-patches"> {
   }];
 }
 
+def AdmitFloat32 : TileGPU_Pass<"tile-admit-float32"> {
+  let summary = "Sends matmuls of `f32` to tensor cores that lose no digit";
+  let description = [{
+    Gives them the format `f32`. Later passes take a matmul with formats for one
+    that suits the tensor cores.
+  }];
+}
+
+def CutMatmuls : TileGPU_Pass<"tile-cut-matmuls", [
+    Option<"factorBytes", "factor-bytes", "int64_t", "0",
+           "What a matmul's two factors may take; 0 for all shared memory">]> {
+  let summary = "Takes a matmul's depth in parts, if its factors are too large";
+  let description = [{
+    Leaves a chain of matmuls, and a remark. A factor that comes from loads is
+    loaded part by part; any other is sliced. The pipeline runs this only on a
+    kernel that does not fit into shared memory as it was written.
+  }];
+}
+
 def ClassifyAccesses : TileGPU_Pass<"tile-classify-accesses", [
     Option<"bulkCopy", "bulk-copy", "bool", "true", "Use the copy engine">]> {
   let summary = "Finds the fastest way that is safe for each load and store";
@@ -226,6 +245,16 @@ def PipelineLoops : TileGPU_Pass<"tile-pipeline-loops", [
       turns to start those two matmuls.
     - Each wait sinks to the first use, and each release follows the wait that
       covers the slot's last reader.
+  }];
+}
+
+def PreloadRegisters : TileGPU_Pass<"tile-preload-registers"> {
+  let summary = "Loads the next step's operands into registers";
+  let description = [{
+    For targets whose loads cannot go straight to shared memory. In a counted
+    loop, a tile that is loaded only to be put in a slot is loaded a step early,
+    just after the put before, and is carried in registers. Such tiles may take
+    a third of the registers; those that do not fit get a remark.
   }];
 }
 

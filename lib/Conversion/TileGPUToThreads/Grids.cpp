@@ -1,0 +1,52 @@
+#include "tile/Conversion/TileGPUToThreads/Grids.h"
+
+#include "tile/Conversion/PlanAttribute.h"
+#include "tile/Conversion/TileGPUToThreads/Lowerings.h"
+#include "tile/Dialect/Tile/IR/Kernel.h"
+#include "tile/Dialect/TileGPU/Transforms/Stage.h"
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::gpu;
+using namespace tile::threads;
+
+static constexpr StringLiteral sharedMemoryName = "shared_memory";
+
+static LLVM::GlobalOp declareSharedMemory(func::FuncOp kernel) {
+  constexpr uint64_t widestSwizzlePeriod = 1024;
+  OpBuilder builder(kernel);
+  return LLVM::GlobalOp::create(
+      builder, kernel.getLoc(),
+      LLVM::LLVMArrayType::get(builder.getI8Type(), 0),
+      /*isConstant=*/false, LLVM::Linkage::External, sharedMemoryName,
+      Attribute(), widestSwizzlePeriod, sharedSpace);
+}
+
+LogicalResult
+threads::convertGrids(ModuleOp module, const Target &target,
+                      Target::Vendor vendor, const Instructions &instructions,
+                      function_ref<LogicalResult(KernelFunction &)> lowerGrid) {
+  if (target.vendor != vendor)
+    return module.emitError(
+               "this conversion is for another vendor's chips than ")
+           << StringRef(target.name);
+  FailureOr<func::FuncOp> source = findKernel(module);
+  if (failed(source) || failed(checkStage(*source, Stage::Signalled)))
+    return failure();
+
+  PlanBuilder planner(*source);
+  LLVM::GlobalOp sharedMemory = declareSharedMemory(*source);
+  for (auto [index, grid] : llvm::enumerate(source->getOps<GridOp>())) {
+    std::string symbol = source->getName().str();
+    if (index > 0 || symbol == sharedMemoryName)
+      symbol += "_" + std::to_string(index);
+    KernelFunction kernel(grid, symbol, planner, sharedMemory, target,
+                          instructions);
+    if (failed(lowerGrid(kernel)))
+      return failure();
+    planner.plan.kernels.push_back(kernel.plan);
+  }
+  source->erase();
+  attachPlan(module, planner.plan);
+  return lowerScalarCode(module);
+}
