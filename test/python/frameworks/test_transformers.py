@@ -199,7 +199,7 @@ def test_a_copy_and_a_model_of_the_same_configuration_are_unharmed(tokens):
 def test_models_that_would_come_out_wrong_are_refused():
     with pytest.raises(TypeError, match="not Linear"):
         patch(torch.nn.Linear(1, 1))
-    with pytest.raises(ValueError, match="one of llama, .* not 'gemma'"):
+    with pytest.raises(ValueError, match=r"one of llama, .* not 'gemma'"):
         patch(small_model("gemma"))
     with pytest.raises(ValueError, match="not 'gelu'"):
         patch(small_model(hidden_act="gelu"))
