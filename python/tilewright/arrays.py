@@ -55,11 +55,14 @@ class ArrayAt:
     device: int = HOST
     stream: int | None = None
 
+    @property
+    def steps(self) -> tuple[int, ...]:
+        """The strides, whether or not they were given."""
+        return _dense_strides(self.shape) if self.strides is None else tuple(self.strides)
+
 
 def _read_array_at(array: ArrayAt) -> Description:
-    shape = tuple(array.shape)
-    strides = _dense_strides(shape) if array.strides is None else tuple(array.strides)
-    return array.address, _dtype_number(array.dtype), shape, strides, array.device, array.stream, False
+    return array.address, _dtype_number(array.dtype), tuple(array.shape), array.steps, array.device, array.stream, False
 
 
 def _read_numpy(array: Any) -> Description:

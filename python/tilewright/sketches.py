@@ -48,14 +48,9 @@ class Sketch:
         self._kernel = kernel
         #: What was in the holes, in the order of the kernel's parameters. The sketch itself does not need them.
         self.values: list[Any] = []
-        plain = getattr(kernel, "kernel", kernel)
-        signature = getattr(plain, "signature", None)
-        bound = signature.bind_partial(*args, **kwargs) if signature else None
-        if bound is None:
-            self._args, self._kwargs = _map_leaves(self._make_hole, args), kwargs
-            return
-        for name, parameter in signature.parameters.items():
-            if name in plain.constants:
+        bound = kernel.signature.bind_partial(*args, **kwargs)
+        for name, parameter in kernel.signature.parameters.items():
+            if name in kernel.constants:
                 if name in bound.arguments:
                     bound.arguments[name] = convert_constant(bound.arguments[name])
             elif (value := bound.arguments.get(name, parameter.default)) is not parameter.empty:

@@ -96,9 +96,9 @@ class _RingAttention(torch.autograd.Function):  # type: ignore[misc]
         total = q.new_zeros((*q.shape[:3], v.shape[3]), dtype=torch.float32)
         lse = total.new_full(q.shape[:3], -torch.inf)
         for step in _go_round(k, v, causal, group):
-            rows = ..., step.rows, slice(None)
+            rows = slice(None), slice(None), step.rows
             part = ops.attention(q[rows], step.k, step.v, causal=step.causal, scale=scale, return_lse=True)
-            total[rows], lse[..., step.rows] = ops.merge_attention(total[rows], lse[..., step.rows], *part)
+            total[rows], lse[rows] = ops.merge_attention(total[rows], lse[rows], *part)
         out = total.to(q.dtype)
         context.save_for_backward(q, k, v, out, lse)
         context.settings = causal, scale, group
@@ -110,15 +110,19 @@ class _RingAttention(torch.autograd.Function):  # type: ignore[misc]
         """The gradients of the keys and values follow them round, and so come home a step after the last."""
         (q, k, v, out, lse), (causal, scale, group) = context.saved_tensors, context.settings
         dq, dk, dv = (torch.zeros_like(each, dtype=torch.float32) for each in (q, k, v))
-        arrival: Callable[[], list[Tensor]] = lambda: [dk, dv]  # noqa: E731
+        arrival = None
         for step in _go_round(k, v, causal, group):
-            ours = [each[:, :, step.rows] for each in (dout, q, out, lse)]
-            parts = ops.attention_backward(*ours[:2], step.k, step.v, *ours[2:], causal=step.causal, scale=scale)
-            dk, dv = arrival()
-            dq[:, :, step.rows] += parts[0]
+            rows = slice(None), slice(None), step.rows
+            parts = ops.attention_backward(
+                dout[rows], q[rows], step.k, step.v, out[rows], lse[rows], causal=step.causal, scale=scale
+            )
+            if arrival:
+                dk, dv = arrival()
+            dq[rows] += parts[0]
             dk[:, :, step.columns] += parts[1]
             dv[:, :, step.columns] += parts[2]
             arrival = _pass_on([dk, dv], group)
+        assert arrival
         return *(each.to(q.dtype) for each in (dq, *arrival())), None, None, None
 
 

@@ -77,9 +77,10 @@ def builder_of(structure: Structure) -> Builder:
         return lambda _: value
 
     head, builders = parts[0], [builder_of(each) for each in parts[1:]]
+    make: Any = getattr(head, "_make", head)
 
     def build(leaves: Iterator[Any]) -> Any:
         values = [each(leaves) for each in builders]
-        return dict(zip(head, values, strict=True)) if tag == "dict" else getattr(head, "_make", head)(values)
+        return dict(zip(head, values, strict=True)) if tag == "dict" else make(values)
 
     return build

@@ -27,6 +27,7 @@ def _is_plain(linear: Module, x: Tensor) -> bool:
     return (
         type(linear) is torch.nn.Linear
         and type(linear.weight) is torch.nn.Parameter
+        and "forward" not in vars(linear)
         and not _has_hooks(linear)
         and not torch.is_autocast_enabled(x.device.type)
     )

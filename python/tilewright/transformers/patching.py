@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import transformers
@@ -13,7 +14,7 @@ _NAME = "tilewright"
 #: Models with the same modules can compute other things with them, so each family has been read and tested.
 _FAMILIES = ("llama", "mistral", "qwen2", "qwen3")
 #: By how the name of a module's class ends.
-_FORWARDS = {
+_FORWARDS: dict[str, Callable[..., Any]] = {
     "RMSNorm": layers.norm,
     "MLP": layers.mlp,
     "Attention": layers.attention,

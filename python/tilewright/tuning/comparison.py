@@ -51,7 +51,7 @@ def _find_peaks(before: tw.Array, first: tw.Array, second: tw.Array, peaks: tw.A
 def _in_memory_order(array: ArrayAt) -> ArrayAt:
     """The same elements, on as few axes as can be, of which the last has the shortest stride."""
     axes: list[tuple[int, int]] = []
-    for stride, extent in sorted(zip(array.strides, array.shape, strict=True), key=lambda axis: -abs(axis[0])):
+    for stride, extent in sorted(zip(array.steps, array.shape, strict=True), key=lambda axis: -abs(axis[0])):
         if extent > 1 and axes and axes[-1][0] == stride * extent:
             axes[-1] = stride, axes[-1][1] * extent
         elif extent > 1:

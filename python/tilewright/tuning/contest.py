@@ -155,7 +155,8 @@ class Contest:
         tolerance: float | None,
     ) -> None:
         first: Entry | None = None
-        dtypes = {at: BY_NAME[each.dtype] for at, each in enumerate(original.arguments) if isinstance(each, ArrayAt)}
+        arrays = {at: each for at, each in enumerate(original.arguments) if isinstance(each, ArrayAt)}
+        dtypes = {at: BY_NAME[each.dtype] for at, each in arrays.items()}
         entries = self._remaining
         for done, entry in enumerate(entries):
             self._progress.show("checking", done, len(entries))
@@ -169,7 +170,7 @@ class Contest:
                 continue
             first = first or entry
             for at in sorted(written & trial.arrays.keys()) if entry is not first else ():
-                found = relative_difference(original.arguments[at], reference.arrays[at], trial.arrays[at], stream)
+                found = relative_difference(arrays[at], reference.arrays[at], trial.arrays[at], stream)
                 allowed = default_tolerance(dtypes[at], dtypes.values()) if tolerance is None else tolerance
                 if found > allowed:
                     raise TuningError(

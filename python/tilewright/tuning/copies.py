@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..arrays import ArrayAt
 from ..dtypes import BY_NAME
@@ -25,7 +25,7 @@ class _Region:
 
 def _region_of(array: ArrayAt, index: int) -> _Region:
     size = BY_NAME[array.dtype].itemsize
-    reaches = [(extent - 1) * stride * size for extent, stride in zip(array.shape, array.strides, strict=True)]
+    reaches = [(extent - 1) * stride * size for extent, stride in zip(array.shape, array.steps, strict=True)]
     below, above = sum(each for each in reaches if each < 0), sum(each for each in reaches if each > 0)
     return _Region(array.address + below, array.address + above + size, [index])
 
@@ -60,8 +60,7 @@ class Copies:
             for at in region.members:
                 old = arguments[at]
                 assert isinstance(old, ArrayAt)
-                address = old.address - region.start + start
-                self.arrays[at] = ArrayAt(address, old.dtype, old.shape, old.strides, old.device, old.stream)
+                self.arrays[at] = replace(old, address=old.address - region.start + start)
 
     def reset(self) -> None:
         """Gives the copies the originals' contents."""

@@ -38,7 +38,7 @@ def describe(value: Any, depth: int = 0) -> str:
 
 def describe_array(array: ArrayAt, bucket: Callable[[int], object]) -> str:
     """Its dtype, its rounded extents with a star on the contiguous one, and whether its rows are aligned."""
-    steps = [stride if extent > 1 else 0 for extent, stride in zip(array.shape, array.strides, strict=True)]
+    steps = [stride if extent > 1 else 0 for extent, stride in zip(array.shape, array.steps, strict=True)]
     extents = [f"{bucket(extent)}{'*' * (step == 1)}" for extent, step in zip(array.shape, steps, strict=True)]
     offsets = [array.address, *(step * BY_NAME[array.dtype].itemsize for step in steps if step != 1)]
     return f"{array.dtype}[{', '.join(extents)}]{' unaligned' * any(each % 16 for each in offsets)}"

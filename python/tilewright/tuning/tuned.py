@@ -59,12 +59,15 @@ class TunedKernel(Findable):
 
     def __init__(self, kernel: Kernel, rules: _Rules, options: Mapping[str, bool | int | str]) -> None:
         functools.update_wrapper(self, kernel, updated=())
-        self.kernel = kernel
+        self.kernel, self.signature, self.constants = kernel, kernel.signature, kernel.constants
         self._name = getattr(kernel, "__name__", "kernel")
         self._rules = rules
         self._options = options
         self._derived: dict[str, TunedKernel] = {}
-        self._forget()
+        self._generation = PINS.generation
+        self._winners: dict[tuple[Problem, Hashable], Candidate] = {}
+        #: By the arguments' outline: the winners, and the keys and devices of the calls that each has won.
+        self._shortcuts: dict[object, dict[Candidate, set[tuple[Hashable, int]]]] = {}
         if not callable(rules.candidates):
             make_candidates(kernel, rules.candidates, ())
 
@@ -145,10 +148,7 @@ class TunedKernel(Findable):
         return report
 
     def _forget(self) -> None:
-        self._generation = PINS.generation
-        self._winners: dict[tuple[Problem, Hashable], Candidate] = {}
-        #: By the arguments' outline: the winners, and the keys and devices of the calls that each has won.
-        self._shortcuts: dict[object, dict[Candidate, set[tuple[Hashable, int]]]] = {}
+        self._generation, self._winners, self._shortcuts = PINS.generation, {}, {}
 
     @staticmethod
     def _stream_of(call: PreparedCall) -> streams.Stream:
@@ -160,21 +160,19 @@ class TunedKernel(Findable):
         return make_candidates(self.kernel, listed(*args, **kwargs) if callable(listed) else listed, fixed)
 
     def _given_constants(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
-        if not self.kernel.constants:
-            return {}
-        given = self.kernel.signature.bind_partial(*args, **kwargs).arguments
-        return {name: value for name, value in given.items() if name in self.kernel.constants}
+        given = self.signature.bind_partial(*args, **kwargs).arguments
+        return {name: value for name, value in given.items() if name in self.constants}
 
     def _problem(self, args: tuple[Any, ...], kwargs: dict[str, Any], call: PreparedCall, gpu: str) -> Problem:
         key = self._rules.key
         bucket = (lambda _: "?") if key else self._rules.bucket
-        arrays = (each for each in zip(call.names, call.arguments, strict=True) if isinstance(each[1], ArrayAt))
+        arguments = zip(call.names, call.arguments, strict=True)
         named = {
             **self._given_constants(args, kwargs),
             **self._options,
             **({"key": key(*args, **kwargs)} if key else {}),
         }
-        parts = [f"{name}: {describe_array(array, bucket)}" for name, array in arrays]
+        parts = [f"{name}: {describe_array(array, bucket)}" for name, array in arguments if isinstance(array, ArrayAt)]
         parts += [f"{name}={describe(named[name])}" for name in sorted(named)]
         function = getattr(self.kernel, "__wrapped__", None)
         return Problem(describe(function) if function else records.digest(call.ir), gpu, ", ".join(parts))
