@@ -42,6 +42,16 @@ static bool hasRowOf(GridOp grid, int64_t elements) {
       .wasInterrupted();
 }
 
+/// Whether the grid loads just one tile of that many elements.
+static bool loadsOneTileOf(GridOp grid, int64_t elements) {
+  int64_t count = 0;
+  grid.walk([&](Operation *op) {
+    count += isa<LoadOp, GatherOp>(op) &&
+             llvm::product_of(shapeOf(op->getResult(0).getType())) == elements;
+  });
+  return count == 1;
+}
+
 /// A power of two, which shares out rows evenly. A single row takes fewer warps
 /// if they pad it less: 5120 elements fill 5 warps, where 8 would cover 6144.
 static int64_t warpsForTiles(GridOp grid, const Target &target,
@@ -50,6 +60,12 @@ static int64_t warpsForTiles(GridOp grid, const Target &target,
   int64_t perLane = divideUp(elements, blocks * target.lanesPerWarp);
   while (most < target.maxWarpsPerBlock && perLane > most * fullShare(most))
     most *= 2;
+  // The blocks of a cluster wait long for each other. With fewer threads, less
+  // of the registers goes to addresses, and a multiprocessor holds a third.
+  constexpr int64_t fewest = 4, fullest = 128;
+  if (blocks > 1 && perLane <= fewest * fullest &&
+      loadsOneTileOf(grid, elements))
+    return std::min(most, fewest);
   if (!hasRowOf(grid, elements))
     return most;
 
