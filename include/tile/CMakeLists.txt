@@ -6,14 +6,6 @@ tile_tablegen_pair(Dialect/Tile/IR/Ops.td Dialect/Tile/IR/Ops op)
 tile_tablegen(Dialect/Tile/Transforms/Passes.td Dialect/Tile/Transforms/Passes.h.inc -gen-pass-decls -name TileTransforms)
 tile_tablegen(Dialect/Tile/Expansion/Passes.td Dialect/Tile/Expansion/Passes.h.inc -gen-pass-decls -name TileExpansion)
 
-add_custom_target(dialect-docs
-  COMMENT "Writing docs/dialect-tile.md"
-  COMMAND mlir-tblgen -gen-dialect-doc -dialect=tile
-    ${CMAKE_CURRENT_SOURCE_DIR}/Dialect/Tile/IR/Ops.td
-    -I${PROJECT_SOURCE_DIR}/include "-I$<JOIN:${MLIR_INCLUDE_DIRS},;-I>"
-    -o ${PROJECT_SOURCE_DIR}/docs/dialect-tile.md
-  COMMAND_EXPAND_LISTS)
-
 tile_tablegen_pair(Dialect/PTX/IR/Ops.td Dialect/PTX/IR/Dialect dialect -dialect=ptx)
 tile_tablegen_pair(Dialect/PTX/IR/Ops.td Dialect/PTX/IR/Ops op)
 tile_tablegen(Conversion/PTXToLLVM/Passes.td Conversion/PTXToLLVM/Passes.h.inc -gen-pass-decls -name PTXToLLVM)
