@@ -109,7 +109,7 @@ class Gpu(Device):
 
 DEVICES = {
     "interpreter": Interpreter,
-    **{target: partial(Simulator, target) for target in ("sm_90a", "sm_80", "sm_89")},
+    **{target: partial(Simulator, target) for target in ("sm_90a", "sm_80", "sm_89", "gfx942", "gfx950")},
     "gpu": Gpu,
     "gpu-sm_80": partial(Gpu, target="sm_80"),
 }

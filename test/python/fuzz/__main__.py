@@ -29,8 +29,9 @@ def parse_arguments():
     add("-s", "--seed", type=int, default=random.randrange(10**9), help="the first kernel's seed (default: random)")
     add("--seeds", type=int, nargs="+", help="these seeds and no others")
     add("--family", choices=FAMILIES, help="pass over the seeds of other families")
-    add("--target", help="compile every kernel for this target (default: the seed decides)")
+    add("--target", nargs="+", default=[], help="try every kernel on each of these (default: the seed decides)")
     add("-j", "--jobs", type=positive, default=len(os.sched_getaffinity(0)), help="workers (default: one a core)")
+    add("--from", choices=STAGES, default=STAGES[0], dest="first", help="the first stage (default: interpreter)")
     add("--until", choices=STAGES, default=STAGES[-1], help="the last stage on the CPU (default: simulator)")
     add("--gpu", action="store_true", help="also run each kernel on the GPU, through PyTorch")
     add("--timeout", type=positive, default=60, help="seconds after which a stage counts as hung (default: 60)")
@@ -62,7 +63,7 @@ def print_groups(title, groups):
 
 def main():
     arguments = parse_arguments()
-    stages = (*STAGES[: STAGES.index(arguments.until) + 1], *["gpu"] * arguments.gpu)
+    stages = (*STAGES[STAGES.index(arguments.first) : STAGES.index(arguments.until) + 1], *["gpu"] * arguments.gpu)
     seeds = choose_seeds(arguments)
     if arguments.show:
         print(*(generate(seed).script(stages[-1]) for seed in seeds), sep="\n", end="")
@@ -70,7 +71,7 @@ def main():
 
     sys.stdout.reconfigure(line_buffering=True)
     print(f"{len(seeds)} kernels from seed {seeds[0]}, through: {', '.join(stages)}")
-    campaign = Campaign(stages, arguments.jobs, arguments.timeout, arguments.target)
+    campaign = Campaign(stages, arguments.jobs, arguments.timeout, tuple(arguments.target))
     start = reported = time.monotonic()
     tally, failures, refusals = Counter(), defaultdict(list), defaultdict(list)
     for finding in campaign.run(itertools.takewhile(lambda _: time.monotonic() - start < arguments.time_limit, seeds)):

@@ -31,7 +31,7 @@ class Campaign:
     stages: tuple[str, ...] = STAGES
     jobs: int = 1
     timeout: float = 120  # Seconds for one stage of one case.
-    target: str | None = None  # In place of each case's own.
+    targets: tuple[str, ...] = ()  # In place of each case's own. It must be right on all.
 
     def _map(self, task, items):
         """Yields `task(item, worker)` for each item, as they finish. It takes items only as workers fall idle."""
@@ -64,11 +64,12 @@ class Campaign:
     def run(self, seeds):
         def try_seed(seed, worker):
             case = worker.call(generate, seed)
-            if self.target:
-                case = replace(case, options=case.options | {"target": self.target})
             if "gpu" in self.stages:
-                case = case.with_forward_strides()
-            return Finding(seed, case, judge(case, self.stages, worker))
+                case = case.for_any_gpu()
+            findings = []
+            for each in [replace(case, options=case.options | {"target": name}) for name in self.targets] or [case]:
+                findings.append(Finding(seed, each, judge(each, self.stages, worker)))
+            return max(findings, key=lambda finding: (finding.verdict.is_failure, finding.verdict.is_refusal))
 
         return self._map(try_seed, seeds)
 

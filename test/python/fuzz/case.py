@@ -23,14 +23,15 @@ class Case:
     def target(self):
         return self.options.get("target", "sm_90a")
 
-    def with_forward_strides(self):
-        """PyTorch has no negative strides."""
+    def for_any_gpu(self):
+        """PyTorch has no negative strides, and AMD's code runs on one chip alone."""
         forward = {
             name: replace(array, strides=tuple(map(abs, array.strides)))
             for name, array in self.arguments.items()
             if isinstance(array, Array)
         }
-        return replace(self, arguments=self.arguments | forward)
+        options = {name: value for name, value in self.options.items() if not str(value).startswith("gfx")}
+        return replace(self, arguments=self.arguments | forward, options=options)
 
     def script(self, stage, witness=None):
         """Repeats one stage. `witness` is an array's name, a place in its memory, and the right value there."""

@@ -41,8 +41,8 @@ def _options(dice, family):
         options["warps"] = dice.among(1, 2, 4, 8) if has_small_tiles else dice.among(4, 8)
     if dice.chance(0.15):
         options["splits"] = dice.among(1, 2, 3)
-    if dice.chance(0.3):
-        options["target"] = dice.weighted({"sm_80": 4, "sm_89": 1})
+    if dice.chance(0.45):
+        options["target"] = dice.weighted({"sm_80": 4, "sm_89": 1, "gfx942": 2, "gfx950": 1})
     if not has_small_tiles and dice.chance(0.25):
         options["consumers"] = 2
     return options
