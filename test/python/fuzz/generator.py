@@ -4,7 +4,7 @@ import ast
 
 from fuzz.case import Case
 from fuzz.draft import Dice, Draft
-from fuzz.oracle import UnfairCaseError, evaluate
+from fuzz.oracle import UnfairCaseError, expected_of
 from fuzz.profiles import PROFILES
 from fuzz.softmax import SoftmaxKernel
 from fuzz.statements import kernel_body
@@ -64,7 +64,7 @@ def generate(seed):
     while True:
         case = _attempt(dice, family)
         try:
-            evaluate(case)
+            expected_of(case)
         except UnfairCaseError:
             continue
         return case

@@ -6,7 +6,7 @@ It also decides whether a case is a fair test, which spares the generator and th
 import itertools
 import math
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from types import SimpleNamespace
 
@@ -216,3 +216,15 @@ def evaluate(case):
     except ArithmeticError as error:
         raise UnfairCaseError(str(error)) from error
     return {name: memory.astype(np.float64) for name, memory in memories.items() if case.arguments[name].written}
+
+
+_latest = {}
+
+
+def expected_of(case):
+    """`evaluate`, once for all the stages and targets of a case. The result must not be changed."""
+    key = repr(replace(case, options={}))
+    if key not in _latest:
+        _latest.clear()
+        _latest[key] = evaluate(case)
+    return _latest[key]

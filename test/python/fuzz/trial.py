@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from fuzz.launch import allocate, launch
-from fuzz.oracle import evaluate
+from fuzz.oracle import expected_of
 from fuzz.worker import WorkerLostError
 
 # How the compiler words a kernel's need for more than the chip has.
@@ -73,7 +73,7 @@ def compare(case, memories, expected):
 
 
 def _run_stage(case, stage):
-    expected = None if stage == "compiler" else evaluate(case)
+    expected = None if stage == "compiler" else expected_of(case)
     try:
         kernel = _load_kernel(case.source).options(**case.options)
         if stage != "compiler":
