@@ -36,6 +36,20 @@ static Value nextIndex(ImplicitLocOpBuilder &builder, scf::ForOp loop) {
   return arith::MaxSIOp::create(builder, next, loop.getLowerBound());
 }
 
+/// A tile's registers are packed in row-major order. Carried in any other than
+/// that of its load, it would be shuffled, and so waited for, at once.
+static Value turnIfByColumns(ImplicitLocOpBuilder &builder, Value tile,
+                             Operation *source) {
+  auto load = dyn_cast<LoadOp>(source);
+  if (!load || tileType(tile).getRank() != 2 || contiguousTileAxis(load) != 0)
+    return tile;
+  constexpr std::array<int64_t, 2> swap = {1, 0};
+  RankedTensorType type = tileType(tile);
+  type = type.clone({type.getDimSize(1), type.getDimSize(0)});
+  return TransposeOp::create(
+      builder, withLayout(type, layoutOf(tile).transposed(swap)), tile, swap);
+}
+
 /// `slice` ends in the load.
 static void preload(ToSharedOp write, ArrayRef<Operation *> slice) {
   auto loop = cast<scf::ForOp>(write->getParentOp());
@@ -45,7 +59,8 @@ static void preload(ToSharedOp write, ArrayRef<Operation *> slice) {
     copies.map(loop.getInductionVar(), index);
     for (Operation *op : slice)
       builder.clone(*op, copies);
-    return copies.lookup(write.getSource());
+    return turnIfByColumns(builder, copies.lookup(write.getSource()),
+                           slice.back());
   };
   Value first = loadAt(loop.getLowerBound());
   builder.setInsertionPointAfter(*write->user_begin());
@@ -55,7 +70,9 @@ static void preload(ToSharedOp write, ArrayRef<Operation *> slice) {
   std::ignore = loop.replaceWithAdditionalYields(
       rewriter, first, /*replaceInitOperandUsesInLoop=*/false,
       [&](OpBuilder &, Location, ArrayRef<BlockArgument> carried) {
-        write.getSourceMutable().set(carried.front());
+        builder.setInsertionPoint(write);
+        write.getSourceMutable().set(
+            turnIfByColumns(builder, carried.front(), slice.back()));
         return SmallVector<Value>{next};
       });
   for (Operation *op : llvm::reverse(slice))
