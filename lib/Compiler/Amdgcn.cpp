@@ -4,6 +4,7 @@
 
 #include "llvm/AsmParser/Parser.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/TargetSelect.h"
@@ -82,6 +83,32 @@ static void expandPrinting(llvm::Function &callee) {
     call->eraseFromParent();
   }
   callee.eraseFromParent();
+}
+
+/// Null unless all of its uses are later in its own block.
+static llvm::Instruction *firstUser(llvm::Instruction &instruction) {
+  llvm::Instruction *first = nullptr;
+  for (llvm::User *each : instruction.users()) {
+    auto *user = llvm::cast<llvm::Instruction>(each);
+    if (user->getParent() != instruction.getParent() ||
+        llvm::isa<llvm::PHINode>(user))
+      return nullptr;
+    if (!first || user->comesBefore(first))
+      first = user;
+  }
+  return first;
+}
+
+void amdgcn::sinkConditions(llvm::Function &function) {
+  llvm::SmallVector<llvm::Instruction *> conditions;
+  for (llvm::Instruction &instruction : llvm::instructions(function))
+    if (instruction.getType()->isIntegerTy(1) &&
+        llvm::isa<llvm::CmpInst, llvm::BinaryOperator, llvm::SelectInst>(
+            instruction))
+      conditions.push_back(&instruction);
+  for (llvm::Instruction *condition : llvm::reverse(conditions))
+    if (llvm::Instruction *user = firstUser(*condition))
+      condition->moveBefore(user->getIterator());
 }
 
 void amdgcn::prepare(llvm::Module &module) {

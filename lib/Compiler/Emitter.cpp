@@ -209,8 +209,11 @@ mlir::FailureOr<std::string> tile::emitCode(mlir::ModuleOp module,
   for (llvm::Function &function : code->getFunctionDefs())
     describeAssembly(function);
   optimize(*code, *machine);
-  for (llvm::Function &function : code->getFunctionDefs())
+  for (llvm::Function &function : code->getFunctionDefs()) {
     forbidUnrolling(function);
+    if (isForAmd(options))
+      amdgcn::sinkConditions(function);
+  }
 
   llvm::SmallString<0> text;
   llvm::raw_svector_ostream stream(text);

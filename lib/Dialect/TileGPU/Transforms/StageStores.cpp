@@ -79,6 +79,7 @@ static void regroup(StoreOp store, const Target &target) {
   int64_t bytes = elementBytes(type), vector = vectorOf(store);
   int last = static_cast<int>(type.getRank()) - 1;
   if (!matrixColumnAxis(layoutOf(tile)) || bytes > 2 ||
+      layoutOf(tile).threadRun(last) >= vector ||
       vector * bytes < target.vectorBytes ||
       contiguousTileAxis(store) != last || store.getMask() ||
       store.getCombiner() || !comesLast(store) ||
