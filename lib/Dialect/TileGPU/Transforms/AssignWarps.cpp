@@ -92,11 +92,14 @@ static int64_t warpsForMatmul(int64_t rows, GridOp grid, const Target &target) {
 }
 
 /// Each warp loads a row and a column of the factors for its part of a product,
-/// so fewer warps load less in all.
+/// so fewer warps load less in all. But if they must also write the factors to
+/// shared memory, each needs room for those, and another warp to cover for it.
 static int64_t warpsForAccumulators(GridOp grid, const Target &target) {
   constexpr int64_t few = 4, many = 8, comfortableShare = 128;
   int64_t threads = few * target.lanesPerWarp;
-  return accumulatorElements(grid) <= residentRegisters * threads &&
+  int64_t resident =
+      target.hasAsyncCopy() ? residentRegisters : residentRegisters / 3;
+  return accumulatorElements(grid) <= resident * threads &&
                  largestTile(grid) <= comfortableShare * threads
              ? few
              : many;
