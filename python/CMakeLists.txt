@@ -36,4 +36,5 @@ tile_python_module(_runtime TileRuntime
   native/XlaHandlers.cpp)
 # Every launch runs through it.
 target_compile_options(_runtime PRIVATE $<$<CONFIG:Release>:-O2>)
-tile_python_module(_compiler TileCompiler native/CompilerModule.cpp)
+tile_python_module(_compiler TileCompiler native/CompilerModule.cpp
+  native/Twins.cpp)

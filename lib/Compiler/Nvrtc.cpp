@@ -19,6 +19,11 @@ namespace sys = llvm::sys;
 /// NVRTC_ERROR_COMPILATION.
 static constexpr int sourceIsAtFault = 6;
 
+/// By its spelling, since PyPI's NVRTC comes without a `bin`.
+static std::string toolkitOf(llvm::StringRef bin) {
+  return sys::path::parent_path(bin.rtrim('/')).str();
+}
+
 static std::vector<std::string> candidates() {
   if (std::optional<std::string> path =
           sys::Process::GetEnv("TILEWRIGHT_NVRTC"))
@@ -26,9 +31,10 @@ static std::vector<std::string> candidates() {
   std::vector<std::string> paths;
   const auto names = {"libnvrtc.so.13", "libnvrtc.so.12"};
   for (const std::string &bin : Assembler::directories())
-    for (const char *lib : {"/../lib64/", "/../lib/"})
+    for (const char *lib : {"/lib64/", "/lib/"})
       for (const char *name : names)
-        if (std::string path = concat(bin, lib, name); sys::fs::exists(path))
+        if (std::string path = concat(toolkitOf(bin), lib, name);
+            sys::fs::exists(path))
           paths.push_back(path);
   llvm::append_range(paths, names);
   return paths;

@@ -13,6 +13,10 @@ using Tokens = llvm::ArrayRef<StringRef>;
 /// Each element of a tile gets a copy, so a larger block would stall ptxas.
 static constexpr size_t mostBlockBytes = 1 << 20;
 
+/// Nothing says which threads make a call together, or on which elements.
+static constexpr std::array collectiveInstructions = {
+    "activemask", "bar", "barrier", "match", "redux", "shfl", "vote"};
+
 static bool isWordCharacter(char c) {
   return llvm::isAlnum(c) || StringRef("_$%.").contains(c);
 }
@@ -176,6 +180,10 @@ private:
       token.split(parts, '.');
       if (llvm::is_contained(llvm::drop_begin(parts), "shared"))
         return Error{"uses shared memory, all of which belongs to the kernel"};
+      if (llvm::is_contained(collectiveInstructions, parts[0]) &&
+          parts.size() > 1)
+        return Error{"uses '" + token.str() +
+                     "', but must not depend on other threads"};
       if (parts[0] == "call") {
         Heading call(takeUntil(body, {";"}));
         body = body.drop_front(body.empty() ? 0 : 1);

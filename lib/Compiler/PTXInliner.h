@@ -10,7 +10,9 @@
 //   call (out), f, (in);     =>     { ld.local.f32 %f1, [in];
 //                                     st.local.f32 [out], %f1; bra end; end: }
 //
-// Parameters become local variables, which ptxas keeps in registers.
+// Parameters become local variables, which ptxas keeps in registers unless
+// there are very many. NVRTC leaves few calls: mostly those of double
+// precision.
 #pragma once
 
 #include "tile/Support/Result.h"

@@ -155,6 +155,9 @@ Status Session::guard(llvm::function_ref<void()> work) {
 
 Result<Session::Module> Session::parse(std::string_view ir,
                                        std::string_view name) {
+  // Some editors begin a file with a byte order mark.
+  if (std::string_view mark = "\xEF\xBB\xBF"; ir.starts_with(mark))
+    ir.remove_prefix(mark.size());
   // The copy also gives the lexer the terminator that it needs.
   state->source = ir;
   Module module;

@@ -59,6 +59,14 @@ void MachineCalls::say(Opcode opcode, StringRef text, ValueRange values) {
   program.texts.push_back(text.str());
 }
 
+uint32_t MachineCalls::numberOf(const tile::CudaFunction &function) {
+  auto &functions = program.cudaFunctions;
+  size_t index = llvm::find(functions, function) - functions.begin();
+  if (index == functions.size())
+    functions.push_back(function);
+  return index;
+}
+
 Value MachineCalls::result(unsigned index) {
   return LLVM::LoadOp::create(
       *this, getI64Type(),

@@ -26,6 +26,8 @@ public:
   mlir::Value execute(Instruction instruction, mlir::ValueRange operands = {});
   /// Runs an instruction that has a text, with `values` for that to show.
   void say(Opcode opcode, llvm::StringRef text, mlir::ValueRange values = {});
+  /// Its index in `Program::cudaFunctions`, to which it is added if new.
+  uint32_t numberOf(const CudaFunction &function);
   /// A further result of the last `execute`.
   mlir::Value result(unsigned index);
   mlir::Value accumulatorAddress(unsigned index);

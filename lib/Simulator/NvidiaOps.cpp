@@ -1,5 +1,7 @@
 #include "NvidiaOps.h"
 
+#include "tile/Dialect/Tile/IR/CudaCalls.h"
+
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -320,6 +322,9 @@ LogicalResult NvidiaOps::replace(ptx::ApproxOp op) {
 NvidiaOps::Outcome NvidiaOps::replaceOwn(Operation *op) {
   if (auto approximation = dyn_cast<ptx::ApproxOp>(op))
     return replace(approximation);
+  if (auto call = dyn_cast<ptx::CudaCallOp>(op))
+    return replace(op, {Opcode::CudaCall, calls.numberOf(calleeOf(call))},
+                   call.getArguments());
   for (auto family : {&NvidiaOps::replaceEnvironmentOp,
                       &NvidiaOps::replaceWarpOp, &NvidiaOps::replaceBarrier,
                       &NvidiaOps::replaceMBarrier, &NvidiaOps::replaceAsyncCopy,

@@ -1,6 +1,7 @@
 // tilewright._compiler: building IR, compiling it, and running it on the host.
 #include "Call.h"
 #include "Errors.h"
+#include "Twins.h"
 #include "tile/Compiler/Compiler.h"
 #include "tile/Compiler/OptionTable.h"
 #include "tile/Frontend/Builder.h"
@@ -140,6 +141,7 @@ PYBIND11_MODULE(_compiler, module) {
   defineBuilder(module);
   defineInterpreter(module);
   defineSimulator(module);
+  defineTwins(module);
   module.def("with_option", withOption);
   module.def("compile", compileToCapsule);
   module.def("add_assembler_directory", addAssemblerDirectory);

@@ -39,6 +39,7 @@ from .language.atomics import (
     atomic_or,
     atomic_xor,
 )
+from .language.cuda import cuda_function
 from .language.elementary import (
     ceil,
     cos,
@@ -119,6 +120,7 @@ __all__ = [
     "concatenate",
     "cos",
     "count_bank_conflicts",
+    "cuda_function",
     "divide",
     "erf",
     "exp",

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ._runtime import Call, Parameter
 
@@ -33,4 +33,7 @@ class Simulator:
 
 def with_option(options: str, name: str, value: bool | int | str) -> str: ...
 def compile(ir: str, options: str) -> object: ...
+def define_twin(
+    name: str, source: str, parameters: Sequence[str], result: str, twin: Callable[[list[bytes]], bytes]
+) -> None: ...
 def add_assembler_directory(directory: str) -> None: ...

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
-import sys
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from pathlib import Path
 from . import _compiler, _runtime
 from ._runtime import HOST, Call, Executable
 from .banks import run_counting
+from .toolkits import packaged_toolkits
 
 _SIMULATED: ContextVar[str | None] = ContextVar("simulated target", default=None)
 
@@ -81,10 +81,8 @@ class CompiledKernel:
 
 @functools.cache
 def _offer_packaged_assemblers() -> None:
-    """PyPI's nvidia-cuda-nvcc puts `ptxas` in nvidia/cu13/bin, or nvidia/cuda_nvcc/bin before that."""
-    for root in sys.path:
-        for assembler in sorted(Path(root, "nvidia").glob("cu*/bin/ptxas")):
-            _compiler.add_assembler_directory(str(assembler.parent))
+    for toolkit in packaged_toolkits():
+        _compiler.add_assembler_directory(str(toolkit / "bin"))
 
 
 class Program:

@@ -166,6 +166,12 @@ def test_a_bad_command(line, message):
     assert message in fail(line)
 
 
+def test_a_kernel_that_was_saved_on_windows():
+    Path("k.mlir").write_text(Path("k.mlir").read_text(), encoding="utf-8-sig", newline="\r\n")
+    succeed("k.mlir x.npy 1 y.npy z.npy")
+    np.testing.assert_array_equal(np.load("y.npy"), X + 1)
+
+
 def test_a_wrong_dtype():
     np.save("x", X.astype(np.int32))
     assert "int32" in fail("k.mlir x.npy 1 y.npy z.npy")

@@ -18,6 +18,7 @@ tile_plain_library(TileMachine
   Memory.cpp
   Nvidia/AsyncCopy.cpp
   Nvidia/BulkCopy.cpp
+  Nvidia/CudaCalls.cpp
   Nvidia/MBarrier.cpp
   Nvidia/MmaSync.cpp
   Nvidia/Registers.cpp

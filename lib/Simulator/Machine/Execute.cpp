@@ -126,6 +126,8 @@ void dispatch(Thread &thread) {
   case ReciprocalRoot:
   case Tanh:
     return approximate(thread);
+  case CudaCall:
+    return callCudaFunction(thread);
 
   case SyncWarp:
     return syncWarp(thread);

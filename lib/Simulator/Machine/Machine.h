@@ -232,6 +232,8 @@ struct Grid {
   std::vector<std::unique_ptr<Cluster>> clusters;
   Fiber scheduler;
   std::deque<Thread *> ready, readyLast;
+  /// Those at a `CudaCall` that has not been answered.
+  std::vector<Thread *> awaitingTwins;
   uint64_t steps = 0;
   /// The first fault, which ends the run.
   std::optional<Error> error;

@@ -14,6 +14,7 @@
 
 #include "tile/Runtime/Device.h"
 #include "tile/Simulator/Simulator.h"
+#include "tile/Support/CudaFunction.h"
 #include "tile/Support/Printing.h"
 
 #include <cstddef>
@@ -57,6 +58,7 @@ enum class Opcode : uint8_t {
   Reciprocal,     ///< Likewise.
   ReciprocalRoot, ///< Likewise.
   Tanh,           ///< Likewise.
+  CudaCall,       ///< arguments of `Program::cudaFunctions[amount]` -> result
 
   SyncWarp,     ///< mask
   Elect,        ///< mask -> whether this lane leads
@@ -206,6 +208,7 @@ struct Program {
   size_t frameBytes = 0;
   std::vector<Instruction> instructions;
   std::vector<std::string> locations, texts;
+  std::vector<CudaFunction> cudaFunctions;
 
   std::vector<Constant> constants;
   std::vector<Role> roles;

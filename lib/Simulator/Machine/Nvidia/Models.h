@@ -13,6 +13,9 @@ void elect(Thread &thread);
 void shuffle(Thread &thread);
 void moveMatrices(Thread &thread);
 
+// CudaCalls.cpp
+void callCudaFunction(Thread &thread);
+
 // MmaSync.cpp
 void mmaSync(Thread &thread);
 
