@@ -1,6 +1,7 @@
 # ruff: noqa: F821 - lit provides `config`.
 import os
 import shutil
+import sys
 
 import lit.formats
 
@@ -15,3 +16,5 @@ config.environment["PATH"] = os.pathsep.join(
 if shutil.which("ptxas"):
     config.available_features.add("ptxas")
 config.substitutions.append(("%{path}", config.environment["PATH"]))
+config.substitutions.append(("%{python}", sys.executable))
+config.substitutions.append(("%{tools}", os.path.join(config.tile_build_dir, "bin")))

@@ -57,12 +57,12 @@ class CompiledKernel:
 
     @property
     def asm(self) -> str:
-        """PTX."""
+        """PTX, or AMDGCN text."""
         return self._executable.assembly
 
     @property
     def binary(self) -> bytes:
-        """A cubin; empty if `ptxas` was not found."""
+        """A cubin or an AMD code object; empty if `ptxas` or `ld.lld` was not found."""
         return self._executable.binary
 
     @property

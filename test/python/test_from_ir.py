@@ -12,6 +12,7 @@ MATMUL = (Path(__file__).parents[2] / "examples/pipelined_matmul.mlir").read_tex
 
 
 @pytest.mark.parametrize("ir", [MATMUL, MATMUL.replace("attributes {tile_gpu.lockstep}", "")], ids=["lockstep", "free"])
+@pytest.mark.also_on("sm_80", "gfx942", "gfx950")
 def test_every_trip_count(device, ir):
     for depth in [0, 64, 72, 192, 256, 264]:
         a, b, c = integers((200, depth), bfloat16), integers((depth, 264), bfloat16), poisoned((200, 264))
