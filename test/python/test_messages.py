@@ -2,12 +2,17 @@
 
 import ctypes
 import inspect
+import os
+import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 import tilewright as tw
-from samples import assert_equal, integers, padded, poisoned
+from assembler import assert_no_complaint, needs_ptxas
+from samples import assert_equal, integers, padded, poisoned, wide
 
 
 @tw.kernel
@@ -50,18 +55,61 @@ def test_assert_false_marks_a_path_that_is_never_taken():
             classify(np.int32([stray]))
 
 
-def test_an_assertion_beside_wgmma_makes_no_call():
-    @tw.kernel
-    def square(x, out):
-        for i in tw.grid(x.shape[0]):
-            assert i < 100
-            out[i, :64, :64] = x[i, :64, :64] @ x[i, :64, :64]
+@tw.kernel
+def checked_square(x, out):
+    for i in tw.grid(x.shape[0]):
+        assert i < 100
+        assert x[i, 0, 0] >= 0, "a corner is negative"
+        out[i, :64, :64] = x[i, :64, :64] @ x[i, :64, :64]
 
+
+CORNER_LINE = inspect.getsourcelines(checked_square.__wrapped__)[1] + 4
+CORNER_REPORT = f"test_messages.py:{CORNER_LINE}: assertion failed: a corner is negative"
+
+
+@needs_ptxas
+def test_an_assertion_beside_wgmma_makes_no_call(tmp_path):
     x = np.zeros((2, 64, 64), np.float16)
-    compiled = square.compile(x, x.copy(), target="sm_90a")
-    assert "trap;" in compiled.asm
+    compiled = checked_square.compile(x, x.copy(), target="sm_90a")
+    assert re.search(
+        r"st\.volatile\.global\S* +\S+ 2;\n(\s*\.loc.*\n)*\s*(fence\.sc|membar)\.sys;", compiled.asm.replace("\t", " ")
+    )
     assert "call" not in compiled.asm
-    assert any("without a message" in remark for remark in compiled.remarks)
+    assert_no_complaint(compiled, tmp_path)
+    compiled.save(tmp_path / "artifact")
+    assert CORNER_REPORT.encode() in (tmp_path / "artifact").read_bytes()
+
+
+def test_an_assertion_beside_wgmma_holds(device):
+    x, out = integers((3, 64, 64), np.float16, low=0), poisoned((3, 64, 64))
+    device.run(checked_square, x, out)
+    assert_equal(out, wide(x) @ wide(x))
+
+
+def test_an_assertion_beside_wgmma_fails_in_the_simulator():
+    x = padded(np.full((2, 64, 64), -1), np.float16)
+    with tw.simulate("sm_90a"), pytest.raises(tw.SimulationError, match=rf"(?s)is negative.*py:{CORNER_LINE}"):
+        checked_square(x, poisoned(x.shape))
+
+
+@pytest.mark.parametrize(
+    ("call", "report"),
+    [("checked_square(x, x.float())", CORNER_REPORT), ("checked_copy(x[0], x[0].float())", "a row is negative")],
+    ids=["beside wgmma", "alone"],
+)
+@pytest.mark.usefixtures("torch")
+def test_a_gpu_reports_a_failed_assertion(call, report):
+    """In a process of its own, since that cannot use CUDA afterwards."""
+    script = f"""\
+import torch
+from test_messages import checked_copy, checked_square
+x = torch.full((300, 64, 64), -1, dtype=torch.float16, device="cuda")
+{call}
+torch.cuda.synchronize()"""
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    result = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+    assert result.returncode != 0
+    assert report in result.stderr
 
 
 @tw.kernel

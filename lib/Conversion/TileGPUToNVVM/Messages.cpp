@@ -1,30 +1,58 @@
-// Assertions and printing, both of which the driver reports.
+// Assertions and printing.
 
 #include "NVVMLowerings.h"
+
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace tile;
 using namespace tile::gpu;
 using namespace tile::threads;
 
+/// A device that sees for itself where a kernel stops has no alarm.
+static void ring(ThreadBuilder &builder, Value alarm, uint32_t number) {
+  Value none = builder.make<LLVM::ZeroOp>(alarm.getType());
+  builder.when(
+      builder.make<LLVM::ICmpOp>(LLVM::ICmpPredicate::ne, alarm, none), [&] {
+        builder.make<LLVM::StoreOp>(builder.i32(number), alarm,
+                                    /*alignment=*/4, /*isVolatile=*/true);
+        // A trap does not wait for stores to reach the host.
+        builder.make<LLVM::FenceOp>(LLVM::AtomicOrdering::seq_cst);
+      });
+}
+
 /// One lane of each warp reports, and the others wait for the end.
-static void lowerAssert(ThreadBuilder &builder, AssertOp op, bool silent) {
+static void lowerAssert(ThreadBuilder &builder, AssertOp op, Value alarm,
+                        uint32_t number) {
   builder.when(builder.equals(op.getCondition(), 0), [&] {
-    builder.when(builder.leadsWarp(),
-                 [&] { builder.make<ptx::FailOp>(op.getMessage(), silent); });
+    builder.when(builder.leadsWarp(), [&] {
+      if (alarm)
+        ring(builder, alarm, number);
+      builder.make<ptx::FailOp>(op.getMessage(), /*silent=*/alarm != nullptr);
+    });
     if (!builder.role.solo)
       nvvm::syncWarp(builder);
   });
 }
 
-static void lowerReportedAssert(ThreadBuilder &builder, AssertOp op) {
-  lowerAssert(builder, op, /*silent=*/false);
+static void lowerAssertToCall(ThreadBuilder &builder, AssertOp op) {
+  lowerAssert(builder, op, /*alarm=*/Value(), /*number=*/0);
 }
 
-static void lowerSilentAssert(ThreadBuilder &builder, AssertOp op) {
-  emitRemark(op.getLoc(), "if this assertion fails the GPU traps without a "
-                          "message, since a call would slow every matmul");
-  lowerAssert(builder, op, /*silent=*/true);
+/// The plan keeps the text, and the runtime reports it.
+static void lowerAssertToAlarm(ThreadBuilder &builder, AssertOp op) {
+  std::string text = ("assertion failed: " + op.getMessage()).str();
+  if (auto place = op.getLoc()->findInstanceOf<FileLineColLoc>())
+    text = llvm::formatv("{0}:{1}: {2}", place.getFilename().getValue(),
+                         place.getLine(), text)
+               .str();
+  PlanBuilder &planner = builder.kernel.planner;
+  planner.plan.assertions.push_back(std::move(text));
+  Value alarm = builder.kernel.parameter(
+      {KernelArgument::Kind::Bits64, planner.step(Step::Kind::Alarm)},
+      builder.getType<LLVM::LLVMPointerType>(globalSpace));
+  lowerAssert(builder, op, alarm,
+              static_cast<uint32_t>(planner.plan.assertions.size()));
 }
 
 static void lowerPrint(ThreadBuilder &builder, PrintOp op) {
@@ -39,6 +67,6 @@ void nvvm::addMessageLowerings(Lowerings &lowerings, KernelFunction &kernel) {
       isHopper(kernel.target) &&
       kernel.function.walk([](MmaOp) { return WalkResult::interrupt(); })
           .wasInterrupted();
-  lowerings.add(hasWgmma ? lowerSilentAssert : lowerReportedAssert);
+  lowerings.add(hasWgmma ? lowerAssertToAlarm : lowerAssertToCall);
   lowerings.add(lowerPrint);
 }
