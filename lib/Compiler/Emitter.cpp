@@ -20,6 +20,7 @@
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/OptBisect.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/CommandLine.h"
@@ -161,6 +162,34 @@ static void forbidUnrolling(llvm::Function &function) {
     loop->setLoopAlreadyUnrolled();
 }
 
+namespace {
+/// LLVM sinks arithmetic past the loads that follow it, which puts them in
+/// flight together. With far more of them than registers they are all spilled,
+/// and ptxas takes quadratic time.
+class SinkingLimit : public llvm::OptPassGate {
+public:
+  void count(llvm::Function &function) {
+    int64_t bytes = 0;
+    for (llvm::Instruction &instruction : llvm::instructions(function))
+      if (auto *load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+          load && load->getPointerAddressSpace() == globalSpace)
+        bytes += load->getType()->getPrimitiveSizeInBits() / 8;
+    isExceeded |= bytes > mostLoadedBytes;
+  }
+
+  bool isEnabled() const override { return isExceeded; }
+  bool shouldRunPass(llvm::StringRef pass, llvm::StringRef) const override {
+    return pass != "machine-sink";
+  }
+
+private:
+  static constexpr unsigned globalSpace = 1;
+  /// Twice a thread's registers.
+  static constexpr int64_t mostLoadedBytes = 2048;
+  bool isExceeded = false;
+};
+} // namespace
+
 /// Without a handler, LLVM exits at an error.
 static void forwardErrors(const llvm::DiagnosticInfo *info, void *errors) {
   if (info->getSeverity() != llvm::DS_Error)
@@ -197,6 +226,7 @@ mlir::FailureOr<std::string> tile::emitCode(mlir::ModuleOp module,
   if (options.lineInfo)
     unquotePaths(module);
   std::string errors;
+  SinkingLimit sinking;
   llvm::LLVMContext context;
   context.setDiagnosticHandlerCallBack(forwardErrors, &errors);
   std::unique_ptr<llvm::Module> code = translate(module, *machine, context);
@@ -213,7 +243,9 @@ mlir::FailureOr<std::string> tile::emitCode(mlir::ModuleOp module,
     forbidUnrolling(function);
     if (isForAmd(options))
       amdgcn::sinkConditions(function);
+    sinking.count(function);
   }
+  context.setOptPassGate(sinking);
 
   llvm::SmallString<0> text;
   llvm::raw_svector_ostream stream(text);

@@ -1,4 +1,4 @@
-"""The work of tracing grows in line with a kernel. It is counted, not timed; benchmarks/growth.py times it."""
+"""The work of compiling grows in line with a kernel. It is counted, not timed; benchmarks/growth.py times it."""
 
 import itertools
 
@@ -42,3 +42,14 @@ def test_the_old_values_of_many_atomics_take_one_more_attempt():
     kernel(x)
     assert list(x) == [3, 4, 9, 14]
     assert next(attempts) == 2
+
+
+def test_many_loads_are_not_all_put_before_their_uses():
+    @tw.kernel
+    def kernel(x, y):
+        for i in tw.grid(1):
+            y[i, :256] = sum(x[k, :256] for k in tw.unrolled(80))
+
+    x = np.zeros((80, 256), np.float32)
+    assembly = kernel.options(warps=1).compile(x, x.copy(), target="sm_90a").asm
+    assert assembly[: assembly.index("add.f32")].count("ld.global") <= 4

@@ -47,6 +47,13 @@ def test_a_long_scan_exchanges_only_the_totals_of_its_runs(dtype):
     assert compiled.remarks == []
 
 
+def test_a_sort_across_warps_leaves_a_remark():
+    shape = (4096,)
+    (remark,) = apply.compile(lambda x: tw.sort(x), [shape], (normal(shape),), poisoned(shape), shape).remarks
+    assert "test_scans.py" in remark
+    assert "through shared memory" in remark
+
+
 def compose(first, second):
     """Of the maps x -> a x + b. It does not commute."""
     return first[0] * second[0], first[1] * second[0] + second[1]

@@ -72,7 +72,28 @@ void Lowerings::add(StringRef name, Lower lower, Applies applies) {
                                   std::move(lower), std::move(applies));
 }
 
+/// Each operation is unrolled over a thread's elements, so a few large tiles
+/// weigh as much as many small ones.
+static LogicalResult checkSize(Operation *function) {
+  constexpr int64_t mostElements = 250'000;
+  int64_t elements = 0;
+  WalkResult result = function->walk([&](Operation *op) -> WalkResult {
+    for (Value tile : op->getResults())
+      if (isInRegisters(tile.getType()))
+        elements += countOf(layoutOf(tile).getRegisters());
+    if (elements <= mostElements)
+      return success();
+    return emitError(op->getLoc(), "by here the code computes more than ")
+           << mostElements
+           << " elements in each thread; use smaller tiles, or loop over "
+              "`range`, which is not unrolled";
+  });
+  return failure(result.wasInterrupted());
+}
+
 LogicalResult Lowerings::apply() {
+  if (failed(checkSize(kernel.function)))
+    return failure();
   ConversionTarget target(*kernel.function.getContext());
   target.markUnknownOpDynamicallyLegal([](Operation *op) {
     return llvm::none_of(op->getResultTypes(), llvm::IsaPred<RankedTensorType>);

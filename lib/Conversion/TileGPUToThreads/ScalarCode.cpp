@@ -11,9 +11,30 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/IR/Dominance.h"
+#include "mlir/IR/Iterators.h"
+#include "mlir/Rewrite/PatternApplicator.h"
 #include "mlir/Transforms/CSE.h"
 
 using namespace mlir;
+
+/// Each branch splits its block and moves the rest, so going from the end keeps
+/// the work linear.
+static void lowerControlFlow(ModuleOp module) {
+  RewritePatternSet patterns(module.getContext());
+  populateSCFToControlFlowConversionPatterns(patterns);
+  FrozenRewritePatternSet frozen(std::move(patterns));
+  PatternApplicator applicator(frozen);
+  applicator.applyDefaultCostModel();
+
+  SmallVector<Operation *> ops;
+  module.walk<WalkOrder::PreOrder, ReverseIterator>([&](Operation *op) {
+    if (isa<scf::IfOp, scf::ForOp, scf::WhileOp>(op))
+      ops.push_back(op);
+  });
+  PatternRewriter rewriter(module.getContext());
+  for (Operation *op : ops)
+    std::ignore = applicator.matchAndRewrite(op, rewriter);
+}
 
 LogicalResult tile::threads::lowerScalarCode(ModuleOp module) {
   // Each lowering computed its own positions and constants.
@@ -21,10 +42,10 @@ LogicalResult tile::threads::lowerScalarCode(ModuleOp module) {
   IRRewriter rewriter(context);
   DominanceInfo dominance(module);
   eliminateCommonSubExpressions(rewriter, dominance, module);
+  lowerControlFlow(module);
 
   LLVMTypeConverter types(context);
   RewritePatternSet patterns(context);
-  populateSCFToControlFlowConversionPatterns(patterns);
   arith::populateArithToLLVMConversionPatterns(types, patterns);
   cf::populateControlFlowToLLVMConversionPatterns(types, patterns);
   populateMathToLLVMConversionPatterns(types, patterns);

@@ -90,6 +90,14 @@ static bool readsShared(Op op) {
 }
 
 static void lowerSharedSlice(ThreadBuilder &builder, SliceOp op) {
+  constexpr int64_t worthRemarking = 1024;
+  // Scans and sorts do this round after round.
+  if ((op.getClear() != 0 || op.getFlip() != 0) &&
+      op.getType().getNumElements() >= worthRemarking)
+    emitRemark(op.getLoc(),
+               "some rounds of this scan, sort or reduction go "
+               "through shared memory, because its axis is spread "
+               "over several warps; a shorter last axis is faster");
   auto number = [](uint32_t bits) { return static_cast<int32_t>(bits); };
   readAlong(builder, op, [&](size_t, Value position) {
     Value masked = applyMasks(builder, position, number(op.getClear()),
