@@ -61,3 +61,11 @@ llvm.func @f(%x: f32) {
   %r = ptx.approx "sin" %x
   llvm.return
 }
+
+// -----
+
+func.func @odd_copy(%to: !llvm.ptr<3>, %from: !llvm.ptr<1>, %ignore: i1) {
+  // expected-error @+1 {{copies 4, 8 or 16 bytes, not 12}}
+  ptx.cp.async %to, %from, 12, %ignore
+  return
+}

@@ -212,3 +212,31 @@ func.func @signals_outside_a_grid() {
   tile_gpu.init_signals 1 at 0 arrivals 1
   return
 }
+
+// -----
+
+!runs = tensor<64x32xi64, #tile_gpu.registers<64x32, lanes = [4 along 1 by 8, 8 along 0 by 1], warps = [4 along 0 by 8]>>
+
+func.func @runs_lack_an_index(%a: !tile.array<?x?xf16>, %rows: !runs, %at: i32) {
+  // expected-error @below {{needs an index for each axis of the array}}
+  tile_gpu.copy_runs %a[%rows : !runs], %at
+      : !tile.array<?x?xf16> as #tile_gpu.shared<64x32, order = [1, 0], panel = 32, swizzle = 64>
+  return
+}
+
+// -----
+
+func.func @runs_at_scalars(%a: !tile.array<?x?xf16>, %n: i64, %at: i32) {
+  // expected-error @below {{and one of them in registers}}
+  tile_gpu.copy_runs %a[%n, %n : i64, i64], %at
+      : !tile.array<?x?xf16> as #tile_gpu.shared<64x32, order = [1, 0], panel = 32, swizzle = 64>
+  return
+}
+
+// -----
+
+func.func @negative_groups_of_copies() {
+  // expected-error @below {{whose value is non-negative}}
+  tile_gpu.await_copies pending -1
+  return
+}

@@ -1,0 +1,212 @@
+"""What is known to break tile compilers, under every number of warps and every way of pipelining a loop."""
+
+import mmap
+from functools import partial
+
+import numpy as np
+import pytest
+from kernels import matmul
+from ml_dtypes import bfloat16
+
+import test_atomics
+import test_attention
+import test_control_flow
+import test_matmul
+import test_memory
+import test_operations
+import test_scans
+import tilewright as tw
+from samples import assert_equal, integers, padded, poisoned, wide
+
+each_warp_count = pytest.mark.parametrize("options", [{"warps": warps} for warps in (1, 4, 8)], ids=str)
+each_pipeline = pytest.mark.parametrize(
+    "options",
+    [
+        *({"stages": stages} for stages in (1, 2, 4)),
+        *({"stages": stages, "warp_specialize": False} for stages in (1, 4)),
+        {"stages": 3, "warps": 8},
+        {"stages": 3, "warps": 8, "warp_specialize": False},
+    ],
+    ids=str,
+)
+pytestmark = pytest.mark.also_on("gpu-sm_80")
+
+
+class Overriding:
+    """A device that overrides some of the options of each kernel."""
+
+    def __init__(self, device, options):
+        self.device, self.options = device, options
+
+    def run(self, kernel, *args, **kwargs):
+        self.device.run(kernel.options(**self.options), *args, **kwargs)
+
+
+@pytest.fixture
+def swept(device, options):
+    return Overriding(device, options)
+
+
+def named(*tests):
+    return pytest.mark.parametrize("test", tests, ids=[getattr(each, "func", each).__name__[5:] for each in tests])
+
+
+@each_warp_count
+@named(
+    partial(test_operations.test_division_rounds_as_in_python, constant=False),
+    test_operations.test_argmax_takes_the_first_of_equals_or_the_first_nan,
+    test_matmul.test_float32_is_not_rounded_to_tf32,
+    test_atomics.test_one_increment_picks_a_whole_row,
+    partial(test_atomics.test_float_extrema_follow_ieee, order="relaxed", scope="device"),
+    partial(test_scans.test_a_scan_over_pairs, size=520, reverse=True),
+    test_memory.test_an_item_reads_what_it_stored,
+    partial(test_memory.test_a_store_stops_at_the_last_column, dtype=np.float16),
+    partial(test_memory.test_views_are_read, view="transposed"),
+    partial(test_memory.test_views_are_read, view="every third column"),
+    partial(test_memory.test_views_are_read, view="broadcast rows"),
+    partial(test_control_flow.test_a_tile_that_is_only_overwritten, trips=5),
+)
+def test_under_any_number_of_warps(swept, test):
+    test(swept)
+
+
+@each_pipeline
+@named(
+    test_attention.test_a_cache_that_is_nan_past_its_live_length,
+    partial(test_attention.test_a_window_that_hides_the_first_blocks, shift=-1e6, tolerance=0.15),
+    partial(test_matmul.test_items_with_uneven_loops, options={}),
+    test_matmul.test_strided_and_broadcast_operands,
+)
+def test_under_any_pipeline(swept, test):
+    test(swept)
+
+
+@each_pipeline
+def test_rows_of_203_elements_and_views_that_start_one_element_in(swept):
+    a, b = integers((256, 204), bfloat16), integers((204, 256), bfloat16, seed=1)
+    test_matmul.check(swept, np.ascontiguousarray(a[:, :203]), b[:203], BN=128)
+    test_matmul.check(swept, a[:64, 1:], b[1:, 1:65], BN=128)
+
+
+@each_pipeline
+def test_every_trip_count_of_a_matmul(swept):
+    for depth in (0, 1, 32, 33, 96, 128, 160):
+        test_matmul.check(swept, *test_matmul.operands(72, 40, depth), matmul, BN=64, BK=32)
+
+
+@tw.kernel
+def gathered(a, rows, b, c):
+    for m in tw.grid(tw.tiles(rows.shape[0], 128)):
+        chosen, acc = rows[m], tw.zeros((128, 64))
+        for k in tw.tiles(a.shape[1], 32):
+            acc += a[chosen, k] @ b[k, :64]
+        c[m, :64] = acc
+
+
+@each_pipeline
+def test_every_trip_count_with_one_operand_gathered(swept):
+    rows = integers(130, np.int32, low=0, high=49)
+    for trips in range(6):
+        (a, b), c = test_matmul.operands(50, 64, 32 * trips), poisoned((130, 64))
+        swept.run(gathered, a, rows, b, c)
+        assert_equal(c, wide(a[rows]) @ wide(b))
+
+
+def test_the_other_operand_comes_by_the_copy_engine():
+    a, b = test_matmul.operands(50, 64, 64)
+    assembly = gathered.compile(a, integers(130, np.int32), b, poisoned((130, 64)), target="sm_90a").asm
+    assert "cp.async.cg" in assembly
+    assert "cp.async.bulk.tensor.2d.shared" in assembly
+
+
+@tw.kernel
+def linear_attention(q, k, v, out):
+    for _ in tw.grid(1):
+        state = tw.zeros((64, 64))
+        for t in tw.tiles(q.shape[0], 64):
+            out[t, :64] = q[t, :64] @ state.astype(q.dtype)
+            state = 0.9 * state + k[t, :64].T @ v[t, :64]
+
+
+@each_pipeline
+def test_every_trip_count_with_a_state_that_is_operand_and_accumulator(swept):
+    for chunks in range(7):
+        q, k, v = (integers((chunks * 64, 64), np.float16, seed, -1, 1) for seed in range(3))
+        out, state = poisoned(q.shape), np.zeros((64, 64))
+        swept.run(linear_attention, q, k, v, out)
+        for rows in np.arange(len(q)).reshape(chunks, 64):
+            np.testing.assert_allclose(out[rows], wide(q[rows]) @ state, atol=0.15)
+            state = 0.9 * state + wide(k[rows]).T @ wide(v[rows])
+
+
+@each_warp_count
+def test_a_loop_variable_outlives_its_loop(swept):
+    @tw.kernel
+    def last_step(out):
+        for trips in tw.grid(6):
+            step = -1
+            for step in range(trips):  # noqa: B007
+                pass
+            out[trips, :40] = step
+
+    out = poisoned((6, 40), np.int32)
+    swept.run(last_step, out)
+    assert_equal(out, np.arange(6)[:, None] - 1)
+
+
+@each_warp_count
+def test_a_sum_ignores_what_was_left_in_shared_memory(swept):
+    @tw.kernel
+    def pollute(x, out):
+        for i in tw.grid(out.shape[0]):
+            out[i, :64, :64] = tw.take_along_axis(x[:64, :64], 63 - tw.arange(64)[None], 1)
+
+    @tw.kernel
+    def total(x, out):
+        for i in tw.grid(out.shape[0]):
+            out[i] = x[:128].sum()
+
+    # On a GPU, enough blocks to reach every multiprocessor.
+    blocks = 1024 if hasattr(swept.device, "torch") else 4
+    swept.run(pollute, poisoned((64, 64)), poisoned((blocks, 64, 64)))
+    out = poisoned(blocks)
+    swept.run(total, padded(np.ones(100, np.float32)), out)
+    assert_equal(out, 100)
+
+
+def untouched(shape, dtype):
+    """Zeros that take no memory until they are used."""
+    pages = mmap.mmap(-1, np.prod(shape) * np.dtype(dtype).itemsize, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+    return np.frombuffer(pages, dtype).reshape(shape)
+
+
+@pytest.fixture
+def host(device):
+    if hasattr(device, "torch"):
+        pytest.skip("test_torch.py fills whole arrays on the GPU")
+    return device
+
+
+@pytest.mark.parametrize("from_table", [False, True])
+def test_rows_past_2_to_the_31_elements(host, from_table):
+    @tw.kernel
+    def number_rows(table, out):
+        for i, n in tw.grid(range(16383, 20000, 1808), tw.tiles(131072 - 1024, 131072, 512)):
+            row = i if table is None else table[i]
+            out[row, n] = row % 1000
+
+    out = untouched((20000, 131072), np.float16)
+    host.call(number_rows, (np.arange(20000, dtype=np.int32) if from_table else None, out), {})
+    assert_equal(out[16383::1808, -1024:], [[383], [191], [999]])
+
+
+def test_fewer_than_2_to_the_31_elements_in_more_bytes(host):
+    @tw.kernel
+    def copy_the_end(x, y):
+        for n in tw.grid(tw.tiles(x.shape[0] - 2000, x.shape[0], 512)):
+            y[n] = x[n]
+
+    x, y = untouched(3 << 28, np.float32), untouched(3 << 28, np.float32)
+    x[-3000:] = np.arange(3000)
+    host.call(copy_the_end, (x, y), {})
+    assert_equal(y[-3000:], np.arange(3000) * (np.arange(3000) >= 1000))
