@@ -1,6 +1,9 @@
 #include "tile/Artifact/Validate.h"
 
+#include "tile/Artifact/MapMoves.h"
 #include "tile/Support/Concat.h"
+
+#include <algorithm>
 
 using namespace tile;
 
@@ -152,7 +155,9 @@ private:
     require(array->written || !map.forStore,
             "it stores to an array that is not marked as written");
     for (const TensorMap::Axis &axis : map.axes) {
-      checkIndex("axis ", axis.arrayAxis, array->rank);
+      if (&axis == map.axes.data() ||
+          std::ranges::count(moveAxes, axis.arrayAxis) == 0)
+        checkIndex("axis ", axis.arrayAxis, array->rank);
       checkValue(axis.extent);
       checkRange("a box's extent", axis.box, 1, maxBoxExtent);
     }

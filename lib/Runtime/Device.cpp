@@ -1,6 +1,7 @@
 #include "tile/Runtime/Device.h"
 
 #include "Evaluation.h"
+#include "tile/Artifact/MapMoves.h"
 #include "tile/Runtime/Facts.h"
 #include "tile/Support/Concat.h"
 
@@ -31,6 +32,11 @@ static Status describeElements(const TensorMap &map, const ArrayView &array,
     return Error{"its address is not a multiple of 16 bytes"};
   for (int i = 0; i < resolved.rank; ++i) {
     int axis = map.axes[i].arrayAxis;
+    if (axis < 0) {
+      resolved.extents[i] = std::min(values[map.axes[i].extent], moveExtent);
+      resolved.strideBytes[i] = uint64_t{1} << -axis;
+      continue;
+    }
     int64_t extent = std::min(values[map.axes[i].extent], array.shape[axis]);
     if (extent > maxMapExtent)
       return Error{concat("axis ", axis, " is longer than 2^32")};

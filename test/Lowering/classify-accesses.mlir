@@ -48,8 +48,9 @@ func.func @accesses(%a: !whole, %b: !ragged, %c: !strided, %out: !whole, %n: i64
   tile.grid (%i) in (%n) {
     // expected-remark @below {{instead of the copy engine, because it has a mask or a fill}}
     %x = tile.load %a[span(%c0, 64, %n), span(%c0, 64, %c64)] fill %one : f16 : !whole -> !t
-    // expected-remark @below {{because a span's stop is not known at launch}}
-    %y = tile.load %a[span(%c0, 64, %i), span(%c0, 64, %c64)] : !whole -> !t
+    %stop = arith.muli %i, %c64 : i64
+    // expected-remark @below {{because the stop of its contiguous axis is not known at launch}}
+    %y = tile.load %a[span(%c0, 64, %c64), span(%c0, 64, %stop)] : !whole -> !t
     // expected-remark @below {{because the kernel may write what it reads}}
     %z = tile.load %out[span(%c0, 64, %n), span(%c0, 64, %c64)] : !whole -> !t
     %xy = tile.matmul %x, %y, %zero : !t, !t -> !sum

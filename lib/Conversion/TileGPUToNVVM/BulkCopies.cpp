@@ -1,9 +1,8 @@
-// The bulk copy engine is TMA. It clips only at a tensor map's extents, so each
-// access gets a map that ends where its spans stop.
+// The bulk copy engine is TMA.
 
+#include "Boxes.h"
 #include "NVVMLowerings.h"
 
-#include "tile/Analysis/Integers.h"
 #include "tile/Conversion/TileGPUToThreads/SharedTile.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -12,104 +11,6 @@ using namespace mlir;
 using namespace tile;
 using namespace tile::gpu;
 using namespace tile::threads;
-
-static Value tensorMapParameter(KernelFunction &kernel, const TensorMap &map) {
-  std::vector<TensorMap> &maps = kernel.plan.tensorMaps;
-  auto index = static_cast<uint32_t>(llvm::find(maps, map) - maps.begin());
-  if (index == maps.size())
-    maps.push_back(map);
-
-  Builder builder(kernel.function);
-  BlockArgument pointer =
-      kernel.parameter({KernelArgument::Kind::TensorMap, index},
-                       builder.getType<LLVM::LLVMPointerType>());
-  auto bytes = LLVM::LLVMArrayType::get(builder.getI8Type(), 128);
-  kernel.function.setArgAttrs(
-      pointer.getArgNumber(),
-      {{LLVM::LLVMDialect::getByValAttrName(), TypeAttr::get(bytes)},
-       {LLVM::LLVMDialect::getAlignAttrName(), builder.getI64IntegerAttr(64)},
-       {NVVM::NVVMDialect::getGridConstantAttrName(), builder.getUnitAttr()}});
-  return pointer;
-}
-
-namespace {
-
-/// A window of an array, cut into boxes that one instruction each can move.
-class Boxes {
-public:
-  Boxes(ThreadBuilder &builder, WindowAccess access, const SharedLayout &layout,
-        const Coordinates &box)
-      : builder(builder) {
-    SmallVector<WindowAxis> window = access.getWindow();
-    PlanBuilder &planner = builder.kernel.planner;
-    TensorMap description{.array = planner.indexOf(access.getArray()),
-                          .swizzleBytes = static_cast<int>(layout.swizzleBytes),
-                          .forStore = isa<StagedStoreOp>(access)};
-    auto addAxis = [&](int axis) {
-      const WindowAxis &along = axes.emplace_back(window[axis]);
-      PlanValue extent =
-          planner.step(Step::Kind::Extent, description.array, axis);
-      if (along.isSpan())
-        extent = clip(extent, along, layout.extents[along.tileAxis]);
-      description.axes.push_back(
-          {axis, extent,
-           along.isSpan() ? static_cast<int>(box[along.tileAxis]) : 1});
-      origins.push_back(toCoordinate(along.origin));
-    };
-    for (int tileAxis : llvm::concat<const int>(layout.order, noTileAxis))
-      for (int axis : llvm::reverse(llvm::seq<int>(window.size())))
-        if (window[axis].tileAxis == tileAxis)
-          addAxis(axis);
-    map = tensorMapParameter(builder.kernel, description);
-  }
-
-  /// Of the box that starts at `position + offset` in the tile.
-  Values coordinates(const Position &position,
-                     const Coordinates &offset) const {
-    Values result = origins;
-    for (auto [coordinate, along] : llvm::zip_equal(result, axes))
-      if (along.isSpan())
-        coordinate =
-            builder.add(builder.add(coordinate, position[along.tileAxis]),
-                        offset[along.tileAxis]);
-    return result;
-  }
-
-  Value map;
-
-private:
-  static constexpr std::array noTileAxis = {-1};
-
-  /// Where it can, the map also ends before the tile's padding.
-  PlanValue clip(PlanValue extent, const WindowAxis &along, int64_t padded) {
-    KernelFunction &kernel = builder.kernel;
-    PlanBuilder &planner = kernel.planner;
-    extent = planner.step(Step::Kind::Minimum, extent,
-                          *kernel.launchValueOf(along.stop));
-    std::optional<PlanValue> origin = kernel.launchValueOf(along.origin);
-    if (!origin || padded <= along.size)
-      return extent;
-    return planner.step(
-        Step::Kind::Minimum, extent,
-        planner.step(Step::Kind::Add, *origin, planner.constant(along.size)));
-  }
-
-  /// Extents are below 2^30, so an origin further out may as well be there.
-  Value toCoordinate(Value origin) {
-    constexpr int64_t outside = int64_t{1} << 30;
-    Interval range = knownRange(origin);
-    if (!llvm::isInt<32>(range.min) || !llvm::isInt<32>(range.max))
-      origin =
-          builder.clamp(origin, builder.i64(-outside), builder.i64(outside));
-    return builder.resize(origin, builder.getI32Type());
-  }
-
-  ThreadBuilder &builder;
-  SmallVector<WindowAxis> axes;
-  Values origins;
-};
-
-} // namespace
 
 static bool hasSignal(CopyOp op) { return op.getSignal() != nullptr; }
 
@@ -153,20 +54,22 @@ static void lowerCopy(ThreadBuilder &builder, CopyOp op) {
   Digits corners = cornersOf(layout, box);
 
   builder.when(builder.leadsRole(), [&] {
-    Boxes boxes(builder, op, layout, box);
+    nvvm::Boxes boxes(builder, op, layout, box);
     Value signal = builder.sharedAddress(op.getSignal());
     int64_t bytes = elementBytes(op.getArray().getType());
     auto send = [&](int64_t number, Value receivers) {
       Coordinates at = positionOf(corners, number, box.size());
-      Value destination = builder.make<LLVM::AddrSpaceCastOp>(
-          builder.getType<LLVM::LLVMPointerType>(nvvm::clusterSharedSpace),
-          builder.sharedAddress(
-              builder.add(op.getOffset(), layout.offsetOf(at) * bytes)));
-      builder.make<NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp>(
-          destination, boxes.map,
-          boxes.coordinates(builder.origin(box.size()), at), signal,
-          ValueRange(), receivers, Value(), NVVM::TMALoadMode::TILE,
-          /*isCTAOnly=*/false, nullptr, Value());
+      Value buffer = builder.add(op.getOffset(), layout.offsetOf(at) * bytes);
+      auto load = [&](Value map, ValueRange coordinates, Value offset) {
+        Value destination = builder.make<LLVM::AddrSpaceCastOp>(
+            builder.getType<LLVM::LLVMPointerType>(nvvm::clusterSharedSpace),
+            builder.sharedAddress(builder.add(buffer, offset)));
+        builder.make<NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp>(
+            destination, map, coordinates, signal, ValueRange(), receivers,
+            Value(), NVVM::TMALoadMode::TILE,
+            /*isCTAOnly=*/false, nullptr, Value());
+      };
+      boxes.move(builder.origin(box.size()), at, load);
     };
     builder.when(senders > 1 ? builder.equals(kernel.clusterSize, 1) : Value(),
                  [&] {
@@ -208,7 +111,7 @@ static std::map<Coordinates, Fragment> cutIntoBoxes(ThreadBuilder &builder,
 static void lowerStagedStore(ThreadBuilder &builder, StagedStoreOp op) {
   const SharedLayout &layout = op.getStaging().getLayout();
   int64_t buffers = op.getBuffersAttr().getInt(), turn = 0;
-  Boxes boxes(builder, op, layout, layout.extents);
+  nvvm::Boxes boxes(builder, op, layout, layout.extents);
   Position warp = builder.warpPosition(layoutOf(op.getValue()));
   Value own = builder.add(
       builder.multiply(builder.role.warp, buffers * op.getBoxBytes()),
@@ -226,16 +129,19 @@ static void lowerStagedStore(ThreadBuilder &builder, StagedStoreOp op) {
     nvvm::fenceAsyncProxy(builder);
     nvvm::syncWarp(builder);
 
-    Values coordinates = boxes.coordinates(warp, corner);
-    builder.when(builder.leadsWarp(), [&] {
+    auto store = [&](Value map, ValueRange coordinates, Value offset) {
+      Value source = builder.offsetBytes(buffer, offset);
       if (op.getAdds())
         builder.make<NVVM::CpAsyncBulkTensorReduceOp>(
-            boxes.map, buffer, NVVM::TMAReduxKind::ADD,
-            NVVM::TMAStoreMode::TILE, coordinates, Value());
+            map, source, NVVM::TMAReduxKind::ADD, NVVM::TMAStoreMode::TILE,
+            coordinates, Value());
       else
         builder.make<NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp>(
-            boxes.map, buffer, coordinates, Value(), NVVM::TMAStoreMode::TILE,
+            map, source, coordinates, Value(), NVVM::TMAStoreMode::TILE,
             Value());
+    };
+    builder.when(builder.leadsWarp(), [&] {
+      boxes.move(warp, corner, store);
       builder.make<NVVM::CpAsyncBulkCommitGroupOp>();
     });
   }

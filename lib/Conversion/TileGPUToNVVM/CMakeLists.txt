@@ -1,5 +1,6 @@
 tile_mlir_library(TileGPUToNVVM
   AsyncCopies.cpp
+  Boxes.cpp
   BulkCopies.cpp
   Clusters.cpp
   ConvertTileGPUToNVVM.cpp

@@ -312,7 +312,8 @@ static void lowerGather(ThreadBuilder &builder, GatherOp op) {
 
 static void lowerScatter(ThreadBuilder &builder, ScatterOp op) {
   write(builder, op,
-        transfersOf(builder, op.getArray(), op.getIndices(), op.getValue()));
+        transfersOf(builder, op.getArray(), op.getIndices(), op.getValue(),
+                    vectorOf(op)));
 }
 
 static bool copiesAsync(const SharedTile &buffer, int64_t length) {

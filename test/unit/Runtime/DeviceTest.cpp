@@ -177,6 +177,22 @@ TEST_F(RunPlan, ResolvesTensorMaps) {
   EXPECT_EQ(launches.at(0).maps.at(0).strideBytes, (Axes{2, 80, 80}));
 }
 
+TEST_F(RunPlan, MovableTensorMapsReachEveryAddress) {
+  using Axes = std::array<uint64_t, 5>;
+  ASSERT_TRUE(succeeds(run(R"(
+    parameter "x" float16 rank 2  %0 = constant 8  %1 = constant 1
+    %2 = constant 1073741824
+    kernel "k" blocks %1 threads 32 cluster 1 shared 0
+      map array 0 swizzle 0
+        axis 1 extent %0 box 8  axis 0 extent %0 box 8
+        axis -4 extent %2 box 1  axis -34 extent %2 box 1)",
+                           {arrayAt(512, {5, 8}, {16, 1})})));
+  const ResolvedTensorMap &map = launches.at(0).maps.at(0);
+  EXPECT_EQ(map.base, reinterpret_cast<void *>(512));
+  EXPECT_EQ(map.extents, (Axes{8, 5, 1 << 30, 1 << 30}));
+  EXPECT_EQ(map.strideBytes, (Axes{2, 32, 16, uint64_t{16} << 30}));
+}
+
 TEST_F(RunPlan, EmptyTensorMapsGetStandIns) {
   for (const std::vector<Argument> &arguments :
        {std::vector<Argument>{arrayAt(512, {2, 8, 8}, {64, 8, 1}), -5},

@@ -1,6 +1,7 @@
 #include "ArrayUse.h"
 #include "LayoutPlan.h"
 #include "MatrixOperands.h"
+#include "RaggedSpans.h"
 #include "Rings.h"
 
 #include "tile/Dialect/Tile/IR/Kernel.h"
@@ -94,8 +95,11 @@ static Type layOutSlot(Value aref, size_t index, RankedTensorType type,
         needs.add(reading, target);
     layout = needs.layout(
         loads.empty() ? 1 : contiguousAxisOf(loads.front()).value_or(1));
-    for (Operation *load : llvm::make_filter_range(loads, isBulk))
+    for (Operation *load : llvm::make_filter_range(loads, isBulk)) {
+      if (!suitsRaggedSpan(load, layout))
+        load->removeAttr(TileGPUDialect::bulkAttr);
       checkBulkPadding(cast<LoadOp>(load), needs);
+    }
   }
 
   for (Operation *load : loads) {

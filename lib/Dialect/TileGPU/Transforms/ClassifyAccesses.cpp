@@ -1,6 +1,7 @@
 #include "ArrayUse.h"
 #include "GatheredRuns.h"
 #include "MatrixOperands.h"
+#include "RaggedSpans.h"
 
 #include "tile/Analysis/Integers.h"
 #include "tile/Dialect/Tile/IR/Kernel.h"
@@ -62,6 +63,14 @@ static bool loadsOneBox(WindowAccess access, const Target &target) {
          size % widestVector(access, target) == 0;
 }
 
+static bool isRagged(const WindowAxis &axis) {
+  return axis.isSpan() && !isKnownAtLaunch(axis.stop);
+}
+
+static bool mayBeNegative(const WindowAxis &axis) {
+  return knownRange(axis.origin).min < 0;
+}
+
 /// What loads and stores through a tensor map both need.
 static Obstacle obstacleToTensorMap(WindowAccess access, const Target &target) {
   if ((access.getStops().size() != 2 && !loadsOneBox(access, target)) ||
@@ -70,8 +79,8 @@ static Obstacle obstacleToTensorMap(WindowAccess access, const Target &target) {
   if (!access->getParentOfType<func::FuncOp>()->hasAttr(
           TileDialect::narrowAttr))
     return "an extent or an integer argument is 2^30 or more";
-  if (!llvm::all_of(access.getStops(), isKnownAtLaunch))
-    return "a span's stop is not known at launch";
+  if (!isKnownAtLaunch(contiguousSpan(access).stop))
+    return "the stop of its contiguous axis is not known at launch";
   return nullptr;
 }
 
@@ -113,14 +122,19 @@ static bool needsNoOrder(StoreOp store) {
 static bool mayBeBulk(StoreOp store, const Target &target) {
   bool addsSingles = store.getCombiner() == Combiner::Add &&
                      getElementTypeOrSelf(store.getValue()).isF32();
-  auto isNeverNegative = [](Value origin) {
-    return knownRange(origin).min >= 0;
+  auto mayFault = [](const WindowAxis &axis) {
+    return !isRagged(axis) && mayBeNegative(axis);
   };
   return !store.getMask() && (!store.getCombiner() || addsSingles) &&
          !obstacleToVectors(store, target) &&
          !obstacleToTensorMap(store, target) &&
-         llvm::all_of(store.getOrigins(), isNeverNegative) &&
-         needsNoOrder(store);
+         llvm::none_of(store.getWindow(), mayFault) && needsNoOrder(store);
+}
+
+static void noteVector(Operation *access, int64_t vector) {
+  if (vector > 1)
+    access->setAttr(TileGPUDialect::vectorAttr,
+                    Builder(access).getI64IntegerAttr(vector));
 }
 
 static void chooseVector(WindowAccess access, const Target &target) {
@@ -154,7 +168,11 @@ static void chooseBulk(WindowAccess access, const Target &target) {
           << obstacle;
     return;
   }
-  access->setAttr(TileGPUDialect::bulkAttr, UnitAttr::get(access.getContext()));
+  auto mark = UnitAttr::get(access.getContext());
+  access->setAttr(TileGPUDialect::bulkAttr, mark);
+  for (const WindowAxis &axis : access.getWindow())
+    if (isRagged(axis) && mayBeNegative(axis))
+      access->setAttr(mayStartEarlyAttr, mark);
 }
 
 namespace {
@@ -168,9 +186,10 @@ struct ClassifyAccesses
       return signalPassFailure();
     for (GridOp grid : getOperation().getOps<GridOp>()) {
       grid.walk([&](GatherOp gather) {
-        if (int64_t vector = gatheredVector(gather, *target); vector > 1)
-          gather->setAttr(TileGPUDialect::vectorAttr,
-                          Builder(gather).getI64IntegerAttr(vector));
+        noteVector(gather, gatheredVector(gather, *target));
+      });
+      grid.walk([&](ScatterOp scatter) {
+        noteVector(scatter, scatteredVector(scatter, *target));
       });
       grid.walk([&](WindowAccess access) {
         if (!isa<LoadOp, StoreOp>(access) || access.getStops().empty())

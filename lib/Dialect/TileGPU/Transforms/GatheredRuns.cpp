@@ -70,17 +70,27 @@ private:
 
 } // namespace
 
-int64_t tile::gpu::gatheredVector(GatherOp gather, const Target &target) {
-  ArrayType array = gather.getArray().getType();
+template <typename Op>
+static int64_t vectorFor(Op access, Value tile, const Target &target) {
+  ArrayType array = access.getArray().getType();
   if (!array.getContiguousAxis() || !array.getAligned() || !array.getWhole())
     return 1;
-  int64_t length = std::gcd(gather.getType().getShape().back(),
+  int64_t length = std::gcd(tileType(tile).getShape().back(),
                             target.vectorBytes / elementBytes(array));
   Runs runs(length);
-  for (auto [axis, index] : llvm::enumerate(gather.getIndices()))
+  for (auto [axis, index] : llvm::enumerate(access.getIndices()))
     if (std::cmp_equal(axis, *array.getContiguousAxis())
             ? !runs.isAligned(index, 1)
             : !runs.isUniform(index))
       return 1;
-  return !gather.getMask() || runs.isUniform(gather.getMask()) ? length : 1;
+  return !access.getMask() || runs.isUniform(access.getMask()) ? length : 1;
+}
+
+int64_t tile::gpu::gatheredVector(GatherOp gather, const Target &target) {
+  return vectorFor(gather, gather, target);
+}
+
+int64_t tile::gpu::scatteredVector(ScatterOp scatter, const Target &target) {
+  return scatter.getCombiner() ? 1
+                               : vectorFor(scatter, scatter.getValue(), target);
 }

@@ -207,6 +207,12 @@ LayoutPlan::LayoutPlan(RoleOp role, const Target &target)
   role.getRegion().walk([&](Operation *op) { classify(op); });
   role.walk([&](WindowAccess access) { noteHint(access); });
 
+  role.walk([&](ScatterOp scatter) {
+    Value tile = scatter.getValue();
+    if (vectorOf(scatter) > 1)
+      noteHint(tile, {static_cast<int>(tileType(tile).getRank()) - 1,
+                      vectorOf(scatter)});
+  });
   role.walk([&](GatherOp gather) {
     if (vectorOf(gather) > 1)
       noteHint(gather, {static_cast<int>(gather.getType().getRank()) - 1,

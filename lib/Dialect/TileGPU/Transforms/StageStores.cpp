@@ -1,3 +1,5 @@
+#include "RaggedSpans.h"
+
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 #include "tile/Layout/MatrixTiling.h"
 
@@ -106,7 +108,7 @@ static void stage(StoreOp store, const Target &target) {
   if (!isBulk(store))
     return;
   std::optional<SharedLayout> box = chooseBox(store, target);
-  if (!box)
+  if (!box || !suitsRaggedSpan(store, *box))
     return;
   OpBuilder builder(store);
   auto staged = StagedStoreOp::create(
