@@ -3,6 +3,7 @@
 #include "Semantics.h"
 
 #include "tile/Dialect/Tile/IR/Kernel.h"
+#include "tile/Dialect/Tile/IR/Nesting.h"
 #include "tile/Support/Printing.h"
 
 #include "llvm/Support/Threading.h"
@@ -52,7 +53,8 @@ static LogicalResult runGrid(GridOp op, Frame &outer) {
     }
   };
 
-  int64_t cores = llvm::hardware_concurrency().compute_thread_count();
+  int64_t cores =
+      outerGridOf(op) ? 1 : llvm::hardware_concurrency().compute_thread_count();
   std::vector<std::thread> helpers;
   for (int64_t i = 1; i < std::min(cores, *items); ++i)
     helpers.emplace_back(work);

@@ -49,6 +49,7 @@ def _require_item(what: str) -> None:
     trace = current()
     if trace.has_grid and not trace.in_grid:
         raise CompileError(f"a run-time `{what}` cannot follow the grid loop; put it before the loop, or inside")
+    trace.check_effect(f"a run-time `{what}`")
 
 
 def check(condition: Tile, message: object) -> None:

@@ -196,6 +196,7 @@ class Access:
         trace, array = current(), self.array
         if not trace.in_grid:
             raise CompileError("arrays can be written only inside the grid loop; `for _ in tw.grid(1):` runs once")
+        trace.check_effect("a write")
         if array._name in trace.read_before_grid:
             raise CompileError(
                 f"{array} is written here and loaded before the grid loop, which each item repeats; "

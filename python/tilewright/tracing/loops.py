@@ -1,4 +1,4 @@
-"""Traces run-time loops and the grid.
+"""Traces run-time loops.
 
 What a loop carries is found by trial. The body is traced as if it changed nothing; each variable
 that it does change gets a slot, and the body is traced again, until the slots cover the changes.
@@ -14,7 +14,7 @@ from typing import Any
 
 from ..errors import CompileError
 from ..language import casts
-from ..language.spans import Grid, Steps
+from ..language.spans import Steps
 from ..language.tile import INDEX, Tile
 from . import merging
 from .frames import Environment, Unbound, Variable, hidden_variable
@@ -60,7 +60,9 @@ class _Body:
             environment.write(merging.fill(self.template, iter(carried)))
             with trace.inside(self.block):
                 environment.frame.resume()
+                trace.loops += 1
                 step(*self.counter)
+                trace.loops -= 1
             self.outcome = environment.outcome()
             if not self._widen():
                 break
@@ -148,69 +150,3 @@ def _emit_while(body: _Body, counter: list[Value], test: Callable[..., Tile]) ->
         condition = test(*(Tile(each, INDEX) for each in arguments[: len(counter)]))
         trace.emit("scf.condition", [condition.value, *arguments])
     return trace.emit("scf.while", counter + body.initial, types, regions=[header, body.block])
-
-
-def _check_grid_position() -> None:
-    trace = current()
-    if trace.in_grid:
-        raise CompileError("grids cannot be nested yet; make the inner one an ordinary loop over tw.tiles or range")
-    if trace.has_grid:
-        raise CompileError("a kernel has one grid loop; move this one to a kernel of its own")
-    if trace.block is not trace.item:
-        raise CompileError(
-            "the grid loop cannot be under a run-time `if` or loop, or follow a run-time `return`; "
-            "move the condition inside it"
-        )
-
-
-def grid_loop(grid: Grid, step: Callable[[Any], None]) -> None:
-    _check_grid_position()
-    trace = current()
-    counts = [casts.convert(axis.count(), INDEX).value for axis in grid.axes]
-    if any(count.block is not trace.launch for count in counts):
-        raise CompileError(
-            "a grid's bounds must be integer arithmetic on shapes and scalar arguments; "
-            "use an upper bound, and `continue` past the items that have no work"
-        )
-
-    trace.has_grid = trace.in_grid = True
-    indices = [Tile(trace.add_argument(trace.item, "i64"), INDEX) for _ in counts]
-    items = tuple(axis.at_index(index) for axis, index in zip(grid.axes, indices, strict=True))
-    item = items[0] if len(items) == 1 else items
-
-    # A trial finds the variables that an item assigns. No item may see another's.
-    environment = Environment()
-    with trace.inside(trace.new_block()):
-        step(item)
-    if environment.frame.leaving.value is not False:
-        raise CompileError(
-            "`break` and `return` cannot leave a grid loop, whose items run at once; `continue` ends one item"
-        )
-    shared = [
-        _private_to_items(*each)
-        for each in zip(environment.variables, environment.initial, environment.outcome(), strict=True)
-    ]
-    environment.write(shared)
-    step(item)
-    environment.write(shared)
-
-    trace.in_grid = trace.item.is_open = False
-    trace.item.refusal = "tiles cannot be used after the grid loop; move this inside it"
-    with trace.inside(trace.launch):
-        trace.emit("tile.grid", counts, regions=[trace.item])
-    trace.block = trace.new_block()
-    trace.block.is_open = True
-
-
-def _private_to_items(variable: Variable, before: Any, after: Any) -> Any:
-    try:
-        if isinstance(after, Unbound):
-            return after
-        if not isinstance(before, Unbound) and merging.join(before, after) is before:
-            return before
-    except MismatchError:
-        pass
-    return Unbound(
-        f"`{variable.name}` is assigned in the grid loop, whose items are independent, so it "
-        "carries no value into an item or out of one; use a new name, or an atomic on an array"
-    )

@@ -11,7 +11,7 @@ from ..errors import CompileError
 from ..language import casts, debugging, spans
 from ..language.casts import truth
 from ..language.tile import CONDITION, Tile
-from . import loops
+from . import grids, loops
 from .branches import Arm, branch, unless_exited
 from .callees import callee
 from .frames import Frame, Unbound
@@ -103,7 +103,7 @@ def for_(iterable: Any, step: Callable[[Any], None], otherwise: Arm | None = Non
         iterable = spans.Steps(iterable.start, iterable.stop, iterable.step)
 
     if isinstance(iterable, spans.Grid):
-        loops.grid_loop(iterable, lambda item: _take_step(step, item))
+        grids.grid_loop(iterable, lambda item: _take_step(step, item))
     elif isinstance(iterable, spans.Steps):
         loops.counted_loop(iterable, lambda item: _take_step(step, item))
     else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
@@ -44,9 +45,24 @@ class Block:
     old_value_of: CallChain = ()
 
 
+@dataclass
+class Item:
+    """What has been traced so far of the outer grid loop's body."""
+
+    #: The line of the first operation on tiles.
+    tile_line: int | None = None
+    has_inner_grid: bool = False
+    in_inner_grid: bool = False
+
+
 class Value(NamedTuple):
     handle: int
     block: Block
+
+
+def _holds_several(type: str) -> bool:
+    """A scalar atomic goes as a tile of one element."""
+    return type.startswith("tensor<") and not re.match(r"tensor<(1x)+\D", type)
 
 
 class Trace:
@@ -63,6 +79,9 @@ class Trace:
         self.item = Block(self.builder.create_block(), is_open=True)
         self.block = self.item
         self.has_grid = self.in_grid = False
+        self.progress = Item()
+        #: How many run-time loops are open.
+        self.loops = 0
         self.frames: list[Frame] = []
         #: Why each variable that the tracer unbound has no value.
         self.unbound: dict[str, Unbound] = {}
@@ -127,6 +146,8 @@ class Trace:
             raise CompileError(
                 f"the kernel has grown past {limits.OPERATIONS} operations; unroll less, by looping over `range`"
             )
+        if self.in_grid and self.progress.tile_line is None and any(map(_holds_several, types)):
+            self.progress.tile_line = self.call_chain()[0].line
         self.block.is_empty = False
         handles = self.builder.append(
             self.block.handle,
@@ -146,6 +167,13 @@ class Trace:
             with self.inside(self.launch):
                 (self._at_launch[key],) = self.emit(name, operands, [type], attributes)
         return self._at_launch[key]
+
+    def check_effect(self, what: str) -> None:
+        """Call this before whatever writes or reports."""
+        if self.progress.has_inner_grid and not self.progress.in_inner_grid:
+            raise CompileError(
+                f"{what} cannot follow the inner grid loop, whose items nothing waits for; put it before, or inside"
+            )
 
     def count_unrolled_step(self) -> None:
         self._steps += 1

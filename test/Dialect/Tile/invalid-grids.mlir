@@ -18,8 +18,46 @@ func.func @index_type(%n: i64) {
 
 func.func @nested() {
   tile.grid () in () {
-    // expected-error @below {{expected to be at a function's top level, but is inside 'tile.grid'}}
+    tile.grid () in () {
+      // expected-error @below {{expected grids to nest at most two deep}}
+      tile.grid () in () {}
+    }
+  }
+  return
+}
+
+// -----
+
+func.func @two_inner_grids() {
+  tile.grid () in () {
     tile.grid () in () {}
+    // expected-error @below {{expected to be the only grid in its outer one}}
+    tile.grid () in () {}
+  }
+  return
+}
+
+// -----
+
+func.func @inner_grid_in_a_loop(%n: i64) {
+  tile.grid () in () {
+    scf.for %i = %n to %n step %n : i64 {
+      // expected-error @below {{expected nothing but 'scf.if' between two grids, but is inside 'scf.for'}}
+      tile.grid () in () {}
+    }
+  }
+  return
+}
+
+// -----
+
+func.func @effect_after_an_inner_grid(%wanted: i1) {
+  tile.grid () in () {
+    scf.if %wanted {
+      tile.grid () in () {}
+    }
+    // expected-error @below {{expected to come before the inner grid}}
+    tile.print "done"
   }
   return
 }

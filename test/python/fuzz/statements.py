@@ -34,13 +34,37 @@ def kernel_body(draft, profile):
     if across == 1 and dice.chance(0.6):
         tile = (tile[0], fixed(columns))
     spans = [axis for axis in tile if axis.span]
-    counters = [Counter("b", batches)] if batches != 1 or dice.chance(0.2) else []
+    is_nested = dice.chance(0.2)
+    counters = [Counter("b", batches)] if batches != 1 or is_nested or dice.chance(0.2) else []
     grid = dice.sample([*counters, *spans], len(counters) + len(spans)) if dice.chance(0.2) else [*counters, *spans]
 
     body = Statements(draft, profile, Scope(spans, counters), grid).item(tile)
-    extents = [draft.extent_text(axis.extent) for axis in grid]
-    ranges = [f"tw.tiles({e}, {a.size})" if isinstance(a, Axis) else e for a, e in zip(grid, extents, strict=True)]
-    return [f"for {subscript(axis.index for axis in grid)} in tw.grid({subscript(ranges)}):", *indented(body)]
+    if is_nested:
+        return grid_loop(draft, counters, inner_grid_loop(draft, counters[0], spans, body))
+    return grid_loop(draft, grid, body)
+
+
+def grid_loop(draft, axes, body, bounds=None):
+    """`bounds` gives those of an axis."""
+    texts = [bounds(axis) if bounds else draft.extent_text(axis.extent) for axis in axes]
+    ranges = [f"tw.tiles({e}, {a.size})" if isinstance(a, Axis) else e for a, e in zip(axes, texts, strict=True)]
+    return [f"for {subscript(axis.index for axis in axes)} in tw.grid({subscript(ranges)}):", *indented(body)]
+
+
+def inner_grid_loop(draft, outer, spans, body):
+    dice = draft.dice
+
+    def loaded(low, high):
+        return f"{draft.array(dice.among('int32', 'int64'), [outer.extent], True, (low, high))}[{outer.index}]"
+
+    def bounds(span):
+        if dice.chance(0.1 if span is spans[0] else 0.7):
+            return draft.extent_text(span.extent)
+        start = f"{loaded(-span.size // 4, span.size // 2)}, " if dice.chance(0.5) else ""
+        return start + loaded(dice.among(0, span.extent // 2), span.extent)
+
+    lines = grid_loop(draft, spans, body, bounds)
+    return [f"if {loaded(0, 3)} == 0:", "    continue", *lines] if dice.chance(0.2) else lines
 
 
 class Statements(Expressions):
@@ -236,6 +260,7 @@ class Statements(Expressions):
             lambda: "": 16,
             lambda: f"{self.draft.scalar(self.dice.among(span.size, 8, 3))}, ": 1,
             lambda: f"{self.counter().index} % 2 * {span.size}, ": 1,
+            lambda: f"{self.loaded_integer(-span.size // 2, span.size)}, ": 1,
         }
         return self.dice.weighted(starts)() + self.dice.weighted(stops)()
 

@@ -1,6 +1,9 @@
 #include "Verification.h"
 
+#include "tile/Dialect/Tile/IR/Nesting.h"
 #include "tile/Support/Printing.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 using namespace tile;
@@ -40,6 +43,25 @@ void GridOp::print(OpAsmPrinter &printer) {
   printer.printRegion(getRegion(), /*printEntryBlockArgs=*/false);
 }
 
+static LogicalResult verifyNesting(GridOp inner, GridOp outer) {
+  if (outerGridOf(outer))
+    return inner.emitOpError("expected grids to nest at most two deep");
+  if (innerGridOf(outer) != inner)
+    return inner.emitOpError("expected to be the only grid in its outer one");
+  for (Operation *op = inner; op != outer; op = op->getParentOp()) {
+    if (op != inner && !isa<scf::IfOp>(op))
+      return inner.emitOpError("expected nothing but 'scf.if' between two "
+                               "grids, but is inside '")
+             << op->getName() << "'";
+    for (Operation *next = op->getNextNode(); next; next = next->getNextNode())
+      if (!next->hasTrait<OpTrait::IsTerminator>() &&
+          !wouldOpBeTriviallyDead(next))
+        return next->emitOpError("expected to come before the inner grid, "
+                                 "which an item cannot wait for");
+  }
+  return success();
+}
+
 LogicalResult GridOp::verify() {
   if (getIndices().size() != getCounts().size())
     return emitOpError() << "expected " << getCounts().size()
@@ -49,6 +71,8 @@ LogicalResult GridOp::verify() {
     if (!type.isSignlessInteger(64))
       return emitOpError() << "expected indices of type 'i64', but got "
                            << type;
+  if (GridOp outer = outerGridOf(*this))
+    return verifyNesting(*this, outer);
   return failure(failed(verifyAtTopLevel(*this)) ||
                  failed(verifyKnownAtLaunch(*this, "counts", getCounts())));
 }

@@ -7,6 +7,7 @@
 #include "tile/Analysis/Spread.h"
 #include "tile/Dialect/Tile/IR/Combiner.h"
 #include "tile/Dialect/Tile/IR/Marks.h"
+#include "tile/Dialect/Tile/IR/Nesting.h"
 #include "tile/Dialect/Tile/IR/Ops.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
 
@@ -352,7 +353,10 @@ struct SplitReductionsPass
     if (splits < 0 || splits == 1)
       return;
     SmallVector<GridOp> grids;
-    getOperation()->walk([&](GridOp grid) { grids.push_back(grid); });
+    getOperation()->walk([&](GridOp grid) {
+      if (!innerGridOf(grid) && !outerGridOf(grid))
+        grids.push_back(grid);
+    });
     for (GridOp grid : grids)
       splitFirstReduction(grid, splits);
   }

@@ -1,5 +1,7 @@
 #include "MatrixOperands.h"
+#include "SingleRole.h"
 
+#include "tile/Dialect/Tile/IR/Nesting.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 #include "tile/Support/Rounding.h"
 
@@ -170,20 +172,6 @@ static bool wantsWholeRows(RoleOp role) {
   return false;
 }
 
-static void wrapInRole(GridOp grid, int64_t warps, int64_t blocks) {
-  Block *body = grid.getBody();
-  auto builder = OpBuilder::atBlockEnd(body);
-  auto roles = RolesOp::create(builder, grid.getLoc());
-  builder.setInsertionPointToStart(roles.getBody());
-  auto role = RoleOp::create(builder, grid.getLoc(), "main", warps * blocks);
-  if (blocks > 1)
-    role->setAttr(TileGPUDialect::blocksAttr,
-                  builder.getI64IntegerAttr(blocks));
-  role.getBody()->getOperations().splice(role.getBody()->end(),
-                                         body->getOperations(), body->begin(),
-                                         roles->getIterator());
-}
-
 static LogicalResult checkRoles(RolesOp roles, const Target &target) {
   int64_t warps = 0, count = 0;
   for (RoleOp role : roles.getOps<RoleOp>()) {
@@ -231,7 +219,7 @@ struct AssignWarps : tile::gpu::impl::AssignWarpsBase<AssignWarps> {
     const Target *target = resolveTarget(getOperation(), targetName);
     if (!target || failed(checkStage(getOperation(), Stage::Isolated)))
       return signalPassFailure();
-    for (GridOp grid : getOperation().getOps<GridOp>()) {
+    for (GridOp grid : leafGridsOf(getOperation())) {
       if (grid.getOps<RolesOp>().empty()) {
         int64_t blocks = chooseBlocks(grid, cluster, *target);
         wrapInRole(grid, warps > 0 ? warps : chooseWarps(grid, *target, blocks),

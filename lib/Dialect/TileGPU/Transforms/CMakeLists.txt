@@ -16,6 +16,7 @@ tile_mlir_library(TileGPUTransforms
   InterleaveFactors.cpp
   IsolateGrids.cpp
   ItemOrder.cpp
+  LaunchArithmetic.cpp
   LayoutPlan.cpp
   LowerArefs.cpp
   MatrixOperands.cpp
@@ -27,6 +28,7 @@ tile_mlir_library(TileGPUTransforms
   PreloadRegisters.cpp
   PrepareMatmuls.cpp
   Rings.cpp
+  Roster.cpp
   RotateLoop.cpp
   ScheduleGrid.cpp
   ShareLoads.cpp

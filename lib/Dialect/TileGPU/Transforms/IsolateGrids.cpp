@@ -1,6 +1,8 @@
 #include "ArrayUse.h"
+#include "LaunchArithmetic.h"
 
 #include "tile/Dialect/Tile/IR/Kernel.h"
+#include "tile/Dialect/Tile/IR/Nesting.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
 #include "mlir/Analysis/TopologicalSortUtils.h"
@@ -15,24 +17,6 @@ namespace tile::gpu {
 using namespace mlir;
 using namespace tile;
 using namespace tile::gpu;
-
-static void hoistLaunchArithmetic(GridOp grid) {
-  auto isOutside = [&](Value value) {
-    return !grid.getRegion().isAncestor(value.getParentRegion());
-  };
-  grid.getRegion().walk([&](Operation *op) {
-    if (op->getNumResults() != 1 || op->getNumRegions() != 0 ||
-        !isa<IntegerType>(op->getResult(0).getType()) || !isPure(op) ||
-        !llvm::all_of(op->getOperands(), isOutside))
-      return;
-    // Only what stands outside a grid counts as known, so try it there.
-    Block *home = op->getBlock();
-    Block::iterator next = std::next(op->getIterator());
-    op->moveBefore(grid);
-    if (!isKnownAtLaunch(op->getResult(0)))
-      op->moveBefore(home, next);
-  });
-}
 
 /// A read that moves into a grid must not come to follow a write.
 static LogicalResult checkReads(Operation *moved) {
@@ -80,7 +64,12 @@ static void eraseDeadOps(Block &block) {
 }
 
 static LogicalResult isolate(GridOp grid) {
-  hoistLaunchArithmetic(grid);
+  if (GridOp inner = innerGridOf(grid)) {
+    if (failed(sinkInto(grid.getRegion())) || failed(isolate(inner)))
+      return failure();
+    eraseDeadOps(*grid.getBody());
+    return success();
+  }
   auto roles = grid.getOps<RolesOp>();
   if (roles.empty())
     return sinkInto(grid.getRegion());
@@ -98,9 +87,11 @@ struct IsolateGrids : tile::gpu::impl::IsolateGridsBase<IsolateGrids> {
   void runOnOperation() override {
     if (failed(checkStage(getOperation(), Stage::Written)))
       return signalPassFailure();
-    for (GridOp grid : getOperation().getOps<GridOp>())
+    for (GridOp grid : getOperation().getOps<GridOp>()) {
+      hoistLaunchArithmetic(grid);
       if (failed(isolate(grid)))
         return signalPassFailure();
+    }
     eraseDeadOps(getOperation().front());
   }
 };

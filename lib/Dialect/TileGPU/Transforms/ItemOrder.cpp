@@ -2,6 +2,7 @@
 
 #include "tile/Analysis/Integers.h"
 #include "tile/Dialect/Tile/IR/Marks.h"
+#include "tile/Dialect/Tile/IR/Nesting.h"
 #include "tile/Dialect/TileGPU/IR/Ops.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -80,9 +81,12 @@ static unsigned lengthTrend(GridOp grid, Value index) {
 }
 
 bool tile::gpu::hasUnevenItems(GridOp grid) {
+  SmallVector<Value> indices(grid.getIndices());
+  if (GridOp outer = outerGridOf(grid))
+    llvm::append_range(indices, outer.getIndices());
   return grid.walk([](scf::WhileOp) { return WalkResult::interrupt(); })
              .wasInterrupted() ||
-         llvm::any_of(grid.getIndices(), [&](Value index) {
+         llvm::any_of(indices, [&](Value index) {
            return lengthTrend(grid, index) != Trends::Flat;
          });
 }
@@ -120,6 +124,15 @@ void ItemOrder::makeFastest(int axis) {
   axes.push_back(axis);
 }
 
+/// At launch or, for an inner grid, on the device. The divisor may be 0.
+static Value quotient(ImplicitLocOpBuilder &builder, Value a, Value b) {
+  if (isa<func::FuncOp>(builder.getBlock()->getParentOp()))
+    return FloorDivOp::create(builder, a, b);
+  Value one = arith::ConstantIntOp::create(builder, 1, 32);
+  return arith::DivUIOp::create(builder, a,
+                                arith::MaxSIOp::create(builder, b, one));
+}
+
 void ItemOrder::tune(GridOp grid, const Target &target) {
   if (axes.empty())
     return;
@@ -147,8 +160,7 @@ void ItemOrder::tune(GridOp grid, const Target &target) {
   if (reversed) {
     // Two waves to a band: enough for the short items to fill in around the
     // long ones, and few enough rows for their tiles to stay cached.
-    Value fitting =
-        FloorDivOp::create(builder, constant(2 * blocks), counts[columnAxis]);
+    Value fitting = quotient(builder, constant(2 * blocks), counts[columnAxis]);
     band = builder.createOrFold<arith::MulIOp>(
         arith::MaxSIOp::create(builder, fitting, constant(1)),
         constant(target.chiplets));

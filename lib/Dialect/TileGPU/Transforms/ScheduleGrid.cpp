@@ -1,6 +1,12 @@
 #include "ItemOrder.h"
+#include "LaunchArithmetic.h"
+#include "MatrixOperands.h"
+#include "Roster.h"
+#include "SingleRole.h"
 
+#include "tile/Dialect/Tile/IR/Nesting.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
+#include "tile/Support/Rounding.h"
 
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -13,8 +19,27 @@ using namespace mlir;
 using namespace tile;
 using namespace tile::gpu;
 
-/// Item numbers are 32 bits wide, with room for a last step past the end.
-static constexpr int64_t mostItems = 2'000'000'000;
+/// The number of a grid's items, and its counts as `i32`s. Clamps at each step,
+/// so that a product that is too large cannot wrap.
+static std::pair<Value, SmallVector<Value>> countItems(GridOp grid) {
+  ImplicitLocOpBuilder builder(grid.getLoc(), grid);
+  auto constant = [&](int64_t value) -> Value {
+    return arith::ConstantIntOp::create(builder, value, 64);
+  };
+  auto clamp = [&](Value value) {
+    value = builder.createOrFold<arith::MaxSIOp>(value, constant(0));
+    return builder.createOrFold<arith::MinSIOp>(value, constant(mostItems + 1));
+  };
+  Value total = constant(1);
+  SmallVector<Value> counts;
+  for (Value count : grid.getCounts().take_front(itemAxesOf(grid))) {
+    count = clamp(count);
+    counts.push_back(
+        builder.createOrFold<arith::TruncIOp>(builder.getI32Type(), count));
+    total = clamp(builder.createOrFold<arith::MulIOp>(total, count));
+  }
+  return {total, counts};
+}
 
 namespace {
 
@@ -24,27 +49,20 @@ public:
             const Target &target)
       : grid(grid), roles(cast<RolesOp>(grid.getBody()->back())),
         options(options), target(target), builder(grid.getLoc(), grid),
-        rank(itemAxesOf(grid)) {}
+        rank(itemAxesOf(grid)), outer(outerGridOf(grid)) {}
 
   void run() {
     if (clusterOf(grid) > 1)
       clusterSize = grid.getCounts().back();
-    SmallVector<Value> counts;
-    Value total = countItems(counts);
+    auto [total, counts] = countItems(grid);
+    if (!outer)
+      requireFew(total);
     items = narrow(total);
     ItemOrder order(counts);
     if (options.reorder)
       order.tune(grid, target);
-
-    // Without a queue, the hardware's own scheduler evens out uneven items.
-    bool uneven = hasUnevenItems(grid);
-    bool persistent = options.persistent && isLockstep(roles) &&
-                      (!uneven || options.workQueue);
-    if (persistent)
-      total = arith::MinSIOp::create(builder, total, countResident());
+    total = outer ? planInner() : plan(total);
     blocks = narrow(total);
-    if (persistent && uneven)
-      createQueue();
 
     Value block =
         grid.getBody()->insertArgument(rank, total.getType(), grid.getLoc());
@@ -52,11 +70,7 @@ public:
       Block work;
       work.getOperations().splice(work.end(), role.getBody()->getOperations());
       builder.setInsertionPointToStart(role.getBody());
-      Value item = narrow(block);
-      if (persistent)
-        item = queue ? loopOverQueue(item, !role->getPrevNode())
-                     : loopInTurn(item);
-      BeginItemOp::create(builder, numberAmongBlocks(item));
+      Value item = beginItem(narrow(block), /*leads=*/!role->getPrevNode());
       auto indices = llvm::map_to_vector(
           order.indices(builder, grid.getLoc(), item, items), [&](Value index) {
             return arith::ExtSIOp::create(builder, block.getType(), index);
@@ -68,9 +82,68 @@ public:
     }
     grid.getBody()->eraseArguments(0, rank);
     grid.getCountsMutable().slice(0, rank).assign(total);
+    if (outer) {
+      hoistLaunchArithmetic(outer);
+      roster->detach(entries);
+    }
   }
 
 private:
+  /// These two decide how blocks come by their items, and count the blocks.
+  Value plan(Value total) {
+    // Without a queue, the hardware's own scheduler evens out uneven items.
+    bool uneven = hasUnevenItems(grid);
+    persistent = options.persistent && isLockstep(roles) &&
+                 (!uneven || options.workQueue);
+    if (!persistent)
+      return total;
+    if (uneven)
+      createQueue();
+    return arith::MinSIOp::create(builder, total, countResident());
+  }
+
+  /// The launch does not know how many items there are, so blocks must persist.
+  /// Without a producer, there are more than can be resident: a block that
+  /// starts late only finds less to do.
+  Value planInner() {
+    persistent = true;
+    RoleOp first = *roles.getOps<RoleOp>().begin();
+    bool multiplies = accumulatorElements(grid) > 0;
+    if (options.workQueue && blocksOf(first) == 1 &&
+        (hasUnevenItems(grid) || (multiplies && !isLockstep(roles))))
+      createQueue();
+    if (isLockstep(roles))
+      found = createMailbox();
+
+    hoistLaunchArithmetic(outer);
+    Value outerItems = countItems(outer).first;
+    builder.setInsertionPoint(outer);
+    roster.emplace(grid, narrow(outerItems), items);
+    constexpr int64_t multiplyingBlocks = 4, residentWarps = 64;
+    int64_t each = isLockstep(roles) ? 1
+                   : multiplies      ? multiplyingBlocks
+                                     : divideUp(residentWarps, warpsOf(first));
+    return arith::MulIOp::create(
+        builder, arith::MinSIOp::create(builder, outerItems, constant(1)),
+        arith::MulIOp::create(builder, countResident(), constant(each)));
+  }
+
+  /// Leaves the builder where an item's work goes, and returns its number among
+  /// `items`. The role that `leads` finds things out for the others.
+  Value beginItem(Value item, bool leads) {
+    Value total = roster ? roster->total(builder) : items;
+    if (persistent)
+      item =
+          queue ? loopOverQueue(item, total, leads) : loopInTurn(item, total);
+    BeginItemOp::create(builder, numberAmongBlocks(item));
+    if (!roster)
+      return item;
+    Value entry = entries.emplace_back(
+        leads ? send(found, roster->find(builder, item)) : receive(found));
+    return arith::SubIOp::create(builder, item,
+                                 roster->firstOf(builder, entry));
+  }
+
   Value constant(int64_t value, unsigned bits = 64) {
     return arith::ConstantIntOp::create(builder, value, bits);
   }
@@ -97,19 +170,7 @@ private:
         narrow(grid.getIndices().back()));
   }
 
-  /// Clamps at each step, so that a product that is too large cannot wrap.
-  Value countItems(SmallVectorImpl<Value> &counts) {
-    auto clamp = [&](Value value) {
-      value = builder.createOrFold<arith::MaxSIOp>(value, constant(0));
-      return builder.createOrFold<arith::MinSIOp>(value,
-                                                  constant(mostItems + 1));
-    };
-    Value total = constant(1);
-    for (Value count : grid.getCounts().take_front(rank)) {
-      count = clamp(count);
-      counts.push_back(narrow(count));
-      total = clamp(builder.createOrFold<arith::MulIOp>(total, count));
-    }
+  void requireFew(Value total) {
     Value all = builder.createOrFold<arith::MulIOp>(
         total, clusterSize ? clusterSize : constant(1));
     Value fits = arith::CmpIOp::create(builder, arith::CmpIPredicate::sle, all,
@@ -117,48 +178,66 @@ private:
     RequireOp::create(builder, fits,
                       "the grid has more than " + std::to_string(mostItems) +
                           " items; use larger tiles");
-    return total;
   }
 
   void createQueue() {
-    Type i32 = builder.getI32Type();
-    auto type = builder.getType<ArrayType>(1, i32, 0, false, false);
-    counter = ScratchOp::create(builder, type, constant(1), /*zeroed=*/true);
-    builder.setInsertionPoint(roles);
-    queue = ArefCreateOp::create(builder, builder.getType<ArefType>(i32),
-                                 /*depth=*/2, IntegerAttr());
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPoint(outer ? outer : grid);
+    auto type =
+        builder.getType<ArrayType>(1, builder.getI32Type(), 0, false, false);
+    queue = ScratchOp::create(builder, type, constant(1), /*zeroed=*/true);
+    if (isLockstep(roles))
+      drawn = createMailbox();
+  }
+
+  /// An aref by which the first role passes a number to the others.
+  Value createMailbox() {
+    ImplicitLocOpBuilder before(grid.getLoc(), roles);
+    return ArefCreateOp::create(before,
+                                before.getType<ArefType>(before.getI32Type()),
+                                /*depth=*/2, IntegerAttr());
+  }
+
+  Value send(Value mailbox, Value number) {
+    if (mailbox)
+      ArefPutOp::create(builder, mailbox, number);
+    return number;
+  }
+
+  Value receive(Value mailbox) {
+    auto get = ArefGetOp::create(builder, mailbox);
+    ArefConsumedOp::create(builder, mailbox, get.getLoan());
+    return get.getValues().front();
   }
 
   /// These two return the item, and leave the builder where its work goes.
-  Value loopInTurn(Value first) {
-    auto loop = scf::ForOp::create(builder, first, items, blocks);
+  Value loopInTurn(Value first, Value total) {
+    auto loop = scf::ForOp::create(builder, first, total, blocks);
     builder.setInsertionPointToStart(loop.getBody());
     return loop.getInductionVar();
   }
 
   /// One role draws each next item and passes it to the others. Every item
   /// draws once, so the counter is back at zero when the grid is done.
-  Value loopOverQueue(Value first, bool draws) {
+  Value loopOverQueue(Value first, Value total, bool draws) {
     Type i32 = first.getType();
     auto loop = scf::WhileOp::create(builder, i32, first);
     Value item = builder.createBlock(&loop.getBefore(), {}, i32, grid.getLoc())
                      ->getArgument(0);
     scf::ConditionOp::create(
         builder,
-        arith::CmpIOp::create(builder, arith::CmpIPredicate::slt, item, items),
+        arith::CmpIOp::create(builder, arith::CmpIPredicate::slt, item, total),
         item);
 
     Block *body = builder.createBlock(&loop.getAfter(), {}, i32, grid.getLoc());
     Value next;
     if (draws) {
-      Value last = arith::SubIOp::create(builder, items, constant(1, 32));
-      next = arith::AddIOp::create(builder, blocks,
-                                   TicketOp::create(builder, counter, last));
-      ArefPutOp::create(builder, queue, next);
+      Value last = arith::SubIOp::create(builder, total, constant(1, 32));
+      next = send(
+          drawn, arith::AddIOp::create(builder, blocks,
+                                       TicketOp::create(builder, queue, last)));
     } else {
-      auto get = ArefGetOp::create(builder, queue);
-      ArefConsumedOp::create(builder, queue, get.getLoan());
-      next = get.getValues().front();
+      next = receive(drawn);
     }
     scf::YieldOp::create(builder, next);
     builder.setInsertionPointToStart(body);
@@ -171,7 +250,14 @@ private:
   const Target &target;
   ImplicitLocOpBuilder builder;
   unsigned rank;
-  Value items, blocks, counter, queue, clusterSize;
+  bool persistent = false;
+  Value items, blocks, clusterSize, queue, drawn;
+
+  /// Of an inner grid. `entries` has each role's value of the current one.
+  GridOp outer;
+  std::optional<Roster> roster;
+  Value found;
+  SmallVector<Value> entries;
 };
 
 struct ScheduleGrid : tile::gpu::impl::ScheduleGridBase<ScheduleGrid> {
@@ -182,8 +268,20 @@ struct ScheduleGrid : tile::gpu::impl::ScheduleGridBase<ScheduleGrid> {
     if (!target || failed(checkStage(getOperation(), Stage::InRoles)))
       return signalPassFailure();
     ScheduleGridOptions options{targetName, persistent, reorder, workQueue};
-    for (GridOp grid : getOperation().getOps<GridOp>())
+    for (GridOp grid : leafGridsOf(getOperation())) {
+      GridOp outer = outerGridOf(grid);
+      auto roles = cast<RolesOp>(grid.getBody()->back());
+      if (outer && !isLockstep(roles) &&
+          !llvm::hasSingleElement(*roles.getBody())) {
+        roles.emitOpError("of an inner grid must be in lockstep");
+        return signalPassFailure();
+      }
       Scheduler(grid, options, *target).run();
+      if (outer) {
+        wrapInRole(outer, /*warps=*/1);
+        Scheduler(outer, options, *target).run();
+      }
+    }
   }
 };
 

@@ -2,6 +2,7 @@
 #include "ItemOrder.h"
 
 #include "tile/Dialect/Tile/IR/Kernel.h"
+#include "tile/Dialect/Tile/IR/Nesting.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
 #include "mlir/Transforms/RegionUtils.h"
@@ -52,7 +53,7 @@ static Sharing sharingAlong(GridOp grid, unsigned axis, int64_t blocks) {
       *cast<RolesOp>(grid.getBody()->back()).getOps<RoleOp>().begin();
   Sharing sharing{axis};
   auto varying = dependents(producer, grid.getIndices()[axis]);
-  if (!varying)
+  if (!varying || !isKnownAtLaunch(grid.getCounts()[axis]))
     return sharing;
   producer.walk([&](LoadOp load) {
     if (!isBulk(load) || varying->contains(load) || !hasPartFor(load, blocks) ||
@@ -93,10 +94,7 @@ public:
         outputs(outputsOf(grid)), builder(grid.getLoc(), grid) {}
 
   void run(bool always) {
-    Value possible = outputs
-                         ? isLess(constant(1), count)
-                         : isLess(ModOp::create(builder, count, constant(most)),
-                                  constant(1));
+    Value possible = outputs ? isLess(constant(1), count) : dividesEvenly();
     if (!always)
       possible = arith::AndIOp::create(builder, possible, pays());
     size =
@@ -113,9 +111,16 @@ public:
   }
 
 private:
+  Value dividesEvenly() {
+    return isLess(ModOp::create(builder, count, constant(most)), constant(1));
+  }
+
   /// In a single wave, the blocks gain less than they lose by starting and
   /// finishing together. Nor may the spare ones take a wave of their own.
   Value pays() {
+    // How many waves an inner grid takes is not known here.
+    if (outerGridOf(grid))
+      return dividesEvenly();
     Value others = constant(1);
     for (auto [other, extent] : llvm::enumerate(grid.getCounts()))
       if (other != axis)
@@ -221,7 +226,7 @@ struct ShareLoads : tile::gpu::impl::ShareLoadsBase<ShareLoads> {
       return signalPassFailure();
     if (cluster == 1 || target->maxBlocksPerCluster == 1)
       return;
-    for (GridOp grid : getOperation().getOps<GridOp>())
+    for (GridOp grid : leafGridsOf(getOperation()))
       shareLoads(grid, std::min<int64_t>(cluster, target->maxBlocksPerCluster));
   }
 };

@@ -1,6 +1,7 @@
 #include "tile/Dialect/TileGPU/Transforms/Stage.h"
 
 #include "tile/Dialect/Tile/IR/Kernel.h"
+#include "tile/Dialect/Tile/IR/Nesting.h"
 #include "tile/Dialect/TileGPU/IR/Ops.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -11,10 +12,16 @@ using namespace mlir;
 using namespace tile;
 using namespace tile::gpu;
 
+static bool isScalarOfOuterItem(Value value) {
+  auto grid = value.getParentRegion()->getParentOfType<GridOp>();
+  return grid && !isTile(value) && innerGridOf(grid);
+}
+
 bool tile::gpu::reachesDevice(Value value) {
   Operation *op = value.getDefiningOp();
   return !op || op->hasTrait<OpTrait::ConstantLike>() ||
-         isa<ArrayType, ArefType>(value.getType()) || isKnownAtLaunch(value);
+         isa<ArrayType, ArefType>(value.getType()) || isKnownAtLaunch(value) ||
+         isScalarOfOuterItem(value);
 }
 
 /// Why the lowering has no meaning for `op`, or null if it has one.
@@ -53,14 +60,14 @@ static bool isIsolated(Operation *op) {
 
 static bool hasRoles(Operation *op) {
   auto grid = dyn_cast<GridOp>(op);
-  return !grid || llvm::any_of(grid.getOps<RolesOp>(), [](RolesOp roles) {
-    return !roles.getBody()->empty();
-  });
+  return !grid || innerGridOf(grid) ||
+         llvm::any_of(grid.getOps<RolesOp>(),
+                      [](RolesOp roles) { return !roles.getBody()->empty(); });
 }
 
 static bool isScheduled(Operation *op) {
   auto grid = dyn_cast<GridOp>(op);
-  return !grid || itemAxesOf(grid) == 1;
+  return !grid || (itemAxesOf(grid) == 1 && !innerGridOf(grid));
 }
 
 static bool covers(ArrayRef<int64_t> extents, Value tile) {
