@@ -7,7 +7,19 @@ import importlib.util
 import re
 import sys
 
-SUITES = ("matmul", "epilogues", "attention", "variants", "backward", "decode", "ablation", "memory", "ampere", "llama")
+SUITES = (
+    "matmul",
+    "epilogues",
+    "grouped",
+    "attention",
+    "variants",
+    "backward",
+    "decode",
+    "ablation",
+    "memory",
+    "ampere",
+    "llama",
+)
 
 
 def parse_setting(text: str) -> tuple[str, object]:

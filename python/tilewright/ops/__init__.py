@@ -4,6 +4,7 @@ from .attention_forward import attend, attention
 from .attention_gradients import attention_backward
 from .attention_states import merge_attention
 from .decoding import decode
+from .experts import grouped_matmul, mixture_of_experts
 from .fp8_attention import float8_attention
 from .gating import swiglu, swiglu_backward
 from .latent_attention import latent_decode
@@ -23,11 +24,13 @@ __all__ = [
     "decode",
     "float8_attention",
     "gated_matmul",
+    "grouped_matmul",
     "latent_decode",
     "layer_norm",
     "layer_norm_backward",
     "matmul",
     "merge_attention",
+    "mixture_of_experts",
     "paged_decode",
     "rms_norm",
     "rms_norm_backward",
