@@ -94,7 +94,10 @@ public:
         outputs(outputsOf(grid)), builder(grid.getLoc(), grid) {}
 
   void run(bool always) {
-    Value possible = outputs ? isLess(constant(1), count) : dividesEvenly();
+    Value possible = outputs
+                         ? isLess(constant(1), count)
+                         : isLess(ModOp::create(builder, count, constant(most)),
+                                  constant(1));
     if (!always)
       possible = arith::AndIOp::create(builder, possible, pays());
     size =
@@ -111,16 +114,9 @@ public:
   }
 
 private:
-  Value dividesEvenly() {
-    return isLess(ModOp::create(builder, count, constant(most)), constant(1));
-  }
-
   /// In a single wave, the blocks gain less than they lose by starting and
   /// finishing together. Nor may the spare ones take a wave of their own.
   Value pays() {
-    // How many waves an inner grid takes is not known here.
-    if (outerGridOf(grid))
-      return dividesEvenly();
     Value others = constant(1);
     for (auto [other, extent] : llvm::enumerate(grid.getCounts()))
       if (other != axis)
@@ -227,7 +223,10 @@ struct ShareLoads : tile::gpu::impl::ShareLoadsBase<ShareLoads> {
     if (cluster == 1 || target->maxBlocksPerCluster == 1)
       return;
     for (GridOp grid : leafGridsOf(getOperation()))
-      shareLoads(grid, std::min<int64_t>(cluster, target->maxBlocksPerCluster));
+      // The launch cannot tell whether clusters pay for an inner grid.
+      if (cluster > 0 || !outerGridOf(grid))
+        shareLoads(grid,
+                   std::min<int64_t>(cluster, target->maxBlocksPerCluster));
   }
 };
 } // namespace
