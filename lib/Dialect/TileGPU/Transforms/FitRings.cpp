@@ -48,8 +48,9 @@ public:
   }
 
   void run() {
-    // Two rings in one block let a matmul overlap the next one's wait.
-    if (leastBytes() + secondSlotBytes() > capacity)
+    // Staged stores and parked tiles need room too. Two rings in one block let
+    // a matmul overlap the next one's wait, so those merge last.
+    if (leastBytes() + secondSlotBytes() > capacity - capacity / 4)
       merge(/*withinBlocks=*/false);
     if (leastBytes() > capacity)
       merge(/*withinBlocks=*/true);
