@@ -19,6 +19,7 @@ SUITES = (
     "memory",
     "ampere",
     "llama",
+    "portable",
 )
 
 
