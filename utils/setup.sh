@@ -29,6 +29,11 @@ need_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends "${missing[@]}" >&2
 }
 
+need_toolchain() {
+  need_packages libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools clang-22 lld-22 \
+    libclang-rt-22-dev g++ git cmake ninja-build ccache libgtest-dev libzstd-dev zlib1g-dev libamdhip64-dev
+}
+
 # Prints an interpreter that can make a virtual environment and build modules.
 find_python() {
   local python
@@ -97,8 +102,7 @@ prepare() {
   export PATH=$root/build/bin:$root/.venv/bin:$PATH
   export PYTHONPATH=$root/build/python${PYTHONPATH:+:$PYTHONPATH}
   is_packed_build && return
-  need_packages libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools clang-22 lld-22 \
-    libclang-rt-22-dev g++ git cmake ninja-build ccache libgtest-dev libzstd-dev zlib1g-dev libamdhip64-dev
+  need_toolchain
   need_venv
   need_ptxas
   need_nvrtc
