@@ -36,5 +36,7 @@ tile_python_module(_runtime TileRuntime
   native/XlaHandlers.cpp)
 # Every launch runs through it.
 target_compile_options(_runtime PRIVATE $<$<CONFIG:Release>:-O2>)
+# Without this, pybind11 checks for the GIL at each change of a reference count.
+target_compile_definitions(_runtime PRIVATE $<$<CONFIG:Release>:NDEBUG>)
 tile_python_module(_compiler TileCompiler native/CompilerModule.cpp
   native/Twins.cpp)

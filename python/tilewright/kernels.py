@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import contextlib
 import copy
 import functools
 import inspect
@@ -38,6 +39,7 @@ class Kernel(Findable, abc.ABC):
         self._options = DEFAULT_OPTIONS
 
         # The copies that `options` makes share the rest.
+        self._copies: dict[object, Kernel] = {}
         self._binder = Binder(name, signature, constants)
         self._history = History(name)
         self._traces: dict[object, Specialization] = {}
@@ -74,8 +76,15 @@ class Kernel(Findable, abc.ABC):
             from .torch.dynamo import WithOptions
 
             return WithOptions(self, options)  # type: ignore[return-value]
-        other = copy.copy(self)
+        # Making a copy costs more than a launch. The types keep 1 apart from True.
+        key = (self._options, *options.items(), *map(type, options.values()))
+        try:
+            return self._copies[key]  # type: ignore[return-value]
+        except (KeyError, TypeError):
+            other = copy.copy(self)
         other._options = self._options.updated(options)
+        with contextlib.suppress(TypeError):
+            self._copies[key] = other
         return other
 
     def prepare(self, /, *args: Any, **kwargs: Any) -> PreparedCall:

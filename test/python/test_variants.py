@@ -150,6 +150,14 @@ def test_calls_that_do_not_bind(kernel, arrays, call, message):
         call(kernel, arrays[0])
 
 
+def test_options_may_be_given_at_each_call(kernel):
+    assert kernel.options(stages=1) is kernel.options(stages=1) is not kernel.options(warps=4).options(stages=1)
+    with pytest.raises(ValueError, match="'stages' must be an integer"):
+        kernel.options(stages=True)
+    with pytest.raises(TypeError, match=r"`stages` cannot be \[1\]"):
+        kernel.options(stages=[1])
+
+
 def test_a_prepared_call(kernel, arrays):
     x, y = arrays
     call = kernel.prepare(x[::2], y, True)
