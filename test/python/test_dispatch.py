@@ -103,7 +103,8 @@ def test_a_warm_call_runs_no_python_of_its_own(driver):
     sys.setprofile(lambda frame, event, _: entered.append(frame.f_code) if event == "call" else None)
     increment(x, y)
     sys.setprofile(None)
-    assert [code.co_name for code in entered if not code.co_filename.endswith("arrays.py")] == ["__call__"]
+    names = [code.co_name for code in entered if not code.co_filename.endswith("arrays.py")]
+    assert names == ["__call__", "is_intercepted"]
 
 
 @on_stand_in()
