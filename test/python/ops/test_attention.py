@@ -7,9 +7,11 @@ import pytest
 from ml_dtypes import bfloat16
 
 import tilewright as tw
+from assembler import needs_ptxas
 from ops.evaluating import assert_near, evaluate
 from samples import normal, padded, wide
 from tilewright import ops
+from tilewright.ops.decoding import decode_kernel
 
 
 def inputs(queries, keys, depth=64, heads=1, kv_heads=1, batch=1, dtype=bfloat16, value_depth=None):
@@ -176,6 +178,14 @@ def test_decoding_leaves_out_hidden_keys(device):
     seen = (np.arange(400) < lengths[:, None]) & visible
     expected = reference(q, k, v, dout, seen=seen[:, None, None])[0]
     assert_near(evaluate(device, ops.decode, q[:, :, 0], k, v, lengths, visible=visible), expected[:, :, 0])
+
+
+@needs_ptxas
+@pytest.mark.parametrize("depth", [64, 128])
+def test_merging_a_split_cache_spills_nothing(depth):
+    q, k, v, out = inputs(4, 1024, depth)
+    compiled = decode_kernel.compile(q, k, v, None, None, out, 0.1, depth, depth, 128, target="sm_90a")
+    assert compiled.resources.spilled_bytes == 0
 
 
 def test_mistakes():

@@ -27,7 +27,10 @@ using namespace tile;
 /// With more rows than this, a fused loop is bound by arithmetic, not memory.
 constexpr int64_t mostRows = 16;
 /// How many numbers, and how many splits, one round of merging loads at once.
-constexpr int64_t roundElements = 16 << 10, roundSplits = 16;
+/// More would spill, and a spilled load is waited for before the next starts.
+constexpr int64_t roundElements = 17 << 10, roundSplits = 16;
+/// A fused loop's products may be padded to this many rows, each in registers.
+constexpr int64_t paddedRows = 64;
 
 namespace {
 
@@ -156,8 +159,11 @@ SmallVector<Value> Splitter::mergeParts(Value item, Value parts) {
   int64_t elements = 0;
   SmallVector<Value> starts;
   for (OpResult result : loop.getResults()) {
-    elements += llvm::product_of(shapeOf(result));
-    starts.push_back(identity(result.getResultNumber(), shapeOf(result)));
+    ArrayRef<int64_t> shape = shapeOf(result);
+    bool isPadded = results.hasRepairs() && longAxes(result).size() > 1;
+    elements += std::max(llvm::product_of(shape),
+                         isPadded ? paddedRows * shape.back() : 0);
+    starts.push_back(identity(result.getResultNumber(), shape));
   }
   int64_t round = llvm::bit_floor<uint64_t>(
       std::clamp<int64_t>(roundElements / elements, 1, roundSplits));
