@@ -20,6 +20,8 @@ SUITES = (
     "ampere",
     "llama",
     "portable",
+    "float8",
+    "packed",
 )
 
 

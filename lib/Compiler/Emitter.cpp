@@ -6,6 +6,7 @@
 
 #include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/LLVMIR/Transforms/Passes.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
@@ -42,8 +43,28 @@ void tile::buildEmissionPipeline(mlir::OpPassManager &pm,
                            : DIEmissionKind::DebugDirectivesOnly}));
 }
 
+/// PTX 8.0 has nearly all of Hopper, and every driver for CUDA 12 reads it.
+/// Ada's 8-bit floats came later, and so did a wgmma on bytes of mixed signs.
+static const char *ptxVersionFor(mlir::ModuleOp module,
+                                 const Options &options) {
+  auto isLater = [&](mlir::Operation *op) {
+    if (auto assembly = mlir::dyn_cast<mlir::LLVM::InlineAsmOp>(op))
+      return assembly.getAsmString().contains(".row.col.f32.e") ||
+             assembly.getAsmString().contains("k32.s32.s8.u8") ||
+             assembly.getAsmString().contains("k32.s32.u8.s8");
+    return options.target == "sm_89" &&
+           mlir::isa<mlir::NVVM::ConvertF32x2ToF8x2Op,
+                     mlir::NVVM::ConvertF8x2ToF16x2Op>(op);
+  };
+  mlir::WalkResult search =
+      module.walk([&](mlir::Operation *op) -> mlir::WalkResult {
+        return mlir::failure(isLater(op));
+      });
+  return search.wasInterrupted() ? "+ptx84" : "+ptx80";
+}
+
 static std::unique_ptr<llvm::TargetMachine>
-createMachine(const Options &options) {
+createMachine(mlir::ModuleOp module, const Options &options) {
   // Without fusion LLVM writes `mul.rn` and `add.rn`, which ptxas and the
   // driver may not contract either.
   llvm::TargetOptions flags;
@@ -64,10 +85,9 @@ createMachine(const Options &options) {
     std::string error;
     return llvm::TargetRegistry::lookupTarget(triple, error);
   }();
-  // PTX 8.0 has all of Hopper, and every driver for CUDA 12 reads it.
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
-      triple, options.target, "+ptx80", flags, std::nullopt, std::nullopt,
-      llvm::CodeGenOptLevel::Aggressive));
+      triple, options.target, ptxVersionFor(module, options), flags,
+      std::nullopt, std::nullopt, llvm::CodeGenOptLevel::Aggressive));
 }
 
 static std::string spellForPTX(llvm::StringRef name) {
@@ -222,7 +242,7 @@ mlir::FailureOr<std::string> tile::emitCode(mlir::ModuleOp module,
                                             LaunchPlan &plan,
                                             const Options &options,
                                             CodeForm form) {
-  std::unique_ptr<llvm::TargetMachine> machine = createMachine(options);
+  std::unique_ptr<llvm::TargetMachine> machine = createMachine(module, options);
   if (options.lineInfo)
     unquotePaths(module);
   std::string errors;

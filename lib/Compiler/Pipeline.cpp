@@ -65,6 +65,7 @@ static void plan(OpPassManager &kernel, const tile::Options &options) {
   kernel.addPass(createFlattenPatches());
   kernel.addPass(createClassifyAccesses({target, options.bulkCopy}));
   kernel.addPass(tile::createNarrowIntegers());
+  kernel.addPass(tile::createNarrowFloats());
   kernel.addPass(createAssignWarps({target, options.warps, options.cluster}));
   kernel.addPass(createPrepareMatmuls({target}));
   const tile::Target *chip = tile::findTarget(target);
@@ -84,6 +85,7 @@ static void plan(OpPassManager &kernel, const tile::Options &options) {
   // Decide where each tile lives, and when it moves.
   kernel.addPass(createAlternateConsumers({target, options.consumers}));
   kernel.addPass(createAssignLayouts({target}));
+  kernel.addPass(createInterleaveFactors());
   kernel.addPass(createFitRings({target}));
   kernel.addPass(createBudgetRegisters({target}));
   kernel.addPass(createParkTiles({target, options.sharedBytes}));

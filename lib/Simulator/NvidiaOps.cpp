@@ -15,6 +15,17 @@ static bool isGeneric(Value pointer) {
   return cast<LLVM::LLVMPointerType>(pointer.getType()).getAddressSpace() == 0;
 }
 
+static Element elementOf(Type format) {
+  if (format.isInteger())
+    return format.isSignedInteger() ? Element::I8 : Element::U8;
+  return TypeSwitch<Type, Element>(format)
+      .Case([](Float16Type) { return Element::F16; })
+      .Case([](BFloat16Type) { return Element::BF16; })
+      .Case([](Float8E4M3FNType) { return Element::E4M3; })
+      .Case([](Float8E5M2Type) { return Element::E5M2; })
+      .Default(Element::TF32);
+}
+
 Value NvidiaOps::orElse(Value operand, uint64_t otherwise) {
   return operand ? operand : calls.word(otherwise);
 }
@@ -103,22 +114,16 @@ NvidiaOps::Outcome NvidiaOps::replaceWarpOp(Operation *op) {
           return move ? replace(op, *move, load.getPtr()) : failure();
         return replaceFields(op, *move, load.getPtr());
       })
-      .Case([&](MmaOp mma) {
-        MMAShapeAttr shape = mma.getShape();
-        bool brainFloat = mma.getMultiplicandAPtxType() == MMATypes::bf16;
-        if (shape.getM() != 16 || shape.getN() != 8 || shape.getK() != 16 ||
-            (!brainFloat && mma.getMultiplicandAPtxType() != MMATypes::f16) ||
-            mma.accumPtxType() != MMATypes::f32 ||
-            mma.resultPtxType() != MMATypes::f32)
-          return failure();
-        auto registers =
-            llvm::map_to_vector(op->getOperands(), [&](Value value) {
-              return calls.createOrFold<LLVM::BitcastOp>(calls.getI32Type(),
-                                                         value);
-            });
-        return replaceFields(
-            op, {.opcode = Opcode::MmaSync, .brainFloat = brainFloat},
-            registers);
+      .Case([&](ptx::MmaOp mma) {
+        calls.execute({.opcode = Opcode::MmaSync,
+                       .a = elementOf(mma.getElementOfA()),
+                       .b = elementOf(mma.getElementOfB())},
+                      op->getOperands());
+        SmallVector<Value> sums;
+        for (OpResult sum : op->getResults())
+          sums.push_back(calls.fromWord(calls.result(sum.getResultNumber()),
+                                        sum.getType()));
+        return replaceWith(op, sums);
       })
       .Default(std::nullopt);
 }
@@ -275,18 +280,20 @@ LogicalResult NvidiaOps::replace(ptx::WgmmaOp op) {
   SmallVector<Value> operands{op.getAccumulate(), accumulatorStamp, stampOfA,
                               op.getB()};
   llvm::append_range(operands, op.getA());
-  Value stamp = calls.execute({.opcode = Opcode::Wgmma,
-                               .amount = 2 * op.getNumResults(),
-                               .transposed = op.getTransposeA(),
-                               .transposedB = op.getTransposeB(),
-                               .registerA = op.getA().size() > 1,
-                               .brainFloat = op.getElement().isBF16()},
-                              operands);
+  Value stamp = calls.execute(
+      {.opcode = Opcode::Wgmma,
+       .amount = 2 * op.getNumResults(),
+       .transposed = op.getTransposeA(),
+       .transposedB = op.getTransposeB(),
+       .registerA = op.getA().size() > 1,
+       .a = elementOf(op.getElement()),
+       .b = elementOf(op.getElementOfB().value_or(op.getElement()))},
+      operands);
   LLVM::StoreOp::create(calls, stamp, stamps.resultOf(op));
 
   inPort.clear();
   for (unsigned index = 0; index < op.getNumResults(); ++index)
-    inPort.push_back(LLVM::LoadOp::create(calls, calls.getF32Type(),
+    inPort.push_back(LLVM::LoadOp::create(calls, op.getResult(index).getType(),
                                           calls.accumulatorAddress(index)));
   return replaceWith(op, inPort);
 }
@@ -319,16 +326,35 @@ LogicalResult NvidiaOps::replace(ptx::ApproxOp op) {
   return opcode ? replace(op, {*opcode}, op.getSource()) : failure();
 }
 
+NvidiaOps::Outcome NvidiaOps::replaceConversion(Operation *op) {
+  auto replaceIf = [&](bool modelled, Opcode opcode, Type format) {
+    if (!modelled || !isa<Float8E4M3FNType, Float8E5M2Type>(format))
+      return failure();
+    return replace(op, {.opcode = opcode, .a = elementOf(format)},
+                   op->getOperands());
+  };
+  return Family(op)
+      .Case([&](ConvertF32x2ToF8x2Op cvt) {
+        return replaceIf(!cvt.getRelu(), Opcode::NarrowToFloat8,
+                         cvt.getDstTy());
+      })
+      .Case([&](ConvertF8x2ToF16x2Op cvt) {
+        return replaceIf(!cvt.getRelu(), Opcode::WidenFloat8, cvt.getSrcType());
+      })
+      .Default(std::nullopt);
+}
+
 NvidiaOps::Outcome NvidiaOps::replaceOwn(Operation *op) {
   if (auto approximation = dyn_cast<ptx::ApproxOp>(op))
     return replace(approximation);
   if (auto call = dyn_cast<ptx::CudaCallOp>(op))
     return replace(op, {Opcode::CudaCall, calls.numberOf(calleeOf(call))},
                    call.getArguments());
-  for (auto family : {&NvidiaOps::replaceEnvironmentOp,
-                      &NvidiaOps::replaceWarpOp, &NvidiaOps::replaceBarrier,
-                      &NvidiaOps::replaceMBarrier, &NvidiaOps::replaceAsyncCopy,
-                      &NvidiaOps::replaceBulkCopy, &NvidiaOps::replaceWgmma})
+  for (auto family :
+       {&NvidiaOps::replaceEnvironmentOp, &NvidiaOps::replaceWarpOp,
+        &NvidiaOps::replaceBarrier, &NvidiaOps::replaceMBarrier,
+        &NvidiaOps::replaceAsyncCopy, &NvidiaOps::replaceBulkCopy,
+        &NvidiaOps::replaceWgmma, &NvidiaOps::replaceConversion})
     if (Outcome outcome = (this->*family)(op))
       return outcome;
   return std::nullopt;

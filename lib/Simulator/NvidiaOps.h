@@ -22,6 +22,7 @@ private:
   Outcome replaceAsyncCopy(mlir::Operation *op);
   Outcome replaceBulkCopy(mlir::Operation *op);
   Outcome replaceWgmma(mlir::Operation *op);
+  Outcome replaceConversion(mlir::Operation *op);
 
   using HardwareOps::replace;
   mlir::LogicalResult replace(ptx::WgmmaOp op);

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from .banks import SharedAccess, count_bank_conflicts
 from .dtypes import (
     bfloat16,
+    float4_e2m1,
     float8_e4m3,
     float8_e4m3fnuz,
     float8_e5m2,
@@ -18,12 +19,14 @@ from .dtypes import (
     int16,
     int32,
     int64,
+    uint,
     uint8,
     uint16,
     uint32,
     uint64,
 )
 from .dtypes import bool_ as bool
+from .dtypes import int_ as int
 from .errors import CompileError, InternalError, RecompileError, SimulationError, TuningError
 from .kernels import Const, Kernel, from_ir, kernel
 from .language import random
@@ -125,6 +128,7 @@ __all__ = [
     "erf",
     "exp",
     "exp2",
+    "float4_e2m1",
     "float8_e4m3",
     "float8_e4m3fnuz",
     "float8_e5m2",
@@ -140,6 +144,7 @@ __all__ = [
     "grid",
     "histogram",
     "inf",
+    "int",
     "int8",
     "int16",
     "int32",
@@ -173,6 +178,7 @@ __all__ = [
     "tiles",
     "topk",
     "tuning",
+    "uint",
     "uint8",
     "uint16",
     "uint32",

@@ -44,21 +44,33 @@ class DType:
     def is_float8(self) -> bool:
         return self.kind == Kind.FLOAT and self.bits == 8
 
+    @property
+    def is_small_float(self) -> bool:
+        return self.kind == Kind.FLOAT and self.bits <= 8
+
+    @property
+    def is_packed(self) -> bool:
+        return self.kind != Kind.BOOL and self.bits < 8
+
     def require_arithmetic(self) -> None:
+        if self.is_packed:
+            raise CompileError(f"{self} is for storage; convert it with .astype")
         if self.is_float8:
             raise CompileError(f"{self} takes part only in casts, `@` and tw.where; convert it with .astype")
 
     @property
     def stored_ir(self) -> str:
-        """The element type of an array."""
-        if self.is_float8:
-            return "f8" + self.name.removeprefix("float8_").upper()
+        """The element type of an array, or the format in which an operation reads a tile's bytes."""
+        if self.is_small_float:
+            return f"f{self.bits}{self.name.partition('_')[2].upper()}"
         return "u" + self.ir if self.unsigned and self.bits > 1 else self.ir
 
     @property
     def ir(self) -> str:
-        """The element type of a tile, whose integers are signless, and whose 8-bit floats are bytes."""
-        if self.kind != Kind.FLOAT or self.is_float8:
+        """The element type of a tile, whose integers are signless, and whose narrower numbers are bytes."""
+        if self.is_packed or self.is_float8:
+            return "i8"
+        if self.kind != Kind.FLOAT:
             return f"i{self.bits}"
         return "bf16" if self is bfloat16 else f"f{self.bits}"
 
@@ -95,6 +107,7 @@ uint8 = DType("uint8", Kind.INTEGER, 8, unsigned=True)
 uint16 = DType("uint16", Kind.INTEGER, 16, unsigned=True)
 uint32 = DType("uint32", Kind.INTEGER, 32, unsigned=True)
 uint64 = DType("uint64", Kind.INTEGER, 64, unsigned=True)
+float4_e2m1 = DType("float4_e2m1fn", Kind.FLOAT, 4, precision=2)
 float8_e4m3 = DType("float8_e4m3fn", Kind.FLOAT, 8, precision=4)
 float8_e5m2 = DType("float8_e5m2", Kind.FLOAT, 8, precision=3)
 float8_e4m3fnuz = DType("float8_e4m3fnuz", Kind.FLOAT, 8, precision=4)
@@ -105,6 +118,9 @@ float32 = DType("float32", Kind.FLOAT, 32, precision=24)
 float64 = DType("float64", Kind.FLOAT, 64, precision=53)
 
 BY_NAME = {dtype.name: dtype for dtype in list(globals().values()) if isinstance(dtype, DType)}
+_USUAL_NAMES = ", ".join(BY_NAME)
+BY_NAME |= {f"int{bits}": DType(f"int{bits}", Kind.INTEGER, bits) for bits in range(1, 8)}
+BY_NAME |= {f"uint{bits}": DType(f"uint{bits}", Kind.INTEGER, bits, unsigned=True) for bits in range(1, 8)}
 
 #: The types in which Python's numbers live at run time.
 OF_NUMBER = {Kind.BOOL: bool_, Kind.INTEGER: int64, Kind.FLOAT: float64}
@@ -118,8 +134,24 @@ def as_dtype(spelling: object) -> DType:
     """Takes one of ours, NumPy's, PyTorch's, or a name."""
     name = _name_of(spelling)
     if name not in BY_NAME:
-        raise CompileError(f"{spelling!r} is not a supported dtype; use one of {', '.join(BY_NAME)}")
+        raise CompileError(f"{spelling!r} is not a supported dtype; use one of {_USUAL_NAMES}")
     return BY_NAME[name]
+
+
+def _integer(prefix: str, bits: int) -> DType:
+    if f"{prefix}{bits!s}" not in BY_NAME:
+        raise CompileError(f"tw.{prefix} takes 1 to 8, 16, 32 or 64 bits, not {bits!r}")
+    return BY_NAME[f"{prefix}{bits!s}"]
+
+
+def int_(bits: int) -> DType:
+    """The signed integers of that many bits. Those of 1 to 7 are packed."""
+    return _integer("int", bits)
+
+
+def uint(bits: int) -> DType:
+    """The unsigned integers of that many bits. Those of 1 to 7 are packed."""
+    return _integer("uint", bits)
 
 
 def promote(a: DType, b: DType) -> DType:

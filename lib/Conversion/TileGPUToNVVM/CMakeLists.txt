@@ -6,6 +6,8 @@ tile_mlir_library(TileGPUToNVVM
   ConvertTileGPUToNVVM.cpp
   DependentLaunch.cpp
   CudaCalls.cpp
+  Float8.cpp
+  HeldFactor.cpp
   MatrixMoves.cpp
   Messages.cpp
   MmaSync.cpp

@@ -92,8 +92,12 @@ static void awaitEndOfPeers(RoleOp role, KernelFunction &kernel) {
 
 void nvvm::outlivePeersAccesses(KernelFunction &kernel) {
   for (RoleOp role : kernel.roles.getOps<RoleOp>()) {
-    // The producer may just exit: consumers outlast its copies.
-    if (kernel.clusterSize && role->getPrevNode())
+    // Consumers outlast the producer's copies, but not its releases of a relay.
+    auto signalsPeers = [](ArriveOp arrive) -> WalkResult {
+      return failure(arrive.getEverywhere());
+    };
+    if (kernel.clusterSize &&
+        (role->getPrevNode() || role.walk(signalsPeers).wasInterrupted()))
       awaitEndOfPeers(role, kernel);
     if (blocksOf(role) > 1)
       awaitStartOfPeers(role);

@@ -46,6 +46,7 @@ static LogicalResult lowerGrid(KernelFunction &kernel, bool dependent) {
   nvvm::addMessageLowerings(lowerings, kernel);
   nvvm::addBulkCopyLowerings(lowerings);
   nvvm::addClusterLowerings(lowerings);
+  nvvm::addFloat8Lowerings(lowerings);
   if (nvvm::isHopper(kernel.target))
     nvvm::addWgmmaLowerings(lowerings);
   else

@@ -63,8 +63,9 @@ Values nvvm::loadBlocks(const SharedTile &source, const Position &warp,
       });
 }
 
-Value nvvm::blockOf(ThreadBuilder &builder, const Fragment &fragment,
-                    Coordinates offset) {
+/// The register for the block at that offset in a fragment.
+static Value blockOf(ThreadBuilder &builder, const Fragment &fragment,
+                     Coordinates offset) {
   Value low = fragment.elements.at(offset);
   ++offset[*matrixColumnAxis(fragment.layout)];
   return builder.make<LLVM::BitcastOp>(

@@ -2,7 +2,7 @@
 //
 // Of each block, a lane holds two neighbours in one register, as the tensor
 // cores want them. In shared memory, a block is eight runs of 16 bytes along
-// either axis.
+// either axis. The runs of other types can be moved too, but not transposed.
 #pragma once
 
 #include "tile/Conversion/TileGPUToThreads/SharedTile.h"
@@ -14,10 +14,6 @@ namespace tile::nvvm {
 threads::Values loadBlocks(const threads::SharedTile &source,
                            const threads::Position &warp, int rowAxis,
                            int columnAxis, llvm::ArrayRef<Coordinates> blocks);
-
-/// The register for the block at that offset in a fragment.
-mlir::Value blockOf(threads::ThreadBuilder &builder,
-                    const threads::Fragment &fragment, Coordinates offset);
 
 /// See `threads::Instructions`.
 bool storeMatrices(threads::ThreadBuilder &builder,

@@ -1,15 +1,19 @@
-// Matmuls on the tensor cores before Hopper: mma.sync m16n8k16, whose operands
-// each warp brings into its registers, one step of the depth at a time.
+// Matmuls on the tensor cores before Hopper: mma.sync 16 by 8 by 32 bytes,
+// whose operands each warp brings into its registers, one step of the depth at
+// a time.
 
+#include "HeldFactor.h"
 #include "MatrixMoves.h"
 #include "NVVMLowerings.h"
+
+#include "tile/Conversion/TileGPUToThreads/Promotion.h"
 
 using namespace mlir;
 using namespace tile;
 using namespace tile::gpu;
 using namespace tile::threads;
 
-static constexpr int64_t rows = 16, columns = 8, depthStep = 16, block = 8;
+static constexpr int64_t rows = 16, columns = 8, depthBytes = 32;
 
 /// Where a warp's instructions start along an axis, from its first element.
 static SmallVector<int64_t> startsAlong(const Layout &layout, int axis,
@@ -21,31 +25,12 @@ static SmallVector<int64_t> startsAlong(const Layout &layout, int axis,
   return llvm::to_vector(starts);
 }
 
-/// Adds to the four sums of a 16x8 tile.
-static void multiply(ThreadBuilder &builder, Type element, ValueRange a,
-                     ValueRange b, ArrayRef<Value *> sums) {
-  // NVVM takes pairs of f16 as vectors, and pairs of bf16 as integers.
-  Type pair = builder.getI32Type();
-  if (element.isF16())
-    pair = VectorType::get(2, element);
-  auto retype = [&](ValueRange registers) {
-    return llvm::map_to_vector(registers, [&](Value value) {
-      return builder.createOrFold<LLVM::BitcastOp>(pair, value);
-    });
-  };
-  Values before(llvm::make_pointee_range(sums)), left = retype(a),
-                                                 right = retype(b);
-  NVVM::MMATypes type =
-      element.isF16() ? NVVM::MMATypes::f16 : NVVM::MMATypes::bf16;
-  Value after = builder.make<NVVM::MmaOp>(
-      LLVM::LLVMStructType::getLiteral(
-          builder.getContext(), SmallVector<Type>(4, builder.getF32Type())),
-      left, right, before, ArrayRef<int64_t>{rows, columns, depthStep},
-      std::nullopt, std::nullopt, std::array{type, type},
-      std::array{NVVM::MMALayout::row, NVVM::MMALayout::col});
-  for (auto [index, sum] : llvm::enumerate(sums))
-    *sum =
-        builder.make<LLVM::ExtractValueOp>(after, static_cast<int64_t>(index));
+static Values multiply(ThreadBuilder &builder, MmaOp op, ValueRange factors,
+                       ValueRange sums) {
+  return builder
+      .make<ptx::MmaOp>(sums.getTypes(), op.getLhsFormat(), op.getRhsFormat(),
+                        factors, sums)
+      .getResults();
 }
 
 static void lowerMma(ThreadBuilder &builder, MmaOp op) {
@@ -54,35 +39,40 @@ static void lowerMma(ThreadBuilder &builder, MmaOp op) {
   SmallVector<int64_t> downs = startsAlong(layout, 0, rows),
                        acrosses = startsAlong(layout, 1, columns);
   SharedTile right(builder, op.getRhs());
-  std::optional<Fragment> held;
+  int64_t bytes = elementBytes(right.element), depthStep = depthBytes / bytes;
+  std::optional<nvvm::HeldFactor> held;
   if (isInRegisters(op.getLhs().getType()))
-    held.emplace(Fragment::of(builder, op.getLhs()));
+    held.emplace(builder, op);
 
-  auto leftAt = [&](int64_t row, int64_t depth) -> Values {
-    SmallVector<Coordinates> blocks;
-    for (int64_t along : {depth, depth + block})
-      blocks.append({{row, along}, {row + block, along}});
-    if (!held)
-      return nvvm::loadBlocks(SharedTile(builder, op.getLhs()),
-                              {warp[0], builder.i32(0)}, 0, 1, blocks);
-    return llvm::map_to_vector(blocks, [&](const Coordinates &offset) {
-      return nvvm::blockOf(builder, *held, offset);
-    });
+  auto leftAt = [&](int64_t row, int64_t depth) {
+    return held ? held->at(row, depth)
+                : nvvm::loadBlocks(SharedTile(builder, op.getLhs()),
+                                   {warp[0], builder.i32(0)}, 0, 1,
+                                   nvvm::leftBlocks(row, depth, bytes));
   };
   auto rightAt = [&](ArrayRef<int64_t> starts, int64_t depth) {
     SmallVector<Coordinates> blocks;
     for (int64_t column : starts)
-      blocks.append({{depth, column}, {depth + block, column}});
+      blocks.append({{depth, column}, {depth + depthStep / 2, column}});
     return nvvm::loadBlocks(right, {builder.i32(0), warp[1]}, 1, 0, blocks);
   };
 
   Values sums = builder.elementsOf(op.getAccumulator());
-  auto sumsAt = [&](int64_t row, int64_t column) {
-    SmallVector<Value *> own;
-    for (int64_t down : {row, row + block})
+  Promotion promotion(builder, op);
+  // Promoting each instruction's sums takes the fewest registers, and no longer
+  // than the instruction does.
+  auto addAt = [&](int64_t row, int64_t column, ValueRange factors) {
+    SmallVector<int64_t> own;
+    for (int64_t down : {row, row + rows / 2})
       for (int64_t across : {column, column + 1})
-        own.push_back(&sums[layout.registerAt({{down, across}})]);
-    return own;
+        own.push_back(layout.registerAt({{down, across}}));
+    Values before = llvm::map_to_vector(own, [&](int64_t number) {
+      return op.getPromoted() ? promotion.zero() : sums[number];
+    });
+    for (auto [number, part] :
+         llvm::zip_equal(own, multiply(builder, op, factors, before)))
+      sums[number] =
+          op.getPromoted() ? promotion.add(part, sums[number], number) : part;
   };
 
   for (int64_t depth = 0; depth < right.shape[0]; depth += depthStep) {
@@ -93,9 +83,11 @@ static void lowerMma(ThreadBuilder &builder, MmaOp op) {
       ArrayRef<int64_t> starts = ArrayRef(acrosses).slice(first).take_front(2);
       Values rights = rightAt(starts, depth);
       for (auto [index, column] : llvm::enumerate(starts))
-        for (auto [row, left] : llvm::zip_equal(downs, lefts))
-          multiply(builder, right.element, left,
-                   ArrayRef(rights).slice(2 * index, 2), sumsAt(row, column));
+        for (auto [row, left] : llvm::zip_equal(downs, lefts)) {
+          Values factors = left;
+          llvm::append_range(factors, ArrayRef(rights).slice(2 * index, 2));
+          addAt(row, column, factors);
+        }
     }
   }
   builder.define(sums);

@@ -1,7 +1,9 @@
 // Matmuls on Hopper's tensor cores.
 
+#include "HeldFactor.h"
 #include "NVVMLowerings.h"
 
+#include "tile/Conversion/TileGPUToThreads/Promotion.h"
 #include "tile/Layout/MatrixTiling.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -83,86 +85,151 @@ static Values pin(ThreadBuilder &builder, ValueRange registers) {
   return builder.make<ptx::PinOp>(registers.getTypes(), registers).getResults();
 }
 
-/// The left factor's 32-bit registers, by the number of their first element
-/// over two.
-static Values pairsOf(ThreadBuilder &builder, Value tile) {
-  Values elements = builder.elementsOf(tile), pairs;
-  for (ValueRange rest = elements; !rest.empty(); rest = rest.drop_front(2))
-    pairs.push_back(builder.make<LLVM::BitcastOp>(
-        builder.getI32Type(), builder.gather(rest.take_front(2))));
-  return pairs;
-}
+namespace {
 
-/// Instructions list the 8x8 blocks of a warp's 16 rows down, then across. This
-/// gives the first of each lane's two elements in every block.
-static SmallVector<int64_t> blockRegisters(const Layout &layout, int64_t row,
-                                           int64_t column, int64_t columns) {
-  SmallVector<int64_t> registers;
-  for (int64_t across = 0; across < columns; across += 8)
-    for (int64_t down : {0, 8})
-      registers.push_back(layout.registerAt({{row + down, column + across}}));
-  return registers;
-}
+/// The part of a group's product that a chain of instructions computes.
+struct Piece {
+  int64_t row, column, columns;
+
+  /// Instructions list the 8x8 blocks of a warp's 16 rows down, then across.
+  SmallVector<int64_t> registersIn(const Layout &layout) const {
+    SmallVector<int64_t> registers;
+    for (int64_t across = 0; across < columns; across += 8)
+      for (int64_t down : {0, 8})
+        for (int64_t next : {0, 1})
+          registers.push_back(
+              layout.registerAt({{row + down, column + across + next}}));
+    return registers;
+  }
+};
+
+class Issuer {
+public:
+  Issuer(ThreadBuilder &builder, MmaOp op)
+      : depth(op.getRhs().getType().getDimSize(0)),
+        depthStep(builder.kernel.target.matrix.depthBytes /
+                  elementBytes(op.getRhs().getType())),
+        builder(builder), op(op),
+        tiling(MatrixTiling::choose(
+            op.getType().getDimSize(0), op.getType().getDimSize(1),
+            builder.role.count / builder.kernel.target.lanesPerWarp,
+            builder.kernel.target)),
+        group(builder.divide(builder.role.warp,
+                             builder.kernel.target.warpsPerGroup)),
+        right(builder, op.getRhs(), 0,
+              tiling.columnGroups > 1 ? builder.divide(group, tiling.rowGroups)
+                                      : builder.i32(0),
+              tiling.bandColumns()) {
+    if (isShared(op.getLhs().getType())) {
+      left.emplace(builder, op.getLhs(), 1,
+                   builder.remainder(group, tiling.rowGroups), tiling.rows);
+      return;
+    }
+    held.emplace(builder, op);
+    held->words = pin(builder, held->words);
+  }
+
+  SmallVector<Piece> pieces(int64_t mostColumns) {
+    SmallVector<Piece> pieces;
+    for (int64_t down : llvm::seq(tiling.rowRepeats))
+      for (int64_t column = 0; column < tiling.bandColumns();
+           column += pieces.back().columns) {
+        int64_t columns =
+            std::min(mostColumns, tiling.columns - column % tiling.columns);
+        // Wide instructions on integers come in steps of 16.
+        if (op.getLhsFormat().isInteger() && columns > 32)
+          columns -= columns % 16;
+        pieces.push_back(
+            {down * tiling.rowGroups * tiling.rows, column, columns});
+      }
+    return pieces;
+  }
+
+  /// Starts one step of the depth.
+  Values issue(const Piece &piece, int64_t step, ValueRange sums, bool adds) {
+    Values a =
+        left ? Values{left->at(piece.row, step)} : held->at(piece.row, step);
+    Value b = right.at(piece.column, step);
+    Value accumulate =
+        builder.make<arith::ConstantOp>(builder.getBoolAttr(adds));
+    bool isMixed = op.getLhsFormat() != op.getRhsFormat();
+    return builder
+        .make<ptx::WgmmaOp>(sums.getTypes(), sums, a, b, accumulate,
+                            op.getLhsFormat(),
+                            isMixed ? op.getRhsAsAttr() : TypeAttr(),
+                            left && left->isTransposed(), right.isTransposed())
+        .getResults();
+  }
+
+  const int64_t depth, depthStep;
+
+private:
+  ThreadBuilder &builder;
+  MmaOp op;
+  MatrixTiling tiling;
+  Value group;
+  Descriptor right;
+  std::optional<Descriptor> left;
+  std::optional<nvvm::HeldFactor> held;
+};
+
+} // namespace
 
 static void lowerMma(ThreadBuilder &builder, MmaOp op) {
-  const Target &target = builder.kernel.target;
-  ArrayRef<int64_t> shape = op.getType().getShape();
-  MatrixTiling tiling = MatrixTiling::choose(
-      shape[0], shape[1], builder.role.count / target.lanesPerWarp, target);
-  Type element = op.getRhs().getType().getElementType();
-  int64_t depthStep = target.matrix.depthBytes / elementBytes(element);
-
-  Value group = builder.divide(builder.role.warp, target.warpsPerGroup);
-  Descriptor right(builder, op.getRhs(), 0,
-                   tiling.columnGroups > 1
-                       ? builder.divide(group, tiling.rowGroups)
-                       : builder.i32(0),
-                   tiling.bandColumns());
-  std::optional<Descriptor> left;
-  Values pairs;
-  if (isShared(op.getLhs().getType()))
-    left.emplace(builder, op.getLhs(), 1,
-                 builder.remainder(group, tiling.rowGroups), tiling.rows);
-  else
-    pairs = pin(builder, pairsOf(builder, op.getLhs()));
-  auto leftAt = [&](int64_t row, int64_t depth) -> Values {
-    if (left)
-      return {left->at(row, depth)};
-    return llvm::map_to_vector(
-        blockRegisters(layoutOf(op.getLhs()), row, depth, depthStep),
-        [&](int64_t first) { return pairs[first / 2]; });
-  };
-
+  Issuer issuer(builder, op);
   Values sums = builder.elementsOf(op.getAccumulator());
-  bool startsAtZero = llvm::all_of(
-      sums, [](Value sum) { return matchPattern(sum, m_AnyZeroFloat()); });
+  bool startsAtZero = llvm::all_of(sums, [](Value sum) {
+    return matchPattern(sum, m_AnyZeroFloat()) || matchPattern(sum, m_Zero());
+  });
   if (!startsAtZero && !comesFromWgmma(sums.front()))
     sums = pin(builder, sums);
 
-  auto issue = [&](int64_t row, int64_t column, int64_t depth) {
-    SmallVector<Value *> own;
-    for (int64_t first :
-         blockRegisters(layoutOf(op), row, column, tiling.columns))
-      own.append({&sums[first], &sums[first + 1]});
-    Values before(llvm::make_pointee_range(own)), a = leftAt(row, depth);
-    Value b = right.at(column, depth);
-    Value adds = builder.make<arith::ConstantOp>(
-        builder.getBoolAttr(depth > 0 || !startsAtZero));
-    auto wgmma = builder.make<ptx::WgmmaOp>(
-        ValueRange(before).getTypes(), before, a, b, adds, element, TypeAttr(),
-        left && left->isTransposed(), right.isTransposed());
-    for (auto [sum, after] : llvm::zip_equal(own, wgmma.getResults()))
-      *sum = after;
-  };
-
   builder.make<NVVM::WgmmaFenceAlignedOp>();
-  for (int64_t depth = 0; depth < op.getRhs().getType().getDimSize(0);
-       depth += depthStep)
-    for (int64_t down : llvm::seq(tiling.rowRepeats))
-      for (int64_t across : llvm::seq(tiling.columnRepeats))
-        issue(down * tiling.rowGroups * tiling.rows, across * tiling.columns,
-              depth);
+  for (int64_t step = 0; step < issuer.depth; step += issuer.depthStep)
+    for (const Piece &piece :
+         issuer.pieces(builder.kernel.target.matrix.maxColumns)) {
+      SmallVector<int64_t> own = piece.registersIn(layoutOf(op));
+      Values before = llvm::map_to_vector(
+          own, [&](int64_t number) { return sums[number]; });
+      for (auto [number, after] :
+           llvm::zip_equal(own, issuer.issue(piece, step, before,
+                                             step > 0 || !startsAtZero)))
+        sums[number] = after;
+    }
   builder.make<NVVM::WgmmaGroupSyncAlignedOp>();
+  builder.define(sums);
+}
+
+static bool isPromoted(MmaOp op) { return op.getPromoted(); }
+
+/// A piece at a time, in registers of its own. While one group adds, another
+/// has the tensor cores.
+static void lowerPromotedMma(ThreadBuilder &builder, MmaOp op) {
+  constexpr int64_t mostColumns = 128, terms = MmaOp::mostUnpromotedTerms;
+  Issuer issuer(builder, op);
+  Promotion promotion(builder, op);
+  Values sums = builder.elementsOf(op.getAccumulator());
+  bool isFirst = true;
+  for (int64_t first = 0; first < issuer.depth; first += terms)
+    for (const Piece &piece : issuer.pieces(mostColumns)) {
+      SmallVector<int64_t> own = piece.registersIn(layoutOf(op));
+      Values parts(own.size(), promotion.zero());
+      // ptxas would start this piece before it has added the last, and spill.
+      if (!std::exchange(isFirst, false))
+        builder.make<ptx::BlockBoundaryOp>();
+      builder.make<NVVM::WgmmaFenceAlignedOp>();
+      for (int64_t step = first; step < std::min(first + terms, issuer.depth);
+           step += issuer.depthStep)
+        parts = issuer.issue(piece, step, parts, step > first);
+      builder.make<NVVM::WgmmaGroupSyncAlignedOp>();
+      builder.make<NVVM::WgmmaWaitGroupSyncOp>(0);
+
+      parts = pin(builder, parts);
+      for (auto [number, part] : llvm::zip_equal(own, parts))
+        part = promotion.add(part, sums[number], number);
+      for (auto [number, sum] : llvm::zip_equal(own, pin(builder, parts)))
+        sums[number] = sum;
+    }
   builder.define(sums);
 }
 
@@ -210,6 +277,7 @@ static void lowerPassTurn(ThreadBuilder &builder, PassTurnOp op) {
 
 void nvvm::addWgmmaLowerings(Lowerings &lowerings) {
   lowerings.add(lowerMma);
+  lowerings.add(lowerPromotedMma, isPromoted);
   lowerings.add(lowerWait);
   lowerings.add(lowerKeepOrder);
   lowerings.add(lowerTakeTurn);

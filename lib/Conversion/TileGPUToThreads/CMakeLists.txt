@@ -5,10 +5,14 @@ tile_mlir_library(TileGPUToThreads
   Instructions.cpp
   KernelFunction.cpp
   Lowerings.cpp
+  PackedLowerings.cpp
+  Promotion.cpp
   ReductionLowerings.cpp
   ScalarCode.cpp
   SharedLowerings.cpp
   SharedTile.cpp
   SliceLowerings.cpp
   ThreadBuilder.cpp
-  ValueLowerings.cpp)
+  Transposition.cpp
+  ValueLowerings.cpp
+  Words.cpp)

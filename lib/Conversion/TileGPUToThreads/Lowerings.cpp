@@ -56,6 +56,7 @@ Lowerings::Lowerings(KernelFunction &kernel)
         return success();
       });
   addValueLowerings(*this);
+  addPackedLowerings(*this);
   addReductionLowerings(*this);
   addSliceLowerings(*this);
   addSharedLowerings(*this);

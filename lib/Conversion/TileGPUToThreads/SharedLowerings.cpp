@@ -1,7 +1,7 @@
 // Ordinary accesses to shared memory, and positions in rings.
 
 #include "tile/Conversion/TileGPUToThreads/Lowerings.h"
-#include "tile/Conversion/TileGPUToThreads/SharedTile.h"
+#include "tile/Conversion/TileGPUToThreads/Transposition.h"
 
 using namespace mlir;
 using namespace tile;
@@ -9,16 +9,20 @@ using namespace tile::gpu;
 using namespace tile::threads;
 
 static void writeTile(ThreadBuilder &builder, Value tile, Value address,
-                      const SharedLayout &layout) {
+                      const SharedLayout &layout, bool interleaved) {
   SharedTile buffer(builder, address, layout, tileType(tile).getShape(),
                     getElementTypeOrSelf(tile));
-  buffer.write(Fragment::of(builder, tile));
+  if (isShared(tile.getType()))
+    copyTransposed(SharedTile(builder, tile), buffer, interleaved);
+  else
+    buffer.write(Fragment::of(builder, tile));
   buffer.zeroPadding();
 }
 
 static void lowerToShared(ThreadBuilder &builder, ToSharedOp op) {
   Value address = builder.sharedAddress(builder.i32(offsetsOf(op).front()));
-  writeTile(builder, op.getSource(), address, sharedLayoutOf(op));
+  writeTile(builder, op.getSource(), address, sharedLayoutOf(op),
+            op.getInterleaved());
   builder.define(address);
 }
 
@@ -29,7 +33,8 @@ static void lowerFromShared(ThreadBuilder &builder, FromSharedOp op) {
 static void lowerWrite(ThreadBuilder &builder, WriteOp op) {
   Value address = builder.sharedAddress(op.getOffset());
   if (SharedAttr layout = op.getLayoutAttr())
-    return writeTile(builder, op.getValue(), address, layout.getLayout());
+    return writeTile(builder, op.getValue(), address, layout.getLayout(),
+                     op.getInterleaved());
   builder.when(builder.leadsRole(),
                [&] { builder.store(op.getValue(), address); });
 }

@@ -3,6 +3,7 @@
 #include "tile/Support/Rounding.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
 
 #include <numeric>
 
@@ -26,8 +27,10 @@ SmallVector<Type> threads::loweredTypes(RankedTensorType tile) {
   int64_t count = countOf(
       cast<RegistersAttr>(tile.getEncoding()).getLayout().getRegisters());
   Type element = tile.getElementType();
-  int64_t length =
-      isa<Float16Type, BFloat16Type>(element) && count % 2 == 0 ? 2 : 1;
+  int64_t length = isa<Float16Type, BFloat16Type>(element) ? 2
+                   : element.isInteger(8)                  ? 4
+                                                           : 1;
+  length = count % length == 0 ? length : 1;
   return SmallVector<Type>(count / length, packedType(element, length));
 }
 
@@ -223,9 +226,26 @@ Value ThreadBuilder::isInside(const Position &position,
   return inside;
 }
 
+/// The vector that has just these elements, if they were taken from one.
+static Value sourceOf(ValueRange elements) {
+  Value source;
+  for (auto [index, element] : llvm::enumerate(elements)) {
+    auto extract = element.getDefiningOp<LLVM::ExtractElementOp>();
+    APInt position;
+    if (!extract || (source && extract.getVector() != source) ||
+        !matchPattern(extract.getPosition(), m_ConstantInt(&position)) ||
+        position != index)
+      return {};
+    source = extract.getVector();
+  }
+  return lengthOf(source.getType()) == std::ssize(elements) ? source : Value();
+}
+
 Value ThreadBuilder::gather(ValueRange elements) {
   if (elements.size() == 1)
     return elements.front();
+  if (Value source = sourceOf(elements))
+    return source;
   Value packed = make<LLVM::PoisonOp>(
       packedType(elements.front().getType(), std::ssize(elements)));
   for (auto [index, element] : llvm::enumerate(elements))

@@ -19,6 +19,7 @@ tile_plain_library(TileMachine
   Nvidia/AsyncCopy.cpp
   Nvidia/BulkCopy.cpp
   Nvidia/CudaCalls.cpp
+  Nvidia/Float8.cpp
   Nvidia/MBarrier.cpp
   Nvidia/MmaSync.cpp
   Nvidia/Registers.cpp

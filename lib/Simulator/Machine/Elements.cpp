@@ -29,6 +29,8 @@ double sim::widen(Element element, uint32_t bits) {
     return widenBrainFloat(bits & 0xffff);
   case Element::I8:
     return static_cast<int8_t>(byte);
+  case Element::U8:
+    return byte;
   case Element::E4M3:
     return (byte & 0x7f) == 0x7f ? NAN : widenFinite(byte, 3, 7);
   case Element::E5M2:

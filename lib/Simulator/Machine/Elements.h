@@ -12,6 +12,7 @@ enum class Element : uint8_t {
   F16,
   BF16,
   I8,
+  U8,
   E4M3,
   E5M2,
   /// With a bias one greater, no infinity, and the only NaN in place of -0.
@@ -23,6 +24,10 @@ constexpr int bytesOf(Element element) {
   if (element <= Element::TF32)
     return 4;
   return element <= Element::BF16 ? 2 : 1;
+}
+
+constexpr bool isInteger(Element element) {
+  return element == Element::I8 || element == Element::U8;
 }
 
 /// The value of the low `bytesOf(element)` bytes of `bits`.

@@ -128,6 +128,10 @@ void dispatch(Thread &thread) {
     return approximate(thread);
   case CudaCall:
     return callCudaFunction(thread);
+  case NarrowToFloat8:
+    return narrowToFloat8(thread);
+  case WidenFloat8:
+    return widenFloat8(thread);
 
   case SyncWarp:
     return syncWarp(thread);

@@ -60,6 +60,9 @@ enum class Opcode : uint8_t {
   Tanh,           ///< Likewise.
   CudaCall,       ///< arguments of `Program::cudaFunctions[amount]` -> result
 
+  NarrowToFloat8, ///< two f32 -> their codes, the first one high
+  WidenFloat8,    ///< two codes -> two f16
+
   SyncWarp,     ///< mask
   Elect,        ///< mask -> whether this lane leads
   ShuffleXor,   ///< mask, value, offset, clamp -> value
@@ -153,8 +156,7 @@ struct Instruction {
   bool transposed = false;
   bool transposedB = false;
   bool registerA = false;
-  bool brainFloat = false;
-  /// Of a matrix product's factors.
+  /// Of a matrix product's factors; `a` is also a conversion's narrow side.
   Element a = Element::F16, b = Element::F16;
   /// Of an MFMA, which has as many columns.
   uint8_t rows = 0;
@@ -172,7 +174,7 @@ constexpr uint32_t laneBytesOf(const Instruction &access) {
 /// Where a thread's code leaves operands and finds results.
 struct Port {
   uint64_t operands[10];
-  float accumulators[128];
+  uint32_t accumulators[128];
   std::byte vectors[3][64];
   uint64_t printed[mostPrintedValues];
 };

@@ -85,7 +85,7 @@ def common_type(*operands: Operand, at_least: Kind = Kind.BOOL) -> TileType:
 def _literal(number: Number, dtype: DType) -> str:
     if dtype.kind == Kind.BOOL:
         return "true" if number else "false"
-    if dtype.is_float8:
+    if dtype.is_small_float:
         return str(dtypes.int8.wrap(float8.code_of(number, dtype)))
     if dtype.kind == Kind.FLOAT:
         rounded = dtype.round(number)
@@ -100,7 +100,7 @@ def _literal(number: Number, dtype: DType) -> str:
         number = 0 if math.isnan(number) else int(min(max(number, lowest), dtype.wrap(lowest - 1)))
     if not -(1 << 63) <= number < 1 << 64:
         raise CompileError(f"the integer {number} does not fit in 64 bits")
-    return str(dtypes.BY_NAME[f"int{dtype.bits}"].wrap(number))
+    return str(dtypes.int_(max(dtype.bits, 8)).wrap(dtype.wrap(number)))
 
 
 def constant(number: Number, type: TileType) -> Tile:
@@ -112,12 +112,25 @@ def constant(number: Number, type: TileType) -> Tile:
     return Tile(current().emit_at_launch("arith.constant", [], type.ir, f"value = {text}"), type)
 
 
+def _cast_codes(tile: Tile, dtype: DType) -> Tile:
+    """From or to a dtype that has no arithmetic."""
+
+    def float_for(other: DType) -> DType:
+        return other if other.kind == Kind.FLOAT and other.bits > 8 else dtypes.float32
+
+    if tile.dtype.is_small_float:
+        return _cast(float8.decode(tile, float_for(dtype)), dtype)
+    if tile.dtype.is_packed:
+        return _cast(packing.as_bytes(tile), dtype)
+    if dtype.is_small_float:
+        return float8.encode(_cast(tile, float_for(tile.dtype)), dtype)
+    return packing.narrow(tile, dtype)
+
+
 def _cast(tile: Tile, dtype: DType) -> Tile:
     source, result = tile.dtype, TileType(tile.shape, dtype)
-    if source is not dtype and source.is_float8:
-        return _cast(float8.decode(tile), dtype)
-    if source is not dtype and dtype.is_float8:
-        return float8.encode(Tile(tile.value, TileType(tile.shape, source)), dtype)
+    if source is not dtype and any(each.is_float8 or each.is_packed for each in (source, dtype)):
+        return _cast_codes(Tile(tile.value, TileType(tile.shape, source)), dtype)
     if source.ir == dtype.ir:
         return Tile(tile.value, result)
     if dtype.kind == Kind.BOOL:
@@ -199,4 +212,4 @@ def as_size(value: Any, what: str) -> int:
     return size
 
 
-from . import float8  # noqa: E402
+from . import float8, packing  # noqa: E402

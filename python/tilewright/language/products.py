@@ -15,18 +15,34 @@ from .tile import Tile, compute
 _MOST_TERMS = 1 << 14
 
 
-def _factor_dtype(a: DType, b: DType) -> DType:
-    """Either 16-bit float holds every 8-bit one."""
-    others = [each for each in (a, b) if not each.is_float8]
-    if len(others) < 2:
-        return others[0] if others and others[0].kind == Kind.FLOAT else dtypes.float16
-    dtype = dtypes.promote(a, b)
-    return dtype if dtype.kind == Kind.FLOAT else dtypes.accumulated_in(dtype)
+def _factor_dtypes(a: DType, b: DType) -> tuple[DType, DType]:
+    """Bytes of one kind stay as they are. Either 16-bit float holds every 8-bit one."""
+    if a.is_packed or b.is_packed:
+        (a if a.is_packed else b).require_arithmetic()
+    if a.bits == b.bits == 8 and a.kind == b.kind:
+        return a, b
+    if a.is_float8 or b.is_float8:
+        other = b if a.is_float8 else a
+        dtype = other if other.kind == Kind.FLOAT else dtypes.float16
+    else:
+        dtype = dtypes.promote(a, b)
+        dtype = dtype if dtype.kind == Kind.FLOAT else dtypes.accumulated_in(dtype)
+    return dtype, dtype
 
 
-def _multiply(a: Tile, b: Tile) -> Tile:
+def _formats(a: DType, b: DType, precision: str | None) -> str:
+    """The attributes that say how the factors are read."""
+    if a is dtypes.float32 and precision == "tf32":
+        return "lhsAs = tf32, rhsAs = tf32"
+    if a.bits != 8:
+        return ""
+    left, right = ("si8" if each is dtypes.int8 else each.stored_ir for each in (a, b))
+    return f"lhsAs = {left}, rhsAs = {right}" + (", fast" if a.is_float8 and precision == "fast" else "")
+
+
+def _multiply(a: Tile, b: Tile, precision: str | None) -> Tile:
     zero = shapes.zeros((a.shape[0], b.shape[1]), dtypes.accumulated_in(a.dtype))
-    return compute("tile.matmul", [a, b, zero], zero.type)
+    return compute("tile.matmul", [a, b, zero], zero.type, _formats(a.dtype, b.dtype, precision))
 
 
 def _matrix(batch: Tile, index: int) -> Tile:
@@ -34,17 +50,21 @@ def _matrix(batch: Tile, index: int) -> Tile:
     return batch.reshape(-1, columns)[index * rows : (index + 1) * rows]
 
 
-def _multiply_batches(a: Tile, b: Tile) -> Tile:
+def _multiply_batches(a: Tile, b: Tile, precision: str | None) -> Tile:
     """Of rank 3, with batches of one size. The result is yet to be given its shape."""
     if a.size * b.shape[2] <= _MOST_TERMS:
         total = dtypes.accumulated_in(a.dtype)
         return (a.astype(total)[..., None] * b.astype(total)[:, None]).sum(2)
     # As rows of one matrix, the products stay in the registers that they are made in.
-    return slices.concatenate([_multiply(_matrix(a, i), _matrix(b, i)) for i in range(a.shape[0])])
+    return slices.concatenate([_multiply(_matrix(a, i), _matrix(b, i), precision) for i in range(a.shape[0])])
 
 
 def matmul(a: Any, b: Any, precision: str | None = None) -> Tile:
-    """`a @ b`. A `precision` permits a less accurate product; today's are all at full accuracy."""
+    """`a @ b`.
+
+    With a `precision` of "tf32", float32 factors may lose their last 13 bits. With "fast", the
+    tensor cores may sum any number of fp8 terms with their own, fewer, digits.
+    """
     if precision not in (None, "tf32", "fast"):
         raise CompileError(f'precision must be None, "tf32" or "fast", not {precision!r}')
     a, b = casts.as_operand(a), casts.as_operand(b)
@@ -57,12 +77,12 @@ def matmul(a: Any, b: Any, precision: str | None = None) -> Tile:
         )
     batch = casts.common_shape(a.shape[:-2], b.shape[:-2])
     rows, columns = a.shape[-2:-1], b.shape[1:][-1:]
-    dtype = _factor_dtype(a.dtype, b.dtype)
-    a, b = a.astype(dtype), b.astype(dtype)
+    left, right = _factor_dtypes(a.dtype, b.dtype)
+    a, b = a.astype(left), b.astype(right)
     if math.prod(b.shape[:-2]) == 1:
-        product = _multiply(a.reshape(-1, depth), b.reshape(depth, -1))
+        product = _multiply(a.reshape(-1, depth), b.reshape(depth, -1), precision)
     else:
         count = math.prod(batch)
         a, b = (casts.broadcast(each, batch + each.shape[-2:]) for each in (a, b))
-        product = _multiply_batches(a.reshape(count, -1, depth), b.reshape(count, depth, -1))
+        product = _multiply_batches(a.reshape(count, -1, depth), b.reshape(count, depth, -1), precision)
     return casts.with_shape(product, batch + rows + columns)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from .. import dtypes, limits
 from ..dtypes import DType, Kind
 from ..errors import CompileError
-from . import arithmetic, casts, shapes
+from . import arithmetic, casts, packing, shapes
 from .tile import Shape, Tile, TileType, compute
 
 
@@ -73,9 +74,9 @@ def _pick(tile: Tile, axis: int, position: int | Tile) -> Tile:
     if isinstance(position, int) and tile.shape[axis] == 1:
         return tile
     # A sum of bits keeps NaN and -0.0 as they are, and moves less between warps than a slice would.
-    bits = tile if tile.dtype.bits == 1 else tile.view(f"int{tile.dtype.bits}")
+    bits = tile if tile.dtype.kind == Kind.BOOL else casts.view(tile, dtypes.int_(8 * tile.dtype.itemsize))
     chosen = bits * (shapes.positions(tile.shape, axis) == position)
-    return chosen.sum(axis, keepdims=True).astype(bits.dtype).view(tile.dtype)
+    return casts.view(chosen.sum(axis, keepdims=True).astype(bits.dtype), tile.dtype)
 
 
 def _parse(tile: Tile, index: Any) -> tuple[list[range | int | Tile], Shape]:
@@ -182,13 +183,19 @@ def stack(tiles: Sequence[Any], axis: int = 0) -> Tile:
 def view(tile: Tile, dtype: DType) -> Tile:
     """Between widths, the last axis grows or shrinks. Low bits come first."""
     old, new = tile.dtype.bits, dtype.bits
-    if old == new:
-        return casts.view(tile, dtype)
-    if 1 in (old, new):
+    if (tile.dtype.kind == Kind.BOOL) != (dtype.kind == Kind.BOOL):
         raise CompileError(f"cannot view {tile.dtype} as {dtype}; use .astype")
+    if old == new:
+        return packing.reinterpret(tile, dtype) if dtype.is_packed else casts.view(tile, dtype)
+    if tile.dtype.is_packed:
+        return view(packing.pack(tile), dtype)
     *outer, last = tile.shape or (1,)
     if last * old % new:
-        raise CompileError(f"cannot view {tile.type} as {dtype}: its last axis must be a multiple of {new // old}")
+        raise CompileError(
+            f"cannot view {tile.type} as {dtype}: its last axis must be a multiple of {new // math.gcd(old, new)}"
+        )
+    if dtype.is_packed:
+        return packing.unpack(view(tile, dtypes.uint8), dtype)
     bits, unsigned = tile.view(f"uint{old}"), dtypes.BY_NAME[f"uint{new}"]
     if old > new:
         bits = bits[..., None] if tile.ndim < limits.TILE_RANK else bits.reshape(-1, 1)

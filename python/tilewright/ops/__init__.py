@@ -10,12 +10,15 @@ from .gating import swiglu, swiglu_backward
 from .latent_attention import latent_decode
 from .norm_gradients import layer_norm_backward, rms_norm_backward
 from .norms import layer_norm, rms_norm
+from .packed_weights import PackedWeights, pack_weights, packed_matmul, quantize_weights
 from .paged_decoding import paged_decode, shared_prefix_decode
 from .probabilities import cross_entropy, cross_entropy_backward, softmax, softmax_backward
 from .products import gated_matmul, matmul
 from .rotary import rope
+from .scaled_products import scaled_matmul
 
 __all__ = [
+    "PackedWeights",
     "attend",
     "attention",
     "attention_backward",
@@ -31,10 +34,14 @@ __all__ = [
     "matmul",
     "merge_attention",
     "mixture_of_experts",
+    "pack_weights",
+    "packed_matmul",
     "paged_decode",
+    "quantize_weights",
     "rms_norm",
     "rms_norm_backward",
     "rope",
+    "scaled_matmul",
     "shared_prefix_decode",
     "softmax",
     "softmax_backward",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import tilewright as tw
@@ -10,7 +11,7 @@ from ..interception import operator
 from .attention_scores import Scoring, check_keys_and_values, choose_scale
 from .tensors import FLOATS, Signature, Tensor, empty, is_on_hopper
 
-#: Probabilities are multiplied by this before they are rounded, to use the format's range.
+#: Probabilities are multiplied by this before they are rounded, to use the format's range. A lower peak does that.
 PROBABILITY_SCALE = 256
 #: The tensor cores sum this many 8-bit products at a time.
 HEAD_SIZE_STEP = 32
@@ -40,8 +41,8 @@ def float8_attention_kernel(
         for n in tw.tiles(keys, BN):
             products = tw.matmul(query, k[b, g, n, :D].T, precision="fast") * scale
             scores: Any = SCORING.scores(products, n.valid[None, :], b, h, m.index[:, None], n.index[None, :])
-            previous, peak = peak, tw.maximum(peak, scores.max(1, keepdims=True))
-            p, repair = tw.exp(scores - peak) * PROBABILITY_SCALE, tw.exp(previous - peak)
+            previous, peak = peak, tw.maximum(peak, scores.max(1, keepdims=True) - math.log(PROBABILITY_SCALE))
+            p, repair = tw.exp(scores - peak), tw.exp(previous - peak)
             total = total * repair + p.sum(1, keepdims=True)
             acc = acc * repair + tw.matmul(p.astype(v.dtype), v[b, g, n, :DV], precision="fast")
         out[b, h, m, :DV] = acc * (v_scales[b, g] / tw.where(total == 0, 1, total))

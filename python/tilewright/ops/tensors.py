@@ -37,6 +37,11 @@ class Machine(NamedTuple):
     multiprocessors: int
 
 
+def target_of(array: Tensor) -> str | None:
+    """That of a call on the array. None stands for the interpreter."""
+    return target_on(_device_of(array))
+
+
 def machine_of(array: Tensor) -> Machine:
     """What a call on the array runs on. The simulator takes the tiles of an H100."""
     device = _device_of(array)

@@ -4,10 +4,10 @@ operands that it needs. Arrays are declared as loads want them."""
 import math
 from dataclasses import dataclass
 
-from fuzz.draft import Axis, Counter, Draft, Scope, Value, along, as_tuple, elements, fixed, sizes, subscript
+from fuzz.draft import HALVES, Axis, Counter, Draft, Scope, Value, along, as_tuple, elements, fixed, sizes, subscript
 from fuzz.idioms import MOST_SORTED_ELEMENTS, Idioms
 from fuzz.profiles import Profile
-from fuzz.tiles import LIMITS, UNSIGNED, accumulator_of, is_float
+from fuzz.tiles import FLOAT8, LIMITS, UNSIGNED, accumulator_of, is_float
 
 UNIT = fixed(1)
 MOST_ARRAY_ELEMENTS = 100_000
@@ -100,7 +100,7 @@ class Expressions:
         }
         return self.dice.weighted(rules)()
 
-    def load(self, shape, dtype, plain=False):
+    def load(self, shape, dtype, plain=False, values=None):
         """A `plain` load is of an aligned array, with no gather, fill or mask."""
         earlier = [access for access in self.scope.accesses if (access.shape, access.dtype) == (shape, dtype)]
         if earlier and not plain and self.dice.chance(0.4):
@@ -108,7 +108,7 @@ class Expressions:
 
         axes = [*self._leading_counters(shape), *shape]
         extents = [max(axis.extent + self.dice.weighted({0: 90, 8: 4, 3: 3, -1: 3}), 0) for axis in axes]
-        array = self.draft.array(dtype, extents, plain or self.dice.chance(self.profile.aligned_share))
+        array = self.draft.array(dtype, extents, plain or self.dice.chance(self.profile.aligned_share), values)
         indices = [axis.index for axis in axes]
         if shape and not plain and self.dice.chance(0.2):
             position = -self.dice.randint(1, len(shape))
@@ -209,10 +209,24 @@ class Expressions:
         }
         return Value(self.dice.weighted(rules)(), shape, dtype)
 
+    def unpacked(self, shape, dtype, plain=False):
+        """From bytes of any value. The last axis must be a multiple of 8."""
+        bits, kind = self.dice.among(1, 2, 3, 4, 4, 4, 5, 6, 7), self.dice.among("int", "uint")
+        data = self.load((*shape[:-1], fixed(shape[-1].size * bits // 8)), "int8", plain, values=(-128, 127))
+        if bits == 4 and self.dice.chance(0.4):
+            # With these bits set, every value is whole.
+            return f"({data} | 0x44).view(tw.float4_e2m1).astype(tw.{dtype})"
+        return f"{data}.view(tw.{kind}({bits})).astype(tw.{dtype})"
+
     def operand(self, shape, dtype, plain=False):
         """An operand of a matrix product: most often straight from memory."""
+        if self.profile.is_narrow and shape[1].size % 8 == 0 and self.dice.chance(0.4 if dtype in HALVES else 0.05):
+            weights = self.unpacked(shape, dtype, plain)
+            is_scaled = dtype in HALVES and self.dice.chance(0.6)
+            return f"({weights} * {self.load(self.narrowed(shape), dtype, plain)})" if is_scaled else weights
         if not plain and self.dice.chance(0.5):
-            return self.tile(shape, dtype, self.dice.among(0, 1))
+            computed = "float32" if dtype in FLOAT8 else dtype
+            return self.cast(Value(self.tile(shape, computed, self.dice.among(0, 1)), shape, computed), dtype)
         if self.dice.chance(0.3):
             return f"{self.load(shape[::-1], dtype, plain)}.T"
         return self.load(shape, dtype, plain)
@@ -222,7 +236,14 @@ class Expressions:
         depth = depth or self.axis((max(shape, key=lambda axis: axis.size),))
         dtype = self.dice.weighted(self.profile.operand_dtypes)
         left, right = self.operand((rows, depth), dtype, plain), self.operand((depth, columns), dtype, plain)
-        return Value(f"({left} @ {right})", shape, accumulator_of(dtype))
+        if not self.profile.is_narrow:
+            return Value(f"({left} @ {right})", shape, accumulator_of(dtype))
+        precision = "tf32" if dtype == "float32" else self.dice.among(None, None, "fast")
+        product = Value(f"tw.matmul({left}, {right}, {precision!r})", shape, accumulator_of(dtype))
+        for _ in range(self.dice.among(0, 0, 0, 1, 2)):
+            scales = self.load(self.dice.among((), shape[1:], (rows, UNIT)), "float32", plain)
+            product = Value(f"({product.text} * {scales})", shape, "float32")
+        return product
 
     def tile(self, shape, dtype, depth):
         """An expression of exactly this shape and dtype, nested at most `depth` deep."""

@@ -9,7 +9,7 @@ from fuzz.profiles import PROFILES
 from fuzz.softmax import SoftmaxKernel
 from fuzz.statements import kernel_body
 
-FAMILIES = {"matmul": 55, "softmax": 12, "general": 13, "operations": 20}
+FAMILIES = {"matmul": 42, "narrow": 13, "softmax": 12, "general": 13, "operations": 20}
 
 # How often each decision is overridden. Most cases keep the specialized, pipelined schedule.
 SWITCHED_OFF = {

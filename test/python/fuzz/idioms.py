@@ -110,6 +110,13 @@ class Idioms:
         chosen = f"tw.where({self.maker.mask(self.shape)}, {rounded}, {self.maker.load(self.shape, dtype)})"
         return self.result(f"({chosen}.astype(tw.float32) % 13)", "float32")
 
+    @rule(5)
+    def packed(self):
+        if not self.shape or self.shape[-1].size % 8:
+            return None
+        dtype = self.dice.among("float16", "bfloat16", "float32", "int32")
+        return self.result(f"({self.maker.unpacked(self.shape, dtype)} % 7)", dtype)
+
     @rule(4)
     def view(self):
         old, new = self.dice.among(*BYTES), self.dice.among("int8", "int16", "int32")

@@ -194,7 +194,10 @@ def _language(grid):
         clip=lambda tile, low, high: minimum(maximum(tile, low), high),
         isnan=lambda tile: Tile(np.isnan(tile.values), "bool", tile.exact),
         cdiv=lambda a, b: -(-a // b),
-        matmul=lambda a, b, precision: a @ b,
+        matmul=tiles.matmul,
+        int=partial(tiles.Packed.integers, signed=True),
+        uint=partial(tiles.Packed.integers, signed=False),
+        float4_e2m1=tiles.FLOAT4,
         abs=partial(tiles.apply, np.abs),
         broadcast_to=lambda tile, shape: tile.rearranged(np.broadcast_to, shape),
     )

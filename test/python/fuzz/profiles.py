@@ -16,6 +16,7 @@ class Profile:
     idiom_weight: int  # Against about 35 for all other expressions.
     aligned_share: float
     starts_with_matmul: bool
+    is_narrow: bool = False  # Whether products have scales, packed factors and a precision.
 
 
 TENSOR_CORES = Profile(
@@ -30,6 +31,13 @@ TENSOR_CORES = Profile(
     idiom_weight=2,
     aligned_share=0.85,
     starts_with_matmul=True,
+)
+
+NARROW_FACTORS = replace(
+    TENSOR_CORES,
+    depths={16: 8, 32: 30, 48: 5, 64: 30, 128: 22, 160: 3, 40: 2},
+    operand_dtypes={"float8_e4m3": 8, "float8_e5m2": 3, "float8_e4m3fnuz": 1, "int8": 6, "float32": 3, "bfloat16": 5},
+    is_narrow=True,
 )
 
 _ODD_SIZES = {1: 3, 2: 2, 3: 3, 4: 5, 7: 8, 8: 12, 12: 4, 16: 20, 24: 4, 32: 15, 33: 2, 40: 6, 64: 10, 104: 3, 192: 2}
@@ -56,4 +64,4 @@ OPERATIONS = replace(
     idiom_weight=150,
 )
 
-PROFILES = {"matmul": TENSOR_CORES, "general": GENERAL, "operations": OPERATIONS}
+PROFILES = {"matmul": TENSOR_CORES, "narrow": NARROW_FACTORS, "general": GENERAL, "operations": OPERATIONS}

@@ -7,6 +7,8 @@ values: they, and all partial sums on the way, are integers that their dtypes ho
 import itertools
 import math
 import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import ml_dtypes
 import numpy as np
@@ -33,6 +35,9 @@ LIMITS = {
 }
 NUMPY_TYPES = {dtype: np.dtype(getattr(ml_dtypes, dtype, dtype)) for dtype in LIMITS}
 NUMPY_TYPES["float8_e4m3"] = np.dtype(ml_dtypes.float8_e4m3fn)
+
+# The tensor cores keep 14 digits of a sum of 8-bit floats.
+FLOAT8_SUM_LIMIT = 2**13
 
 # Of an elementary function, relative to 1 or its largest result. It leaves room for `precision="fast"`.
 FUNCTION_ERROR = 2e-4
@@ -96,6 +101,15 @@ def where(mask, chosen, other):
     return Tile(tile.values, tile.dtype, tile.exact and mask.exact)
 
 
+def matmul(a, b, precision=None):
+    dtype = accumulator_of(promote(a, b))
+    limit = FLOAT8_SUM_LIMIT if a.dtype in FLOAT8 else LIMITS[dtype]
+    exact = a.exact and b.exact and (np.abs(a.values) @ np.abs(b.values) <= limit).all()
+    if precision == "tf32" and dtype == "float32":
+        exact &= fits(a.values, "float16") and fits(b.values, "float16")
+    return Tile(a.values @ b.values, dtype, exact)
+
+
 def concatenate(parts, axis):
     values = np.concatenate([part.values for part in parts], axis)
     return Tile(values, promote(*parts), all(part.exact for part in parts))
@@ -144,6 +158,26 @@ def topk(tile, k, axis):
 def histogram(tile, bins):
     values = tile.integers()
     return Tile(np.bincount(values[(values >= 0) & (values < bins)], minlength=bins), "int32")
+
+
+@dataclass(frozen=True)
+class Packed:
+    """A dtype that bytes are viewed as."""
+
+    bits: int
+    #: By their codes.
+    values: Sequence[float]
+
+    @classmethod
+    def integers(cls, bits, signed):
+        return cls(bits, [code - (code >> bits - 1 << bits) * signed for code in range(1 << bits)])
+
+    def unpack(self, stored):
+        bits = np.unpackbits(stored.view(np.uint8), -1, bitorder="little").reshape(*stored.shape[:-1], -1, self.bits)
+        return np.take(self.values, bits @ (1 << np.arange(self.bits)))
+
+
+FLOAT4 = Packed(4, [sign * size for sign in (1, -1) for size in (0, 0.5, 1, 1.5, 2, 3, 4, 6)])
 
 
 class Update:
@@ -212,9 +246,7 @@ class Tile:
         return apply(np.logical_not if self.dtype == "bool" else lambda values: -1 - values, self)
 
     def __matmul__(self, other):
-        dtype = accumulator_of(promote(self, other))
-        worst = np.abs(self.values) @ np.abs(other.values)
-        return Tile(self.values @ other.values, dtype, self.exact and other.exact and (worst <= LIMITS[dtype]).all())
+        return matmul(self, other)
 
     def __index__(self):
         return int(self.integers())
@@ -237,6 +269,8 @@ class Tile:
 
     def view(self, dtype):
         stored = np.ascontiguousarray(self.values.astype(NUMPY_TYPES[self.dtype]))
+        if isinstance(dtype, Packed):
+            return Tile(dtype.unpack(stored), "float32", self.exact)
         return Tile(stored.view(NUMPY_TYPES[dtype]), dtype, self.exact)
 
     at = property(Update)

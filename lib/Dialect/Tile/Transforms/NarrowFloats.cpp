@@ -37,6 +37,21 @@ static Value narrowed(Operation *op, Type narrow) {
   return result;
 }
 
+/// Later passes count the users of a load, so what is left over must go.
+static void eraseIfUnused(Operation *op) {
+  if (!op || !op->use_empty() ||
+      !(movesElements(op) || isa<arith::AddFOp, arith::SubFOp, arith::MulFOp,
+                                 arith::ExtFOp, arith::TruncFOp>(op)))
+    return;
+  // One at a time, as an operand may also be the source of another.
+  for (OpOperand &operand : op->getOpOperands()) {
+    Operation *source = operand.get().getDefiningOp();
+    operand.drop();
+    eraseIfUnused(source);
+  }
+  op->erase();
+}
+
 namespace {
 struct NarrowFloatsPass : tile::impl::NarrowFloatsBase<NarrowFloatsPass> {
   void runOnOperation() override {
@@ -52,7 +67,7 @@ struct NarrowFloatsPass : tile::impl::NarrowFloatsBase<NarrowFloatsPass> {
           }))
         return;
       rounding.replaceAllUsesWith(narrowed(op, narrow));
-      rounding.erase();
+      eraseIfUnused(rounding);
     });
   }
 };

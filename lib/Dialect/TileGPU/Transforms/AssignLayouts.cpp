@@ -9,6 +9,8 @@
 
 #include "mlir/IR/Iterators.h"
 
+#include <numeric>
+
 namespace tile::gpu {
 #define GEN_PASS_DEF_ASSIGNLAYOUTS
 #include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
@@ -48,7 +50,7 @@ static void checkBulkPadding(LoadOp load, const OperandNeeds &needs) {
     load->removeAttr(TileGPUDialect::bulkAttr);
     emitRemark(load.getLoc(), "threads load this operand instead of the copy "
                               "engine, because its contracted size, ")
-        << axis.size << ", is no multiple of 16";
+        << axis.size << ", is no multiple of 32 bytes";
   }
 }
 
@@ -90,9 +92,13 @@ static Type layOutSlot(Value aref, size_t index, RankedTensorType type,
   SharedLayout layout = SharedLayout::rowMajor(type.getShape());
   if (type.getRank() == 2) {
     OperandNeeds needs(type);
+    // Readers that cannot cope with what is copied transpose it for themselves.
+    std::optional<int> copied =
+        loads.empty() ? std::nullopt : transposableAxis(loads.front());
     for (Value tile : borrowed)
       for (const Reading &reading : readingsOf(tile))
-        needs.add(reading, target);
+        if (!copied || reading.copesWith(*copied, target))
+          needs.add(reading, target);
     layout = needs.layout(
         loads.empty() ? 1 : contiguousAxisOf(loads.front()).value_or(1));
     for (Operation *load : llvm::make_filter_range(loads, isBulk)) {
@@ -125,6 +131,18 @@ static void layOutSlots(ArefCreateOp create, const Target &target) {
 //===----------------------------------------------------------------------===//
 // The tiles of a role
 //===----------------------------------------------------------------------===//
+
+static bool isBorrowed(Value tile) {
+  return isShared(tile.getType()) &&
+         underlyingBuffer(tile).getDefiningOp<ArefGetOp>();
+}
+
+/// Whether a tile can take on a shared type without a layout in registers.
+static bool copiesInBlocks(Value tile, RankedTensorType type) {
+  return isBorrowed(tile) &&
+         transposesInBlocks(type, sharedLayoutOf(tile),
+                            cast<SharedAttr>(type.getEncoding()).getLayout());
+}
 
 namespace {
 
@@ -170,6 +188,8 @@ private:
       return rewriteRearrangement(op);
     if (auto slice = dyn_cast<SliceOp>(op))
       return rewriteSlice(slice);
+    if (auto unpack = dyn_cast<UnpackOp>(op))
+      return rewriteUnpack(unpack);
     if (auto take = dyn_cast<TakeOp>(op))
       return rewriteTake(take);
     if (auto put = dyn_cast<ArefPutOp>(op))
@@ -230,6 +250,20 @@ private:
     requireOwnBuffer(source);
   }
 
+  /// If the planned layout would part an element's bits, users must convert.
+  void rewriteUnpack(UnpackOp unpack) {
+    if (!sourceLayout(unpack, layoutOf(unpack))) {
+      constexpr int64_t longestRun = 32;
+      ArrayRef<int64_t> shape = unpack.getType().getShape();
+      unpack.getResult().setType(withLayout(
+          unpack.getType(),
+          Layout::coalesced(shape, static_cast<int>(shape.size()) - 1,
+                            std::gcd(shape.back(), longestRun),
+                            target.lanesPerWarp, warps())));
+    }
+    require(unpack.getSourceMutable(), *sourceLayout(unpack, layoutOf(unpack)));
+  }
+
   void rewriteTake(TakeOp take) {
     require(take.getPositionsMutable(), layoutOf(take));
     requireOwnBuffer(take.getSourceMutable());
@@ -242,7 +276,8 @@ private:
       if (!isTile(tile) ||
           (isShared(tile.getType()) && directLoad(tile, target)))
         continue;
-      require(operand, handiestLayout(tile));
+      if (!copiesInBlocks(tile, cast<RankedTensorType>(type)))
+        require(operand, handiestLayout(tile));
       builder.setInsertionPoint(put);
       operand.set(
           ToSharedOp::create(builder, put.getLoc(), type, operand.get()));
@@ -306,6 +341,8 @@ private:
 
   void rewriteMatmul(MatmulOp matmul) {
     require(matmul.getAccumulatorMutable(), layoutOf(matmul));
+    for (OpOperand &scale : matmul.getScalesMutable())
+      require(scale, layoutOf(matmul));
     std::optional<MatrixTiling> tiling = tilingOf(matmul, target);
     SmallVector<Value> buffers;
     for (OpOperand *factor :
@@ -321,8 +358,13 @@ private:
       return;
 
     builder.setInsertionPoint(matmul);
-    Value flying = MmaOp::create(builder, matmul.getLoc(), matmul.getLhs(),
-                                 matmul.getRhs(), matmul.getAccumulator());
+    auto mma = MmaOp::create(builder, matmul.getLoc(), matmul.getLhs(),
+                             matmul.getRhs(), matmul.getAccumulator());
+    mma.getScalesMutable().assign(matmul.getScales());
+    mma.setLhsAs(matmul.getLhsAs());
+    mma.setRhsAs(matmul.getRhsAs());
+    mma.setPromoted(needsPromotion(matmul, target));
+    Value flying = mma;
     auto wait = WaitOp::create(builder, matmul.getLoc(), flying.getType(),
                                /*pending=*/0, flying, buffers);
     matmul->replaceAllUsesWith(wait);
@@ -333,21 +375,30 @@ private:
     if (staysInRegisters(factor, tiling))
       return require(factor, tiling.leftOperandLayout(type.getDimSize(1),
                                                       elementBytes(type)));
-    if (underlyingBuffer(factor.get()).getDefiningOp<ArefGetOp>() &&
-        isShared(type) && sharedLayoutOf(factor.get()).swizzleBytes != 0)
+    if (isBorrowed(factor.get()) &&
+        sharedLayoutOf(factor.get()).swizzleBytes != 0 &&
+        Reading{&factor}.copesWith(
+            sharedLayoutOf(factor.get()).contiguousAxis(), target))
       return;
 
     Layout layout = handiestLayout(factor.get());
-    int64_t depth = type.getDimSize(1);
-    if (factor.getOperandNumber() == 0 &&
-        depth * elementBytes(type) % target.matrix.depthBytes == 0 &&
-        layout == tiling.leftOperandLayout(depth, elementBytes(type)))
+    if (factor.getOperandNumber() == 0 && suitsLeftFactor(type, layout, tiling))
       return require(factor, layout);
 
     OperandNeeds needs(type);
     needs.add({&factor}, target);
     int lowestLane = layout.getLanes().front().axis;
     require(factor, needs.layout(lowestLane == 0 ? 0 : 1));
+  }
+
+  /// Lanes can trade an accumulator's bytes if each holds part of a word.
+  bool suitsLeftFactor(RankedTensorType type, const Layout &layout,
+                       const MatrixTiling &tiling) const {
+    int64_t depth = type.getDimSize(1), bytes = elementBytes(type);
+    return depth * bytes % target.matrix.depthBytes == 0 &&
+           (layout == tiling.leftOperandLayout(depth, bytes) ||
+            (target.matrix.neighbours * bytes < 4 &&
+             layout == tiling.leftOperandLayout(depth)));
   }
 
   /// Whether a left factor that warps would load on every step of a loop is
@@ -401,7 +452,9 @@ private:
     Value result;
     if (isShared(type)) {
       Value source =
-          convert(tile, withLayout(type, handiestLayout(tile)), user);
+          copiesInBlocks(tile, type)
+              ? tile
+              : convert(tile, withLayout(type, handiestLayout(tile)), user);
       builder.setInsertionPointAfterValue(source);
       result = ToSharedOp::create(builder, tile.getLoc(), type, source);
     } else if (rebuilds) {

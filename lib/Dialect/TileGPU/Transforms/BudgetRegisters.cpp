@@ -39,7 +39,8 @@ static bool holdsTiles(RoleOp role) {
 static bool copiesWithThreads(RoleOp role) {
   return anyResult(role, [](Value value) {
     auto load = value.getDefiningOp<LoadOp>();
-    return load && isTile(value) && !isBulk(load);
+    return (load && isTile(value) && !isBulk(load)) ||
+           value.getDefiningOp<ToSharedOp>();
   });
 }
 

@@ -26,6 +26,7 @@ tile_mlir_library(TileGPUTransforms
   PlaceWaits.cpp
   PrefetchLoads.cpp
   PreloadRegisters.cpp
+  Preparation.cpp
   PrepareMatmuls.cpp
   Rings.cpp
   Roster.cpp

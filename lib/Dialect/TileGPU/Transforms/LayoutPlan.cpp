@@ -1,6 +1,7 @@
 #include "LayoutPlan.h"
 
 #include "MatrixOperands.h"
+#include "Preparation.h"
 
 #include "tile/Layout/Routing.h"
 
@@ -44,6 +45,24 @@ static std::optional<Layout> acrossSlice(SliceOp slice, const Layout &known,
   return std::nullopt;
 }
 
+/// The same threads hold the same bits of each row, in elements of another
+/// width. Null if one of those would lie in two threads.
+static std::optional<Layout> recut(const Layout &layout, int64_t bits,
+                                   int64_t newBits) {
+  bool isWhole = true;
+  auto scale = [&](int64_t &length) {
+    isWhole &= length * bits % newBits == 0;
+    length = length * bits / newBits;
+  };
+  Coordinates extents = layout.getExtents();
+  Digits lanes = layout.getLanes(), warps = layout.getWarps();
+  scale(extents.back());
+  for (Digit &digit : llvm::concat<Digit>(lanes, warps))
+    if (digit.axis == std::ssize(extents) - 1)
+      scale(digit.stride);
+  return isWhole ? Layout::create(extents, lanes, warps) : std::nullopt;
+}
+
 std::optional<Layout> tile::gpu::sourceLayout(Operation *op, Layout result) {
   ArrayRef<int64_t> from = tileType(op->getOperand(0)).getShape(),
                     to = tileType(op->getResult(0)).getShape();
@@ -52,17 +71,21 @@ std::optional<Layout> tile::gpu::sourceLayout(Operation *op, Layout result) {
         invertPermutationVector(transpose.getPermutation()));
   if (auto slice = dyn_cast<SliceOp>(op))
     return acrossSlice(slice, result, /*isSource=*/false);
+  if (auto unpack = dyn_cast<UnpackOp>(op))
+    return recut(result, unpack.getBitsAttr().getInt(), 8);
   if (isa<BroadcastOp>(op))
     return withUnitAxesCollapsed(std::move(result), from);
   return withUnitAxesCollapsed(std::move(result), to).reshaped(to, from);
 }
 
-/// The layout that falls out of an operation on a source laid out so.
-static std::optional<Layout> resultLayout(Operation *op, const Layout &source) {
+std::optional<Layout> tile::gpu::resultLayout(Operation *op,
+                                              const Layout &source) {
   if (auto transpose = dyn_cast<TransposeOp>(op))
     return source.transposed(transpose.getPermutation());
   if (auto slice = dyn_cast<SliceOp>(op))
     return acrossSlice(slice, source, /*isSource=*/true);
+  if (auto unpack = dyn_cast<UnpackOp>(op))
+    return recut(source, 8, unpack.getBitsAttr().getInt());
   if (auto reduce = dyn_cast<ReduceOp>(op))
     return source.collapsed(static_cast<int>(reduce.getAxis()));
   if (auto reshape = dyn_cast<ReshapeOp>(op))
@@ -125,6 +148,8 @@ void LayoutPlan::classify(Operation *op) {
     }
   } else if (auto matmul = dyn_cast<MatmulOp>(op)) {
     join({matmul.getAccumulator(), matmul.getResult()});
+    for (Value scale : matmul.getScales())
+      join({scale, matmul.getResult()});
   } else if (auto take = dyn_cast<TakeOp>(op)) {
     join({take.getPositions(), take.getResult()});
   } else if (op->hasTrait<OpTrait::Elementwise>() ||
@@ -174,7 +199,8 @@ void LayoutPlan::spread() {
     Layout layout = layouts.at(leader);
     for (Value tile : groups.members(leader)) {
       Operation *op = tile.getDefiningOp();
-      if (isa_and_present<BroadcastOp, TransposeOp, ReshapeOp, SliceOp>(op))
+      if (isa_and_present<BroadcastOp, TransposeOp, ReshapeOp, SliceOp,
+                          UnpackOp>(op))
         assign(op->getOperand(0), sourceLayout(op, layout));
       for (Operation *user : tile.getUsers())
         if (std::optional<Layout> result = resultLayout(user, layout))
@@ -238,6 +264,18 @@ LayoutPlan::LayoutPlan(RoleOp role, const Target &target)
             tile, cast<SharedAttr>(cast<RankedTensorType>(slot).getEncoding())
                       .getLayout()
                       .contiguousAxis());
+  });
+  spread();
+
+  // Bytes that threads can read in any layout are best unpacked where the
+  // tensor cores will take them.
+  role.walk([&](MatmulOp matmul) {
+    std::optional<MatrixTiling> tiling = tilingOf(matmul, target);
+    RankedTensorType left = matmul.getLhs().getType();
+    int64_t depth = left.getDimSize(1), bytes = elementBytes(left);
+    if (tiling && depth * bytes % target.matrix.depthBytes == 0 &&
+        isPreparedFromShared(matmul.getLhs()))
+      assign(matmul.getLhs(), tiling->leftOperandLayout(depth, bytes));
   });
   spread();
 

@@ -9,9 +9,13 @@
 
 namespace tile::gpu {
 
-/// The layout that the source of a broadcast, transpose, reshape or slice must
-/// have for the operation to need no shared memory. Null if there is none.
+/// The layout that the source of a broadcast, transpose, reshape, slice or
+/// unpacking must have for the operation to need no shared memory. Null if
+/// there is none.
 std::optional<Layout> sourceLayout(mlir::Operation *op, Layout result);
+
+/// The layout that falls out of an operation on a source laid out so.
+std::optional<Layout> resultLayout(mlir::Operation *op, const Layout &source);
 
 /// Whether the slice needs no shared memory between these layouts.
 bool staysInWarps(SliceOp slice, const Layout &source, const Layout &result);

@@ -74,8 +74,8 @@ private:
         empty += arrivingWarps(role);
       for (Value tile : llvm::make_filter_range(get.getValues(), isTile))
         for (const Reading &reading : readingsOf(tile))
-          isReadByThreads |=
-              isa<FromSharedOp, MatmulOp>(reading.use->getOwner());
+          isReadByThreads |= isa<FromSharedOp, ToSharedOp, WriteOp, MatmulOp>(
+              reading.use->getOwner());
     }
     InitSignalsOp::create(builder, ring.getDepth(), firstSignal(Full), full);
     InitSignalsOp::create(builder, ring.getDepth(), firstSignal(Empty),
@@ -159,7 +159,8 @@ private:
       auto move = value.getDefiningOp<ToSharedOp>();
       if (!loadOf(value))
         WriteOp::create(builder, move ? move.getSource() : value,
-                        contents(index, slot), encodingOf(payload[index]));
+                        contents(index, slot), encodingOf(payload[index]),
+                        move && move.getInterleaved());
       else if (isCopiedByThreads(value))
         copy(value, contents(index, slot), Value());
     }

@@ -2,6 +2,8 @@
 
 #include "tile/Support/Rounding.h"
 
+#include "mlir/IR/Matchers.h"
+
 #include <numeric>
 
 using namespace mlir;
@@ -9,8 +11,8 @@ using namespace tile;
 using namespace tile::gpu;
 
 bool tile::gpu::suitsTensorCores(MatmulOp matmul) {
-  return isa<Float16Type, BFloat16Type>(
-      matmul.getLhs().getType().getElementType());
+  return matmul.getLhsAs() || isa<Float16Type, BFloat16Type>(
+                                  matmul.getLhs().getType().getElementType());
 }
 
 std::optional<MatrixTiling> tile::gpu::tilingOf(MatmulOp matmul,
@@ -22,6 +24,15 @@ std::optional<MatrixTiling> tile::gpu::tilingOf(MatmulOp matmul,
   ArrayRef<int64_t> shape = matmul.getType().getShape();
   return MatrixTiling::choose(shape[0], shape[1], warps, target,
                               role->hasAttr(TileGPUDialect::wholeRowsAttr));
+}
+
+bool tile::gpu::needsPromotion(MatmulOp matmul, const Target &target) {
+  bool isShort =
+      matchPattern(matmul.getAccumulator(), m_AnyZeroFloat()) &&
+      matmul.getLhs().getType().getDimSize(1) <= MmaOp::mostUnpromotedTerms;
+  return !matmul.getScales().empty() ||
+         (isFloat8(matmul.getLhsFormat()) && target.matrix.sumsCoarsely &&
+          !matmul.getFast() && !isShort);
 }
 
 int64_t tile::gpu::accumulatorElements(Operation *scope) {
@@ -38,10 +49,20 @@ int64_t tile::gpu::accumulatorElements(Operation *scope) {
 
 MatmulOp Reading::matmul() const {
   auto matmul = dyn_cast<MatmulOp>(use->getOwner());
-  if (!matmul || use == &matmul.getAccumulatorMutable() ||
+  if (!matmul ||
+      (use != &matmul.getLhsMutable() && use != &matmul.getRhsMutable()) ||
       !suitsTensorCores(matmul))
     return {};
   return matmul;
+}
+
+int Reading::depthAxis() const {
+  return (use->getOperandNumber() == 0) != transposed ? 1 : 0;
+}
+
+bool Reading::copesWith(int contiguousAxis, const Target &target) const {
+  return !matmul() || contiguousAxis == depthAxis() ||
+         !needsContiguousDepth(use->get().getType(), target);
 }
 
 SmallVector<Reading> tile::gpu::readingsOf(Value tile) {
@@ -66,7 +87,7 @@ bool tile::gpu::feedsTensorCores(Value tile) {
 }
 
 bool tile::gpu::needsContiguousDepth(Type factor, const Target &target) {
-  return !target.matrix.transposes;
+  return !target.matrix.transposes || elementBytes(factor) != 2;
 }
 
 OperandNeeds::OperandNeeds(RankedTensorType matrix)
@@ -80,7 +101,8 @@ void OperandNeeds::add(const Reading &reading, const Target &target) {
     return;
 
   bool isLeft = reading.use == &matmul.getLhsMutable();
-  int depthAxis = isLeft != reading.transposed ? 1 : 0, outer = 1 - depthAxis;
+  isFactor = true;
+  int depthAxis = reading.depthAxis(), outer = 1 - depthAxis;
   int64_t depth = roundUp(matrix.getDimSize(depthAxis),
                           target.matrix.depthBytes / elementBytes(matrix));
   if (!fixedDepthAxis && needsContiguousDepth(matrix, target))
@@ -96,11 +118,28 @@ void OperandNeeds::add(const Reading &reading, const Target &target) {
     granules[outer] = std::gcd(granules[outer], instruction);
 }
 
+/// Whether panels would pad a few rows to many, or cut rows into slivers, where
+/// one box could hold them as they are.
+static bool isBetterWhole(const Coordinates &shape, const SharedLayout &panels,
+                          int64_t elementBytes) {
+  constexpr int64_t largestBox = 256;
+  int64_t width = shape[panels.order[0]], rows = shape[panels.order[1]];
+  if (std::max(width, rows) > largestBox ||
+      width * elementBytes % SharedLayout::chunkBytes != 0)
+    return false;
+  return rows < SharedLayout::swizzleRows ||
+         (rows % SharedLayout::swizzleRows == 0 && panels.panelCount() > 1 &&
+          panels.swizzleBytes < SharedLayout::lineBytes);
+}
+
 SharedLayout OperandNeeds::layout(int contiguousAxis) const {
   contiguousAxis = fixedDepthAxis.value_or(contiguousAxis);
   if (flipsChunks)
     return SharedLayout::flippedPanels(extents, contiguousAxis,
                                        elementBytes(matrix));
-  return SharedLayout::swizzledPanels(
+  SharedLayout panels = SharedLayout::swizzledPanels(
       extents, contiguousAxis, granules[contiguousAxis], elementBytes(matrix));
+  if (isFactor || !isBetterWhole(extents, panels, elementBytes(matrix)))
+    return panels;
+  return {extents, panels.order, extents[contiguousAxis]};
 }

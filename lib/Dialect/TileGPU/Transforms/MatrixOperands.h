@@ -12,6 +12,9 @@ bool suitsTensorCores(MatmulOp matmul);
 /// How they cover the matmul in its role. Null if they cannot.
 std::optional<MatrixTiling> tilingOf(MatmulOp matmul, const Target &target);
 
+/// Whether threads must add the product to the accumulator, piece by piece.
+bool needsPromotion(MatmulOp matmul, const Target &target);
+
 /// The most elements that the products of one block within `scope` have.
 int64_t accumulatorElements(mlir::Operation *scope);
 
@@ -27,6 +30,10 @@ struct Reading {
 
   /// The matmul of which this is a factor, if it suits the tensor cores.
   MatmulOp matmul() const;
+  /// Of a factor: the tile's axis that is summed over.
+  int depthAxis() const;
+  /// Whether it can read a tile in shared memory that has this axis contiguous.
+  bool copesWith(int contiguousAxis, const Target &target) const;
 };
 
 llvm::SmallVector<Reading> readingsOf(mlir::Value tile);
@@ -59,7 +66,7 @@ private:
   std::array<bool, 2> contractsPad = {false, false};
   /// The first reader's, if it cannot transpose.
   std::optional<int> fixedDepthAxis;
-  bool flipsChunks = false;
+  bool isFactor = false, flipsChunks = false;
 };
 
 } // namespace tile::gpu

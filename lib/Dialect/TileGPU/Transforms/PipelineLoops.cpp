@@ -53,6 +53,63 @@ static BlockArgument carriedAs(Value value, scf::ForOp loop) {
   return loop.getRegionIterArgs()[value.use_begin()->getOperandNumber()];
 }
 
+/// The get whose tiles the put transposes, if it takes them from a relay.
+static ArefGetOp relayOf(ArefPutOp put) {
+  for (Value tile : put.getValues())
+    if (auto copy = tile.getDefiningOp<ToSharedOp>())
+      if (auto get = copy.getSource().getDefiningOp<ArefGetOp>())
+        return get;
+  return {};
+}
+
+/// Adds a put and what fills its slot. A relay is still filled early if it has
+/// a slot to spare, so that its tiles have a step in which to land.
+static void putOff(ArefPutOp put, DenseSet<Operation *> &late) {
+  late.insert(put);
+  for (Value tile : put.getValues())
+    if (isShared(tile.getType()))
+      late.insert(tile.getDefiningOp());
+  ArefGetOp get = relayOf(put);
+  if (!get)
+    return;
+  auto release = cast<ArefConsumedOp>(*get.getLoan().user_begin());
+  late.insert_range(std::array<Operation *, 2>{get, release});
+  if (mayOutliveStep(release))
+    return reserveSecondSlot(release);
+  for (ArefPutOp filling : get->getBlock()->getOps<ArefPutOp>())
+    if (filling.getAref() == get.getAref())
+      putOff(filling, late);
+}
+
+/// Whether some put of the loop's ring also stands after it.
+static bool isRotated(scf::ForOp loop) {
+  return llvm::any_of(loop.getOps<ArefPutOp>(), [&](ArefPutOp put) {
+    return llvm::any_of(put.getAref().getUsers(), [&](Operation *user) {
+      return isa<ArefPutOp>(user) && user->getBlock() == loop->getBlock();
+    });
+  });
+}
+
+/// The puts that others wait for all move, and so stay in their order.
+static void putOffRelayed(scf::ForOp loop) {
+  SmallVector<ArefPutOp> puts;
+  DenseSet<Value> relays;
+  loop.walk([&](ArefPutOp put) {
+    puts.push_back(put);
+    if (ArefGetOp get = relayOf(put))
+      relays.insert(get.getAref());
+  });
+  if (relays.empty() || llvm::any_of(puts, [&](ArefPutOp put) {
+        return put->getParentOp() != loop;
+      }))
+    return;
+  DenseSet<Operation *> late;
+  for (ArefPutOp put : puts)
+    if (!relays.contains(put.getAref()))
+      putOff(put, late);
+  rotateLoop(loop, late);
+}
+
 namespace {
 
 class Pipeliner {
@@ -106,7 +163,7 @@ private:
   bool keepInFlight(scf::ForOp loop, ArrayRef<MmaOp> mmas) {
     SmallVector<Value> buffers;
     for (MmaOp mma : mmas) {
-      if (!outlastsStep(mma.getLhs(), loop) ||
+      if (mma.getPromoted() || !outlastsStep(mma.getLhs(), loop) ||
           !outlastsStep(mma.getRhs(), loop))
         return false;
       llvm::append_range(buffers, ownBuffersOf(mma));
@@ -183,7 +240,8 @@ private:
   void putOffLast(scf::ForOp loop, ArrayRef<MmaOp> mmas) {
     MmaOp last = mmas.back();
     BlockArgument carried = carriedAs(last, loop);
-    if (mmas.size() < 2 || !carried || !outlastsStep(last.getRhs(), loop) ||
+    if (mmas.size() < 2 || !carried || last.getPromoted() ||
+        !outlastsStep(last.getRhs(), loop) ||
         (isShared(last.getLhs().getType()) &&
          !outlastsStep(last.getLhs(), loop)))
       return;
@@ -258,10 +316,7 @@ private:
         if (!put || !isa<scf::ForOp>(put->getParentOp()))
           continue;
         loop = cast<scf::ForOp>(put->getParentOp());
-        late.insert(put);
-        for (Value tile : put.getValues())
-          if (isShared(tile.getType()))
-            late.insert(tile.getDefiningOp());
+        putOff(put, late);
       }
     if (loop)
       rotateLoop(loop, late);
@@ -289,6 +344,10 @@ struct PipelineLoops : tile::gpu::impl::PipelineLoopsBase<PipelineLoops> {
                   pingPong && warpsOf(role) > target->warpsPerGroup &&
                       roles.getBody()->getOperations().size() == 2)
             .run();
+      roles.walk([](scf::ForOp loop) {
+        if (!isRotated(loop))
+          putOffRelayed(loop);
+      });
     });
   }
 };

@@ -41,7 +41,7 @@ static bool isChained(MmaOp mma) {
     return false;
   auto next = dyn_cast<MmaOp>(*mma->user_begin());
   return next && next->getBlock() == mma->getBlock() &&
-         next.getAccumulator() == mma.getResult();
+         next.getAccumulator() == mma.getResult() && !next.getPromoted();
 }
 
 /// Whether `op` computes the next step's value of a factor that `mma` reads

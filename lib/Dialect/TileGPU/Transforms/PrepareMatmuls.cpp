@@ -89,6 +89,18 @@ static void giveUpScales(MatmulOp matmul) {
     use->set(sum);
 }
 
+static void remarkOnOrder(LoadOp load, const Target &target) {
+  std::optional<int> axis = contiguousTileAxis(load);
+  if (!axis || !target.matrix.transposes)
+    return;
+  for (const Reading &reading : readingsOf(load))
+    if (!reading.copesWith(*axis, target))
+      emitRemark(load.getLoc(), "threads transpose the ")
+          << (reading.use->getOperandNumber() == 0 ? "left" : "right")
+          << " factor, since the tensor cores read this type only with the "
+             "contracted axis contiguous";
+}
+
 namespace {
 struct PrepareMatmuls : tile::gpu::impl::PrepareMatmulsBase<PrepareMatmuls> {
   using Base::Base;
@@ -104,6 +116,7 @@ struct PrepareMatmuls : tile::gpu::impl::PrepareMatmulsBase<PrepareMatmuls> {
       if (matmul.getLhsAs() && !takesFormats(matmul, *target))
         dropFormats(matmul, *target);
     });
+    kernel.walk([&](LoadOp load) { remarkOnOrder(load, *target); });
   }
 };
 } // namespace

@@ -2,6 +2,7 @@
 
 #include "ArrayUse.h"
 #include "MatrixOperands.h"
+#include "Preparation.h"
 
 #include "mlir/IR/Matchers.h"
 
@@ -17,6 +18,18 @@ bool tile::gpu::suitsCopy(Operation *load) {
     return vectorOf(gather) > 1 && isZero(gather.getFill());
   auto window = dyn_cast<LoadOp>(load);
   return window && !window.getMask() && isZero(window.getFill());
+}
+
+std::optional<int> tile::gpu::transposableAxis(Operation *load) {
+  RankedTensorType type = tileType(load->getResult(0));
+  if (!suitsCopy(load) || !(isBulk(load) || vectorOf(load) > 1) ||
+      type.getRank() != 2)
+    return std::nullopt;
+  int axis = isa<GatherOp>(load) ? 1 : *contiguousTileAxis(cast<LoadOp>(load));
+  OperandNeeds any(type);
+  return transposesInBlocks(type, any.layout(axis), any.layout(1 - axis))
+             ? std::optional(axis)
+             : std::nullopt;
 }
 
 bool tile::gpu::mayRunAhead(Operation *op) {
@@ -85,18 +98,23 @@ static void sinkTo(Operation *definition, Operation *reader) {
       sinkTo(user, reader);
 }
 
-static void addToRing(SmallVectorImpl<Ring> &rings, Operation *load) {
+/// The first and the last, in the load's block.
+static std::pair<Operation *, Operation *> readersOf(Operation *load) {
   SmallVector<Operation *> readers;
   for (const Reading &reading : readingsOf(load->getResult(0)))
     readers.push_back(
         load->getBlock()->findAncestorOpInBlock(*reading.use->getOwner()));
   llvm::sort(readers, std::mem_fn(&Operation::isBeforeInBlock));
+  return {readers.front(), readers.back()};
+}
+
+static void addToRing(SmallVectorImpl<Ring> &rings, Operation *load,
+                      Operation *first, Operation *last) {
   auto *ring = llvm::find_if(rings, [&](const Ring &ring) {
-    return ring.firstReader == readers.front() &&
-           ring.lastReader == readers.back();
+    return ring.firstReader == first && ring.lastReader == last;
   });
   if (ring == rings.end())
-    ring = &rings.emplace_back(Ring{readers.front(), readers.back()});
+    ring = &rings.emplace_back(Ring{first, last});
   ring->loads.push_back(load);
 }
 
@@ -128,7 +146,8 @@ static void addEpilogue(SmallVectorImpl<Ring> &rings, RoleOp role,
         feedsTensorCores(load) || loadedBytes(load) > allowance ||
         2 * loadedBytes(load) > spare || obstacleToRing(load) || obstacle(load))
       continue;
-    addToRing(rings, load);
+    auto [first, last] = readersOf(load);
+    addToRing(rings, load, first, last);
     spare -= 2 * loadedBytes(load);
     allowance -= loadedBytes(load);
   }
@@ -138,19 +157,37 @@ SmallVector<Ring>
 tile::gpu::formRings(RoleOp role,
                      function_ref<const char *(Operation *)> obstacle,
                      int64_t sharedBytes) {
+  // A matmul and the steps that prepare its operands count as one reader.
+  DenseMap<Operation *, Operation *> matmulOf, startOf;
+  role.walk([&](MatmulOp matmul) {
+    if (!suitsTensorCores(matmul) || !isa<scf::ForOp>(matmul->getParentOp()))
+      return;
+    Preparation preparation(matmul, [&](LoadOp load) {
+      return (isBulk(load) || vectorOf(load) > 1) && suitsCopy(load) &&
+             !obstacleToRing(load) && !obstacle(load);
+    });
+    startOf[matmul] = preparation.gather();
+    for (LoadOp load : preparation.loads)
+      matmulOf[load] = matmul;
+  });
+
   SmallVector<Ring> rings;
   role.walk([&](Operation *op) {
     if (!isa<LoadOp, GatherOp>(op))
       return;
+    if (Operation *matmul = matmulOf.lookup(op))
+      return addToRing(rings, op, startOf.at(matmul), matmul);
     bool isOperand = feedsTensorCores(op->getResult(0));
     if (!isOperand && !isSideVector(op))
       return;
     const char *reason = obstacleToRing(op);
     reason = reason ? reason : obstacle(op);
-    if (!reason)
-      addToRing(rings, op);
-    else if (isOperand)
+    if (!reason) {
+      auto [first, last] = readersOf(op);
+      addToRing(rings, op, startOf.lookup_or(first, first), last);
+    } else if (isOperand) {
       remarkNotPrefetched(op, reason);
+    }
   });
   if (!rings.empty())
     addEpilogue(rings, role, obstacle, sharedBytes);

@@ -21,11 +21,11 @@ struct Ring {
   mlir::Value aref;
 };
 
-/// Groups the loads that feed the tensor cores, and the vectors beside them, by
-/// their first and last readers, and sinks them so that they come in order of
-/// need. A load for which `obstacle` gives a reason stays out, with a remark.
-/// The matrices of an epilogue get rings too, while two slots of every ring fit
-/// into `sharedBytes`.
+/// Groups the loads that feed the tensor cores, at once or by way of registers,
+/// and the vectors beside them, by their first and last readers, and sinks them
+/// so that they come in order of need. A load for which `obstacle` gives a
+/// reason stays out, with a remark. The matrices of an epilogue get rings too,
+/// while two slots of every ring fit into `sharedBytes`.
 llvm::SmallVector<Ring>
 formRings(RoleOp role,
           llvm::function_ref<const char *(mlir::Operation *)> obstacle,
@@ -51,6 +51,10 @@ void remarkNotPrefetched(mlir::Operation *load, const char *obstacle);
 /// Whether a copy can do the work of this load or gather: it fills with zeros,
 /// and wants each of its vectors wholly or not at all.
 bool suitsCopy(mlir::Operation *load);
+
+/// The contiguous axis of a matrix that is copied in whole vectors, and that
+/// threads could then transpose in shared memory.
+std::optional<int> transposableAxis(mlir::Operation *load);
 
 /// Whether `op` gives the same if it runs earlier.
 bool mayRunAhead(mlir::Operation *op);

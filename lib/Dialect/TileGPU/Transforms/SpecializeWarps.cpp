@@ -1,3 +1,4 @@
+#include "MatrixOperands.h"
 #include "Rings.h"
 
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
@@ -78,6 +79,44 @@ private:
 
 } // namespace
 
+/// Whether the load arrives in an order in which none of its matmuls reads it.
+static bool needsRelay(Operation *load, const Target &target) {
+  std::optional<int> axis = transposableAxis(load);
+  return axis && feedsTensorCores(load->getResult(0)) &&
+         llvm::all_of(readingsOf(load->getResult(0)), [&](const Reading &each) {
+           return !each.matmul() || !each.copesWith(*axis, target);
+         });
+}
+
+/// A *relay* is a ring of the producer's own. A tile lands in it as it lies in
+/// memory, and is transposed as it is put in the next.
+static void putWithRelays(OpBuilder &builder, const Ring &ring,
+                          SmallVector<Value> tiles, const Target &target) {
+  Location loc = tiles.front().getLoc();
+  SmallVector<Value> relayed;
+  for (auto [load, tile] : llvm::zip_equal(ring.loads, tiles))
+    if (needsRelay(load, target))
+      relayed.push_back(tile);
+  if (relayed.empty()) {
+    ArefPutOp::create(builder, loc, ring.aref, tiles);
+    return;
+  }
+
+  bool repeats = ring.firstReader->getParentOfType<LoopLikeOpInterface>();
+  OpBuilder outside(ring.aref.getDefiningOp());
+  Value relay =
+      ArefCreateOp::create(outside, loc,
+                           builder.getType<ArefType>(
+                               llvm::to_vector(ValueRange(relayed).getTypes())),
+                           repeats ? 2 : 1, builder.getI64IntegerAttr(1));
+  ArefPutOp::create(builder, loc, relay, relayed);
+  auto get = ArefGetOp::create(builder, loc, relay);
+  for (auto [tile, landed] : llvm::zip_equal(relayed, get.getValues()))
+    *llvm::find(tiles, tile) = landed;
+  ArefPutOp::create(builder, loc, ring.aref, tiles);
+  ArefConsumedOp::create(builder, loc, relay, get.getLoan());
+}
+
 /// Copies the consumer, and cuts from the copy all that is not in the slice.
 static void buildProducer(RoleOp consumer, const ProducerSlice &slice,
                           ArrayRef<Ring> rings, const Target &target) {
@@ -88,11 +127,12 @@ static void buildProducer(RoleOp consumer, const ProducerSlice &slice,
   producer.setWarps(target.warpsPerGroup);
 
   for (const Ring &ring : rings) {
-    auto tiles = llvm::map_to_vector(ring.loads, [&](Operation *load) {
-      return copies.lookup(load->getResult(0));
-    });
+    SmallVector<Value> tiles =
+        llvm::map_to_vector(ring.loads, [&](Operation *load) -> Value {
+          return copies.lookup(load->getResult(0));
+        });
     builder.setInsertionPointAfterValue(tiles.back());
-    ArefPutOp::create(builder, tiles.front().getLoc(), ring.aref, tiles);
+    putWithRelays(builder, ring, tiles, target);
   }
 
   consumer.getRegion().walk<WalkOrder::PreOrder>([&](Operation *op) {

@@ -16,7 +16,13 @@ void moveMatrices(Thread &thread);
 // CudaCalls.cpp
 void callCudaFunction(Thread &thread);
 
+// Float8.cpp
+void narrowToFloat8(Thread &thread);
+void widenFloat8(Thread &thread);
+
 // MmaSync.cpp
+/// The bits of an accumulator after the tensor cores have added `terms` to it.
+uint32_t addProducts(Element factor, uint32_t accumulator, double terms);
 void mmaSync(Thread &thread);
 
 // Registers.cpp

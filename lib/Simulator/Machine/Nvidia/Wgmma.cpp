@@ -1,6 +1,6 @@
-// wgmma.mma_async m64nNk16. Each warp of the group computes 16 rows by itself:
-// it reads those rows of A and all of B, and its wait covers only that.
-#include "../Halves.h"
+// wgmma.mma_async m64nNkK, where K elements take 32 bytes. Each warp of the
+// group computes 16 rows by itself: it reads those rows of A and all of B, and
+// its wait covers only that.
 #include "../Report.h"
 #include "Models.h"
 
@@ -11,14 +11,14 @@ using namespace tile::sim;
 
 namespace {
 
-constexpr int rowsPerWarp = 16, depth = 16, warpsPerGroup = 4;
+constexpr int rowsPerWarp = 16, depthBytes = 32, warpsPerGroup = 4;
 constexpr int maxColumns = 256;
 
 /// Indexed by k, then by A's row or B's column.
 template <int width>
-using Operand = std::array<std::array<float, width>, depth>;
+using Operand = std::array<std::array<float, width>, depthBytes>;
 
-/// A matrix in shared memory, made of 16-byte units of eight elements.
+/// A matrix in shared memory, made of 16-byte units.
 struct Descriptor {
   explicit Descriptor(uint64_t bits)
       : start(field(bits)), leading(field(bits >> 16)),
@@ -27,14 +27,14 @@ struct Descriptor {
 
   static uint32_t field(uint64_t bits) { return (bits & 0x3fff) << 4; }
 
-  /// Of the unit that runs along k from (`mn`, `k`).
-  uint32_t kMajor(uint32_t mn, uint32_t k) const {
+  /// Of the unit that runs along k from that byte of row `mn`.
+  uint32_t kMajor(uint32_t mn, uint32_t byte) const {
     if (!width)
-      return start + mn / 8 * stride + mn % 8 * 16 + k / 8 * leading;
-    return swizzle(start + mn / 8 * stride + mn % 8 * width + k * 2, width);
+      return start + mn / 8 * stride + mn % 8 * 16 + byte / 16 * leading;
+    return swizzle(start + mn / 8 * stride + mn % 8 * width + byte, width);
   }
 
-  /// Of the unit that runs along m or n from (`mn`, `k`).
+  /// Of the unit that runs along m or n from (`mn`, `k`), for 16-bit elements.
   uint32_t mnMajor(uint32_t mn, uint32_t k) const {
     if (!width)
       return start + mn / 8 * stride + k / 8 * leading + k % 8 * 16;
@@ -53,19 +53,17 @@ public:
   void run();
 
 private:
-  float widen(uint16_t bits) const {
-    return static_cast<float>(instruction.brainFloat ? widenBrainFloat(bits)
-                                                     : widenHalf(bits));
-  }
   template <int width>
-  void readShared(Operand<width> &operand, uint64_t descriptorBits,
-                  bool transposed, int first, int count);
+  void readShared(Operand<width> &operand, Element element,
+                  uint64_t descriptorBits, bool transposed, int first,
+                  int count);
   void readRegisters();
   void accumulate(int row);
 
   Thread &leader;
   Warp &warp;
   const Instruction &instruction;
+  int bytes = bytesOf(instruction.a), depth = depthBytes / bytes;
   /// What any of the lanes knows.
   Knowledge knowledge;
   Operand<rowsPerWarp> a;
@@ -89,38 +87,45 @@ Product::Product(Thread &leader)
 }
 
 template <int width>
-void Product::readShared(Operand<width> &operand, uint64_t descriptorBits,
-                         bool transposed, int first, int count) {
+void Product::readShared(Operand<width> &operand, Element element,
+                         uint64_t descriptorBits, bool transposed, int first,
+                         int count) {
   Descriptor descriptor(descriptorBits);
   if (descriptor.baseOffset)
     failInvalid(leader, "a descriptor's base offset has no model");
   Access read = leader.makeAccess(Mode::Read, Engine::Mma, warp.wgmmas.agent,
                                   warp.wgmmas.open());
   for (int mn = 0; mn < count; mn += transposed ? 8 : 1) {
-    for (int k = 0; k < depth; k += transposed ? 1 : 8) {
+    for (int k = 0; k < depth; k += transposed ? 1 : 16 / bytes) {
       uint32_t address = transposed ? descriptor.mnMajor(first + mn, k)
-                                    : descriptor.kMajor(first + mn, k);
+                                    : descriptor.kMajor(first + mn, k * bytes);
       SharedPlace place =
           locateOwnShared(leader, inPeer(address, leader.block->rank), 16, 16);
-      std::array<uint16_t, 8> unit;
+      std::array<uint32_t, 4> unit;
       std::memcpy(unit.data(), touchShared(leader, knowledge, read, place, 16),
                   16);
-      for (int i = 0; i < 8; ++i)
-        (transposed ? operand[k][mn + i] : operand[k + i][mn]) = widen(unit[i]);
+      for (int i = 0; i < 16 / bytes; ++i)
+        (transposed ? operand[k][mn + i] : operand[k + i][mn]) =
+            static_cast<float>(
+                widen(element, unit[i * bytes / 4] >> i * bytes % 4 * 8));
     }
   }
 }
 
-// In A as in the accumulators, lane 4g + q holds columns 2q and 2q + 1 of row
-// g, then of row g + 8, and so on for each further eight columns.
+// Lane 4g + q holds word q of row g, then of row g + 8, and then word q + 4 of
+// each.
 void Product::readRegisters() {
+  int perWord = 4 / bytes;
   for (Thread &lane : warp.threads)
-    for (int i = 0; i < 8; ++i)
-      a[i / 4 * 8 + lane.lane() % 4 * 2 + i % 2]
-       [lane.lane() / 4 + i / 2 % 2 * 8] =
-           widen(lane.operands[FirstOfA + i / 2] >> i % 2 * 16);
+    for (int i = 0; i < 4; ++i)
+      for (int e = 0; e < perWord; ++e)
+        a[(i / 2 * 4 + lane.lane() % 4) * perWord + e]
+         [lane.lane() / 4 + i % 2 * 8] = static_cast<float>(widen(
+             instruction.a, lane.operands[FirstOfA + i] >> e * bytes * 8));
 }
 
+// Lane 4g + q holds columns 2q and 2q + 1 of row g, then of row g + 8, and so
+// on for each further eight columns.
 void Product::accumulate(int row) {
   int columns = static_cast<int>(instruction.amount);
   std::array<double, maxColumns> sums;
@@ -131,9 +136,10 @@ void Product::accumulate(int row) {
 
   for (int column = 0; column < columns; ++column) {
     Thread &lane = warp.threads[row % 8 * 4 + column % 8 / 2];
-    float &held = lane.accumulators[column / 8 * 4 + row / 8 * 2 + column % 2];
-    held = static_cast<float>(leader.operands[Accumulate] ? sums[column] + held
-                                                          : sums[column]);
+    uint32_t &held =
+        lane.accumulators[column / 8 * 4 + row / 8 * 2 + column % 2];
+    held = addProducts(instruction.a, leader.operands[Accumulate] ? held : 0,
+                       sums[column]);
   }
 }
 
@@ -142,9 +148,9 @@ void Product::run() {
   if (instruction.registerA)
     readRegisters();
   else
-    readShared<rowsPerWarp>(a, leader.operands[FirstOfA],
+    readShared<rowsPerWarp>(a, instruction.a, leader.operands[FirstOfA],
                             instruction.transposed, firstRow, rowsPerWarp);
-  readShared<maxColumns>(b, leader.operands[DescriptorB],
+  readShared<maxColumns>(b, instruction.b, leader.operands[DescriptorB],
                          instruction.transposedB, 0, instruction.amount);
   for (int row = 0; row < rowsPerWarp; ++row)
     accumulate(row);

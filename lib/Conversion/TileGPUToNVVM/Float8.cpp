@@ -1,0 +1,42 @@
+// cvt between pairs of 8-bit floats and pairs of wider ones.
+
+#include "NVVMLowerings.h"
+
+#include "tile/Conversion/TileGPUToThreads/Words.h"
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::threads;
+
+static bool decodesFloat8(DecodeOp op) { return isFloat8(op.getFormat()); }
+
+static void lowerDecode(ThreadBuilder &builder, DecodeOp op) {
+  Values codes = builder.elementsOf(op.getSource()), results;
+  for (Value word : wordsOf(builder, codes))
+    for (Value pair : elementsIn(builder, word, builder.getI16Type()))
+      results.append(builder.scatter(builder.make<NVVM::ConvertF8x2ToF16x2Op>(
+          VectorType::get(2, builder.getF16Type()),
+          builder.make<LLVM::BitcastOp>(VectorType::get(2, builder.getI8Type()),
+                                        pair),
+          /*relu=*/false, op.getFormat())));
+  builder.define(ArrayRef(results).take_front(codes.size()));
+}
+
+static void lowerEncode(ThreadBuilder &builder, EncodeOp op) {
+  Values values = builder.elementsOf(op.getSource()), pairs, codes;
+  for (size_t first = 0; first < values.size(); first += 2) {
+    ArrayRef<Value> pair = ArrayRef(values).drop_front(first).take_front(2);
+    pairs.push_back(builder.make<NVVM::ConvertF32x2ToF8x2Op>(
+        builder.getI16Type(), pair.back(), pair.front(),
+        NVVM::FPRoundingMode::RN, NVVM::SaturationMode::SATFINITE,
+        /*relu=*/false, op.getFormat()));
+  }
+  for (Value word : wordsOf(builder, pairs))
+    codes.append(elementsIn(builder, word, builder.getI8Type()));
+  builder.define(ArrayRef(codes).take_front(values.size()));
+}
+
+void nvvm::addFloat8Lowerings(Lowerings &lowerings) {
+  lowerings.add(lowerDecode, decodesFloat8);
+  lowerings.add(lowerEncode);
+}
