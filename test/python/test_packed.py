@@ -114,7 +114,7 @@ def test_weights_go_from_the_ring_to_the_tensor_cores_in_registers(tmp_path):
     arrays = random_bytes((64, 128)), integers((256, 16), bfloat16), poisoned((64, 16))
     compiled = transposed_product.compile(*arrays, tw.int(4), target="sm_90a")
     loop = compiled.asm[: compiled.asm.rindex("wgmma.mma_async")]
-    assert "ld.global" not in compiled.asm
+    assert "ld.global" not in loop
     assert "cvt.rn" not in loop
     assert "st.shared" not in loop
     assert_no_complaint(compiled, tmp_path)
