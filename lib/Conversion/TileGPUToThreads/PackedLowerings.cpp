@@ -126,7 +126,11 @@ public:
     return builder.make<LLVM::BitcastOp>(VectorType::get(2, element), bits);
   }
 
+  /// One instruction can do both, but has room for only one constant, and an
+  /// assembler keeps the other in a register only if it cannot tell its value.
   Value flipped(Value mask, Value flips) const {
+    Value zero = builder.divide(builder.role.warp, 1 << 16);
+    mask = builder.add(mask, zero);
     return asFloats(builder.make<arith::XOrIOp>(masked(mask), flips));
   }
 
