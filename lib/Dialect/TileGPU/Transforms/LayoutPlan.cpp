@@ -315,8 +315,20 @@ Layout LayoutPlan::layoutFor(Value tile) const {
 
 Layout LayoutPlan::indexLayoutFor(GatherOp gather) const {
   ArrayRef<int64_t> shape = gather.getType().getShape();
-  return Layout::coalesced(shape, static_cast<int>(shape.size()) - 1,
-                           vectorOf(gather), target.lanesPerWarp, warps);
+  int64_t vector = vectorOf(gather), lanes = target.lanesPerWarp;
+  // A thread works out an address for each of its rows, so few lanes share a
+  // wide one. Neighbours are four rows apart, where a swizzle parts their
+  // banks.
+  constexpr int64_t lanesPerRow = 4, wide = 16;
+  int64_t rowsPerWarp = lanes / lanesPerRow;
+  if (shape.size() != 2 || shape[0] % (rowsPerWarp * warps) != 0 ||
+      shape[1] % (lanesPerRow * vector) != 0 || shape[1] < wide * vector)
+    return Layout::coalesced(shape, static_cast<int>(shape.size()) - 1, vector,
+                             lanes, warps);
+  return *Layout::create(
+      shape.vec(),
+      {{1, lanesPerRow, vector}, {0, 2, 4}, {0, 4, 1}, {0, rowsPerWarp / 8, 8}},
+      {{0, warps, rowsPerWarp}});
 }
 
 Value LayoutPlan::destinationOf(OpOperand &operand) const {
