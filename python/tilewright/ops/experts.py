@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tilewright as tw
 
+from ..interception import example_of, operator
 from .tensors import INTEGERS, Signature, Tensor, dtype_name, empty, is_on_hopper
 
 
-def _rows_of(group: tw.Tile, ends: tw.Array, size: int) -> object:
+def _rows_of(group: tw.Tile, ends: tw.Array, size: int) -> Any:
     """The first group starts at `ends[-1]`, which is outside the array and so reads as 0."""
     return tw.tiles(ends[group - 1], ends[group], size)
 
@@ -91,7 +92,7 @@ class _Tile(NamedTuple):
 
 def _choose_tile(rows: int, b: Tensor, products: int = 1) -> _Tile:
     """Only the GPU knows the groups' sizes, so this goes by their mean."""
-    groups, _, columns = b.shape
+    rows, groups, columns = map(example_of, (rows, b.shape[0], b.shape[2]))
     if b.itemsize > 2:
         return _Tile(64, 64 // products, 16)
     if rows <= 48 * groups:
@@ -100,17 +101,20 @@ def _choose_tile(rows: int, b: Tensor, products: int = 1) -> _Tile:
     return _Tile(128, (256 if is_wide else 128) // products, 64)
 
 
+@operator
 def grouped_matmul(a: Tensor, b: Tensor, ends: Tensor) -> Tensor:
     """Multiplies the rows of `a` from `ends[g - 1]` to `ends[g]` by `b[g]`. Rows past the last end are undefined."""
     signature = Signature()
     signature.check("a", a, "rows depth")
     signature.check("b", b, "groups depth columns", [dtype_name(a)])
     signature.check("ends", ends, "groups", INTEGERS)
-    c = empty(a, (len(a) * b.shape[2],)).reshape(len(a), b.shape[2])
-    grouped_kernel(a, b, ends, c, *_choose_tile(len(a), b))
+    rows, columns = signature["rows"], signature["columns"]
+    c = empty(a, (rows * columns,)).reshape(rows, columns)
+    grouped_kernel(a, b, ends, c, *_choose_tile(rows, b))
     return c
 
 
+@operator
 def mixture_of_experts(x: Tensor, choices: Tensor, weights: Tensor, gate: Tensor, up: Tensor, down: Tensor) -> Tensor:
     """For each token, the weighted sum of swiglu(x @ gate[e], x @ up[e]) @ down[e] over the experts e that it chose.
 
@@ -124,7 +128,7 @@ def mixture_of_experts(x: Tensor, choices: Tensor, weights: Tensor, gate: Tensor
     signature.check("up", up, "experts size width", dtypes)
     signature.check("down", down, "experts width size", dtypes)
     experts, top, width = signature["experts"], signature["top"], signature["width"]
-    rows = len(x) * top
+    rows = signature["tokens"] * top
 
     ends, tokens, places = (empty(x, (length,), "int32") for length in (experts, rows, rows))
     sort_choices(choices.reshape(rows), ends, tokens, places, max(top, 1))
