@@ -37,9 +37,10 @@ func.func @accesses(%a: !whole, %b: !ragged, %c: !strided, %out: !whole, %n: i64
     %x = tile.load %c[span(%c0, 64, %n), span(%c0, 64, %c64)] : !strided -> !t
     // expected-remark @below {{because its rows are not known to start at a multiple of 16 bytes}}
     %y = tile.load %a[span(%c0, 64, %n), span(%n, 64, %c64)] : !whole -> !t
+    %computed = arith.addi %n, %n : i64
     // The engine would write on to the end of the last 16 bytes.
     // expected-remark @below {{because its rows are not known to end at a multiple of 16 bytes}}
-    tile.store %x, %out[span(%c0, 64, %n), span(%c0, 64, %n)] : !t -> !whole
+    tile.store %x, %out[span(%c0, 64, %n), span(%c0, 64, %computed)] : !t -> !whole
     %small = tile.load %c[%n, span(%c0, 64, %n)] : !strided -> tensor<64xf16>
   }
 

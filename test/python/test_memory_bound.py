@@ -44,6 +44,36 @@ def test_a_mask_of_rows_leaves_a_store_its_vectors():
 
 
 @tw.kernel
+def square_columns(x, y, columns):
+    for n in tw.grid(tw.tiles(columns, 64)):
+        y[:64, n] = x[:64, :64] @ x[:64, :64]
+
+
+@pytest.mark.also_on("sm_80")
+def test_the_launch_tells_whether_a_store_ends_on_a_whole_vector(device):
+    x = integers((64, 64), np.float16)
+    for columns in (72, 75, 131):
+        y = padded(np.full((64, 128), 9), np.float16)
+        device.run(square_columns, x, y, columns)
+        assert_equal(y, np.where(np.arange(128) < columns, np.tile(wide(x) @ wide(x), 2), 9))
+    assert "cp.async.bulk.tensor.2d.global" in square_columns.compile(x, y, 72, target="sm_90a").asm
+
+
+@tw.kernel
+def scatter_rows(x, rows, y):
+    for m, n in tw.grid(tw.tiles(x.shape[0], 16), tw.tiles(y.shape[1], 128)):
+        y[tw.load(rows, m, fill=-1), n] = x[m, n]
+
+
+def test_rows_are_scattered_in_whole_vectors(device):
+    x, rows, y = integers((5, 136), bfloat16), padded([3, -1, 0, 4, 1], np.int32), padded(np.zeros((4, 136)), bfloat16)
+    device.run(scatter_rows, x, rows, y)
+    assert_equal(y, [x[2], x[4], np.zeros(136), x[0]])
+    stores = [each for each in global_accesses(scatter_rows, x, rows, y) if each.startswith("st")]
+    assert {each.endswith(("v4.b32", "v2.b64")) for each in stores} == {True}
+
+
+@tw.kernel
 def widen(x, y):
     for n in tw.grid(tw.tiles(x.shape[0], 4096)):
         y[n] = x[n].astype(tw.float32)

@@ -7,6 +7,8 @@
 #include "tile/Dialect/Tile/IR/Kernel.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 
 #include <numeric>
@@ -175,6 +177,51 @@ static void chooseBulk(WindowAccess access, const Target &target) {
       access->setAttr(mayStartEarlyAttr, mark);
 }
 
+static void choose(WindowAccess access, bool bulkCopy, const Target &target) {
+  if (bulkCopy && target.hasBulkCopy())
+    chooseBulk(access, target);
+  chooseVector(access, target);
+}
+
+/// Whether only the launch can tell that a large store ends on a whole vector,
+/// as when its stop is an argument, or another array's extent.
+static bool mayEndWhole(StoreOp store, const Target &target) {
+  constexpr int64_t worthTwoVersions = 4096;
+  return !obstacleToAlignment(store, target) &&
+         obstacleToVectors(store, target) &&
+         store.getArray().getType().getWhole() && !store.getCombiner() &&
+         tileType(store.getValue()).getNumElements() >= worthTwoVersions &&
+         isKnownAtLaunch(contiguousSpan(store).stop) &&
+         !matchPattern(contiguousSpan(store).stop, m_Constant());
+}
+
+/// Keeps the store for launches where it does not end whole, and gives the
+/// others a version whose stop is seen to.
+static void chooseAtLaunch(StoreOp store, GridOp grid, bool bulkCopy,
+                           const Target &target) {
+  WindowAxis span = contiguousSpan(store);
+  ImplicitLocOpBuilder builder(store.getLoc(), grid);
+  Value end = arith::MinSIOp::create(
+      builder, span.stop,
+      DimOp::create(builder, store.getArray(),
+                    *store.getArray().getType().getContiguousAxis()));
+  Value rounded = arith::AndIOp::create(
+      builder, end,
+      arith::ConstantIntOp::create(builder, -widestVector(store, target), 64));
+  Value isWhole =
+      arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, rounded, end);
+
+  Operation *piecemeal = store->clone();
+  store.getStopsMutable()[span.tileAxis].set(rounded);
+  choose(store, bulkCopy, target);
+  builder.setInsertionPoint(store);
+  auto branch = scf::IfOp::create(builder, isWhole, /*withElseRegion=*/true);
+  store->moveBefore(branch.thenYield());
+  branch.elseBlock()->push_front(piecemeal);
+  emitRemark(store.getLoc(), "this store goes element by element whenever its "
+                             "stop is no multiple of 16 bytes");
+}
+
 namespace {
 struct ClassifyAccesses
     : tile::gpu::impl::ClassifyAccessesBase<ClassifyAccesses> {
@@ -194,9 +241,11 @@ struct ClassifyAccesses
       grid.walk([&](WindowAccess access) {
         if (!isa<LoadOp, StoreOp>(access) || access.getStops().empty())
           return;
-        if (bulkCopy && target->hasBulkCopy())
-          chooseBulk(access, *target);
-        chooseVector(access, *target);
+        auto store = dyn_cast<StoreOp>(*access);
+        if (store && mayEndWhole(store, *target))
+          chooseAtLaunch(store, grid, bulkCopy, *target);
+        else
+          choose(access, bulkCopy, *target);
       });
     }
   }
