@@ -29,8 +29,6 @@ constexpr int64_t mostRows = 16;
 /// How many numbers, and how many splits, one round of merging loads at once.
 /// More would spill, and a spilled load is waited for before the next starts.
 constexpr int64_t roundElements = 17 << 10, roundSplits = 16;
-/// A fused loop's products may be padded to this many rows, each in registers.
-constexpr int64_t paddedRows = 64;
 
 namespace {
 
@@ -159,11 +157,8 @@ SmallVector<Value> Splitter::mergeParts(Value item, Value parts) {
   int64_t elements = 0;
   SmallVector<Value> starts;
   for (OpResult result : loop.getResults()) {
-    ArrayRef<int64_t> shape = shapeOf(result);
-    bool isPadded = results.hasRepairs() && longAxes(result).size() > 1;
-    elements += std::max(llvm::product_of(shape),
-                         isPadded ? paddedRows * shape.back() : 0);
-    starts.push_back(identity(result.getResultNumber(), shape));
+    elements += llvm::product_of(shapeOf(result));
+    starts.push_back(identity(result.getResultNumber(), shapeOf(result)));
   }
   int64_t round = llvm::bit_floor<uint64_t>(
       std::clamp<int64_t>(roundElements / elements, 1, roundSplits));
@@ -251,6 +246,24 @@ Value Splitter::arrive(Value item) {
   return isLast;
 }
 
+/// Such a product is padded for the tensor cores, so that a few of the threads
+/// hold all of it.
+static bool isFlatMatrix(Value value) {
+  ArrayRef<int64_t> shape = shapeOf(value);
+  return longAxes(value).size() > 1 &&
+         llvm::product_of(shape.drop_back()) <= mostRows;
+}
+
+/// Afterwards the branches' values do not meet, and need not share a layout.
+static void copyIntoBranches(Operation *user, scf::IfOp branches) {
+  for (scf::YieldOp yield : {branches.thenYield(), branches.elseYield()}) {
+    IRMapping mapping;
+    mapping.map(branches.getResults(), yield.getOperands());
+    OpBuilder(yield).clone(*user, mapping);
+  }
+  user->erase();
+}
+
 /// Whichever part arrives last merges them all, and runs the rest of the item.
 void Splitter::finishIfLast(Value split) {
   Operation *rest = loop->getNextNode();
@@ -278,6 +291,9 @@ void Splitter::finishIfLast(Value split) {
   Value isLast = arrive(item);
   Value parts = arith::SelectOp::create(builder, loc, isLast, splits, s.get(0));
   yield(mergeParts(item, parts), isLast);
+
+  if (results.hasRepairs() && llvm::any_of(loop.getResults(), isFlatMatrix))
+    copyIntoBranches(finish, whole);
 }
 
 void Splitter::run() {
