@@ -20,6 +20,7 @@ add_subdirectory(Conversion/TileGPUToROCDL)
 
 add_subdirectory(Frontend)
 add_subdirectory(Simulator)
+add_subdirectory(Explanation)
 add_subdirectory(Runner)
 
 # It links everything above into one library.

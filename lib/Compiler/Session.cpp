@@ -9,6 +9,7 @@
 
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/Verifier.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassInstrumentation.h"
@@ -153,6 +154,16 @@ Status Session::guard(llvm::function_ref<void()> work) {
   return Error{*cause, Error::Kind::Bug};
 }
 
+/// The text gives no location to a loop's own values, such as its index.
+static void locateArguments(ModuleOp module) {
+  module.walk([](Block *block) {
+    Operation *owner = block->getParentOp();
+    if (!isa<FunctionOpInterface>(owner))
+      for (BlockArgument argument : block->getArguments())
+        argument.setLoc(owner->getLoc());
+  });
+}
+
 Result<Session::Module> Session::parse(std::string_view ir,
                                        std::string_view name) {
   // Some editors begin a file with a byte order mark.
@@ -168,6 +179,7 @@ Result<Session::Module> Session::parse(std::string_view ir,
     return reportBug("the parser crashed: " + survived.error().message);
   if (!module)
     return takeError();
+  locateArguments(*module);
   return module;
 }
 

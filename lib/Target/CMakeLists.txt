@@ -1,1 +1,1 @@
-tile_plain_library(TileTarget Target.cpp)
+tile_plain_library(TileTarget Occupancy.cpp Target.cpp)

@@ -4,6 +4,7 @@
 #include "Twins.h"
 #include "tile/Compiler/Compiler.h"
 #include "tile/Compiler/OptionTable.h"
+#include "tile/Explanation/Explanation.h"
 #include "tile/Frontend/Builder.h"
 #include "tile/Interpreter/Interpreter.h"
 #include "tile/Simulator/Simulator.h"
@@ -75,6 +76,14 @@ static py::capsule compileToCapsule(std::string_view ir,
           [](void *held) { delete static_cast<SharedArtifact *>(held); }};
 }
 
+static std::string explainToJson(std::string_view ir,
+                                 std::string_view optionText,
+                                 const Executable &compiled) {
+  Options options = optionsFrom(optionText);
+  return unwrapReleased(
+      Input::Kernel, [&] { return explain(ir, options, compiled.artifact()); });
+}
+
 static bool isInterrupted() {
   py::gil_scoped_acquire held;
   return PyErr_Occurred() || PyErr_CheckSignals() != 0;
@@ -144,5 +153,6 @@ PYBIND11_MODULE(_compiler, module) {
   defineTwins(module);
   module.def("with_option", withOption);
   module.def("compile", compileToCapsule);
+  module.def("explain", explainToJson);
   module.def("add_assembler_directory", addAssemblerDirectory);
 }

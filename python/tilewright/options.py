@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +14,8 @@ from . import _compiler, _runtime
 Value = bool | int | str
 
 _DEFAULT_TARGET = "sm_90a"
+#: Nsight Compute sets it in the process that it profiles.
+_PROFILER_VARIABLE = "NV_NSIGHT_INJECTION_PORT_BASE"
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +35,9 @@ class Options:
         return _options_of(*((name, type(value), value) for name, value in sorted(merged.items())))
 
     def for_gpu(self, device: int) -> Options:
-        """With that GPU's target and shared memory, where the user has named none."""
+        """With that GPU's target and shared memory, where the user has named none. A profiler gets lines."""
+        if _PROFILER_VARIABLE in os.environ and "line_info" not in self.overrides:
+            return self.updated({"line_info": True}).for_gpu(device)
         if "target" in self.overrides:
             return self
         shared_bytes = self.overrides.get("shared_bytes", _runtime.shared_bytes_of(device))

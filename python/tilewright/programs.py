@@ -13,6 +13,7 @@ from pathlib import Path
 from . import _compiler, _runtime
 from ._runtime import HOST, Call, Executable
 from .banks import run_counting
+from .explanation import Explanation
 from .toolkits import packaged_toolkits
 
 _SIMULATED: ContextVar[str | None] = ContextVar("simulated target", default=None)
@@ -50,6 +51,7 @@ class CompiledKernel:
     #: The `tile` dialect text that was compiled, as `tile-opt` reads it.
     ir: str = field(repr=False)
     _executable: Executable = field(repr=False)
+    _options: str = field(repr=False)
 
     @property
     def target(self) -> str:
@@ -78,6 +80,15 @@ class CompiledKernel:
         """Writes the artifact: the code, and the plan for launching it."""
         Path(path).write_bytes(self._executable.serialize())
 
+    def explain(self, path: str | os.PathLike[str] | None = None) -> Explanation:
+        """One HTML page of what the compiler did. It is written to `path`, and a notebook shows it inline."""
+        from .explanation.page import render  # Few processes need it.
+
+        page = render(self, _compiler.explain(self.ir, self._options, self._executable))
+        if path is not None:
+            Path(path).write_text(page, encoding="utf-8")
+        return Explanation(page)
+
 
 @functools.cache
 def _offer_packaged_assemblers() -> None:
@@ -98,7 +109,7 @@ class Program:
 
     def compile(self, options: str) -> CompiledKernel:
         _offer_packaged_assemblers()
-        return CompiledKernel(self.ir, Executable(_compiler.compile(self.ir, options)))
+        return CompiledKernel(self.ir, Executable(_compiler.compile(self.ir, options)), options)
 
     def on_host(self, options: str) -> Callable[[Call], None]:
         """What runs it on host arrays: the simulator within `simulate`, else the interpreter."""

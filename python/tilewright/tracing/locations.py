@@ -48,6 +48,11 @@ def portable_name(file: str) -> str:
     return os.path.relpath(file, os.path.dirname(_PACKAGE)) if file.startswith(_PACKAGE + os.sep) else file
 
 
+def full_name(portable: str) -> str:
+    is_ours = portable.startswith(os.path.basename(_PACKAGE) + os.sep) and not os.path.exists(portable)
+    return os.path.join(os.path.dirname(_PACKAGE), portable) if is_ours else portable
+
+
 @dataclass(frozen=True, eq=False)
 class _ByIdentity:
     """Hashing code takes as long as reading all of it."""
@@ -137,9 +142,7 @@ def with_excerpts(diagnostics: str) -> str:
     """Puts the compiler's errors in the same style, where their source is at hand."""
 
     def position(match: re.Match[str]) -> Position:
-        is_ours = match[1].startswith(os.path.basename(_PACKAGE) + os.sep) and not os.path.exists(match[1])
-        file = os.path.join(os.path.dirname(_PACKAGE), match[1]) if is_ours else match[1]
-        return Position(file, int(match[2]), max(int(match[3]) - 1, 0))
+        return Position(full_name(match[1]), int(match[2]), max(int(match[3]) - 1, 0))
 
     def expand(error: re.Match[str]) -> str:
         callers = re.finditer(r"from (.+?):(\d+):(\d+)", error[5] or "")

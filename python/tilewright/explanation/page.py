@@ -1,0 +1,117 @@
+"""Puts the page together."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+from collections.abc import Iterator
+from importlib import resources
+from typing import TYPE_CHECKING
+from xml.etree.ElementTree import Element, tostring
+
+from .listings import draw_assembly, draw_passes
+from .markup import Content, Facts, count, size, tag
+from .memory import draw_layouts, draw_shared_memory
+from .pipeline import draw_loops
+from .roles import draw_roles
+from .source import Source
+
+if TYPE_CHECKING:
+    from ..programs import CompiledKernel
+
+
+def _describe_parameter(parameter: Facts) -> Element:
+    facts = [parameter["dtype"]]
+    if parameter["is_array"]:
+        axis = parameter["contiguous_axis"]
+        facts += [f"rank {parameter['rank']}", "no axis contiguous" if axis is None else f"axis {axis} contiguous"]
+        facts += ["aligned" if parameter["aligned"] else "unaligned"] + ["written"] * parameter["written"]
+    return tag("li", tag("b", parameter["name"]), " " + ", ".join(facts))
+
+
+def _figure(name: str, value: str, note: str, share: float | None = None, *, bad: bool = False) -> Element:
+    meter = None if share is None else tag("progress", value=min(share, 1.0))
+    return tag("div.card.figure" + ".bad" * bad, tag("h4", name), tag("strong", value), meter, tag("p.note", note))
+
+
+def _draw_resources(compiled: CompiledKernel, launch: Facts, capacity: int) -> Element:
+    registers, spilled = compiled.resources.registers, compiled.resources.spilled_bytes
+    blocks, shared = launch["blocks"], launch["shared_bytes"]
+    limits = [
+        name
+        for key, name in (("registers", "registers"), ("shared", "shared memory"), ("warps", "the number of warps"))
+        if launch[f"blocks_by_{key}"] == blocks
+    ]
+    cluster = f", in clusters of {launch['cluster']} blocks" if launch["cluster"] > 1 else ""
+    unknown = "?", "no assembler was found"
+    return tag(
+        "div.figures-row",
+        _figure("Block", count(launch["warps"], "warp"), count(launch["threads"], "thread") + cluster),
+        _figure("Registers", *((str(registers), "of each thread, at launch") if registers else unknown)),
+        _figure("Spills", *((size(spilled), "of each thread") if registers else unknown), bad=spilled > 0),
+        _figure("Shared memory", size(shared), f"of {size(capacity)}", shared / capacity),
+        _figure(
+            "Occupancy",
+            count(blocks, "block"),
+            f"{blocks * launch['warps']} of {launch['resident_warps']} warps, limited by {' and '.join(limits)}",
+            blocks * launch["warps"] / launch["resident_warps"],
+        ),
+    )
+
+
+def _sections(compiled: CompiledKernel, facts: Facts) -> Iterator[tuple[str, Content]]:
+    grids, capacity = facts["grids"], facts["shared_capacity"]
+    source = Source(compiled.ir, facts["lines"])
+    drawings = {
+        "Resources": lambda grid: _draw_resources(compiled, grid["launch"], capacity),
+        "Roles": draw_roles,
+        "Pipeline": lambda grid: draw_loops(grid, source),
+        "Shared memory": lambda grid: draw_shared_memory(grid, capacity),
+        "Layouts": lambda grid: draw_layouts(grid, source),
+    }
+    for title, draw in drawings.items():
+        headings = (tag("h3", grid["launch"]["symbol"]) if len(grids) > 1 else None for grid in grids)
+        if grids:
+            yield title, [(heading, draw(grid)) for heading, grid in zip(headings, grids, strict=True)]
+        if title == "Resources":
+            yield "Source", source.draw(compiled.remarks, [note for grid in grids for note in grid["notes"]])
+    yield "Passes", draw_passes(facts["passes"])
+    yield "Assembly", draw_assembly(compiled.asm)
+
+
+def render(compiled: CompiledKernel, facts_text: str) -> str:
+    facts = json.loads(facts_text)
+    style, script = (resources.files(__package__).joinpath(each).read_text("utf-8") for each in ("page.css", "page.js"))
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", http_equiv="Content-Security-Policy", content=policy),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", f"{facts['name']} for {compiled.target}"),
+        tag("style", style),
+    )
+    remarks = count(len(compiled.remarks), "remark")
+    header = tag(
+        "header",
+        tag(
+            "h1",
+            facts["name"],
+            tag("span.badge", compiled.target),
+            tag("a.badge.bad", remarks, href="#source") if compiled.remarks else None,
+        ),
+        tag("ul", map(_describe_parameter, facts["parameters"])),
+    )
+    sections = {title.lower().replace(" ", "-"): (title, content) for title, content in _sections(compiled, facts)}
+    body = tag(
+        "body",
+        header,
+        tag("nav", (tag("a", title, href=f"#{name}") for name, (title, _) in sections.items())),
+        (tag("section", tag("h2", title), content, id=name) for name, (title, content) in sections.items()),
+        tag("script", script),
+    )
+    text = "<!DOCTYPE html>\n" + tostring(tag("html", head, body, lang="en"), encoding="unicode", method="html")
+    # A file's name can hold bytes that are no characters.
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,1 @@
+tile_unit_test(TargetTest OccupancyTest.cpp LINKS TileTarget)
