@@ -4,6 +4,7 @@
 #include "NVVMLowerings.h"
 
 #include "tile/Conversion/TileGPUToThreads/SharedTile.h"
+#include "tile/Dialect/Tile/IR/Marks.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -46,6 +47,9 @@ static Coordinates boxFor(const SharedLayout &layout, const Target &target,
   return box;
 }
 
+/// What `createpolicy.fractional.L2::evict_first` gives.
+static constexpr int64_t evictFirst = 0x12F0'0000'0000'0000;
+
 static void lowerCopy(ThreadBuilder &builder, CopyOp op) {
   const SharedLayout &layout = op.getLayout().getLayout();
   const KernelFunction &kernel = builder.kernel;
@@ -57,6 +61,8 @@ static void lowerCopy(ThreadBuilder &builder, CopyOp op) {
     nvvm::Boxes boxes(builder, op, layout, box);
     Value signal = builder.sharedAddress(op.getSignal());
     int64_t bytes = elementBytes(op.getArray().getType());
+    Value policy =
+        op->hasAttr(streamedAttr) ? builder.i64(evictFirst) : Value();
     auto send = [&](int64_t number, Value receivers) {
       Coordinates at = positionOf(corners, number, box.size());
       Value buffer = builder.add(op.getOffset(), layout.offsetOf(at) * bytes);
@@ -66,7 +72,7 @@ static void lowerCopy(ThreadBuilder &builder, CopyOp op) {
             builder.sharedAddress(builder.add(buffer, offset)));
         builder.make<NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp>(
             destination, map, coordinates, signal, ValueRange(), receivers,
-            Value(), NVVM::TMALoadMode::TILE,
+            policy, NVVM::TMALoadMode::TILE,
             /*isCTAOnly=*/false, nullptr, Value());
       };
       boxes.move(builder.origin(box.size()), at, load);

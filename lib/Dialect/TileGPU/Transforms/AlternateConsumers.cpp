@@ -1,5 +1,7 @@
+#include "ItemOrder.h"
 #include "MatrixOperands.h"
 
+#include "tile/Analysis/Products.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
 namespace tile::gpu {
@@ -13,14 +15,6 @@ using namespace tile::gpu;
 
 /// What one group can spend on accumulators, and still run an epilogue.
 static constexpr int64_t mostAccumulators = 208;
-
-/// The loop in which a persistent role takes every so-manyth item.
-static scf::ForOp itemLoopOf(RoleOp role) {
-  for (scf::ForOp loop : role.getOps<scf::ForOp>())
-    if (!loop.getOps<BeginItemOp>().empty())
-      return loop;
-  return {};
-}
 
 /// The operations of `block` that get from a ring, or hold one that does.
 static SmallVector<Operation *> gettersIn(Block &block) {
@@ -42,6 +36,28 @@ static const char *obstacleToAlternating(RolesOp roles, const Target &target) {
   if (accumulatorElements(consumer) > mostAccumulators * threads)
     return "the accumulators do not fit one warp group; use smaller tiles";
   return nullptr;
+}
+
+/// One group alone keeps the tensor cores busy only with a large product, and a
+/// loop that leaves nothing for its threads to do.
+static bool paysToAlternate(RoleOp consumer, const Target &target) {
+  constexpr int64_t leastAccumulators = 128, leastColumns = 96;
+  int64_t threads = int64_t{target.warpsPerGroup} * target.lanesPerWarp;
+  auto multiplies = [](Operation &op) {
+    if (auto matmul = dyn_cast<MatmulOp>(op))
+      return suitsTensorCores(matmul) && !matmul.getLhsAs() &&
+             matmul.getScales().empty() &&
+             matmul.getType().getDimSize(1) >= leastColumns;
+    return isa<ArefGetOp, TransposeOp>(op) ||
+           llvm::none_of(op.getResults(), isTile);
+  };
+  SmallVector<Operation *> getters = gettersIn(*itemLoopOf(consumer).getBody());
+  auto loop = dyn_cast<scf::ForOp>(getters.front());
+  return getters.size() == 1 && loop &&
+         llvm::all_of(*loop.getBody(), multiplies) &&
+         warpsOf(consumer) == int64_t{2} * target.warpsPerGroup &&
+         accumulatorElements(loop) >= leastAccumulators * threads &&
+         hasFinalProducts(consumer);
 }
 
 namespace {
@@ -140,14 +156,17 @@ struct AlternateConsumers
     const Target *target = resolveTarget(getOperation(), targetName);
     if (!target || failed(checkStage(getOperation(), Stage::Scheduled)))
       return signalPassFailure();
-    if (consumers != 2)
+    if (consumers == 1)
       return;
     for (GridOp grid : getOperation().getOps<GridOp>()) {
       auto roles = cast<RolesOp>(grid.getBody()->back());
-      if (const char *obstacle = obstacleToAlternating(roles, *target))
+      const char *obstacle = obstacleToAlternating(roles, *target);
+      if (obstacle && consumers > 1)
         emitRemark(grid.getLoc(), "there is only one consumer, because ")
             << obstacle;
-      else
+      if (!obstacle &&
+          (consumers > 1 ||
+           paysToAlternate(cast<RoleOp>(roles.getBody()->back()), *target)))
         Alternator(roles, *target).run();
     }
   }

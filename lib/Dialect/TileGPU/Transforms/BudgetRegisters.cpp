@@ -46,8 +46,13 @@ static bool copiesWithThreads(RoleOp role) {
 
 /// Whether a loop's carried tiles and matmuls leave little room for the rest.
 static bool isCrowded(RolesOp roles) {
-  constexpr int64_t crowd = 176;
-  WalkResult result = roles.walk([](scf::ForOp loop) -> WalkResult {
+  // Threads that only issue matmuls need few registers of their own.
+  constexpr int64_t crowd = 176, crowdIfIssuing = 200;
+  auto issuesOnly = [](Operation &op) {
+    return isa<MmaOp, WaitOp>(op) ||
+           llvm::none_of(op.getResultTypes(), isInRegisters);
+  };
+  WalkResult result = roles.walk([&](scf::ForOp loop) -> WalkResult {
     SmallVector<Value> live(loop.getRegionIterArgs());
     for (MmaOp mma : loop.getOps<MmaOp>())
       live.push_back(matchPattern(mma.getAccumulator(), m_AnyZeroFloat())
@@ -56,7 +61,9 @@ static bool isCrowded(RolesOp roles) {
     int64_t registers = 0;
     for (Value value : live)
       registers += isInRegisters(value.getType()) ? registerCount(value) : 0;
-    return failure(registers >= crowd);
+    bool isLight = loop.getOps<MmaOp>().empty() ||
+                   llvm::all_of(*loop.getBody(), issuesOnly);
+    return failure(registers >= (isLight ? crowdIfIssuing : crowd));
   });
   return result.wasInterrupted();
 }

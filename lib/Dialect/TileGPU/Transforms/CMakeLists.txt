@@ -37,6 +37,7 @@ tile_mlir_library(TileGPUTransforms
   Stage.cpp
   StageLoads.cpp
   StageStores.cpp
+  Streaming.cpp
   SwapOperands.cpp)
 
 # Clang warns of a deprecated call inside libstdc++ 12's own std::stable_sort.

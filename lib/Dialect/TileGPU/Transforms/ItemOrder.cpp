@@ -91,6 +91,13 @@ bool tile::gpu::hasUnevenItems(GridOp grid) {
          });
 }
 
+scf::ForOp tile::gpu::itemLoopOf(RoleOp role) {
+  for (scf::ForOp loop : role.getOps<scf::ForOp>())
+    if (!loop.getOps<BeginItemOp>().empty())
+      return loop;
+  return {};
+}
+
 static ValueRange itemIndicesOf(GridOp grid) {
   return grid.getIndices().take_front(itemAxesOf(grid));
 }

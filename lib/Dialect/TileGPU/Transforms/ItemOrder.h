@@ -17,10 +17,15 @@
 #include "tile/Dialect/Tile/IR/Ops.h"
 #include "tile/Target/Target.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
 namespace tile::gpu {
 
 /// Whether a loop's trip count may differ from one item to the next.
 bool hasUnevenItems(GridOp grid);
+
+/// The loop in which a persistent role takes every so-manyth item, if it does.
+mlir::scf::ForOp itemLoopOf(RoleOp role);
 
 class ItemOrder {
 public:

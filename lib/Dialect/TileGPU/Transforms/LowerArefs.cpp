@@ -1,5 +1,7 @@
 #include "MatrixOperands.h"
+#include "Streaming.h"
 
+#include "tile/Dialect/Tile/IR/Marks.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
 namespace tile::gpu {
@@ -152,6 +154,19 @@ private:
     if (!signal)
       copy->setAttr(TileGPUDialect::vectorAttr,
                     builder.getI64IntegerAttr(vectorOf(loadOf(tile))));
+    else
+      markIfStreamed(copy, tile.getDefiningOp<LoadOp>());
+  }
+
+  void markIfStreamed(Operation *copy, LoadOp load) {
+    Value isStreamed = buildIsStreamed(builder, load);
+    if (!isStreamed)
+      return;
+    auto branch =
+        scf::IfOp::create(builder, isStreamed, /*withElseRegion=*/true);
+    copy->moveBefore(branch.elseYield());
+    branch.getThenBodyBuilder().clone(*copy)->setAttr(streamedAttr,
+                                                      builder.getUnitAttr());
   }
 
   void fillByThreads(ArefPutOp put, Value slot) {

@@ -197,6 +197,31 @@ tile::gpu::formRings(RoleOp role,
   return rings;
 }
 
+static bool onlyMultiplies(Operation &op) {
+  return isa<MatmulOp, TransposeOp>(op) ||
+         (isa<LoadOp>(op) && feedsTensorCores(op.getResult(0)));
+}
+
+static bool absorbs(const Ring &wide, const Ring &narrow) {
+  return wide.firstReader->getBlock() == narrow.firstReader->getBlock() &&
+         !narrow.firstReader->isBeforeInBlock(wide.firstReader) &&
+         !wide.lastReader->isBeforeInBlock(narrow.lastReader) &&
+         std::all_of(wide.firstReader->getIterator(),
+                     std::next(wide.lastReader->getIterator()), onlyMultiplies);
+}
+
+void tile::gpu::joinRings(SmallVectorImpl<Ring> &rings) {
+  for (Ring &wide : rings)
+    for (Ring &narrow : rings) {
+      if (&wide == &narrow || wide.loads.empty() || !absorbs(wide, narrow))
+        continue;
+      wide.loads.append(std::exchange(narrow.loads, {}));
+      for (Operation *load : wide.loads)
+        sinkTo(load, wide.firstReader);
+    }
+  llvm::erase_if(rings, [](const Ring &ring) { return ring.loads.empty(); });
+}
+
 void Ring::createAref(int64_t depth) {
   auto payload = llvm::map_to_vector(
       loads, [](Operation *load) { return load->getResult(0).getType(); });

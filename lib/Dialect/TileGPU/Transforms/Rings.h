@@ -31,6 +31,10 @@ formRings(RoleOp role,
           llvm::function_ref<const char *(mlir::Operation *)> obstacle,
           int64_t sharedBytes = 0);
 
+/// Makes one ring of those that a run of matmuls reads. No wait for a slot then
+/// comes between the matmuls, where the tensor cores would run dry.
+void joinRings(llvm::SmallVectorImpl<Ring> &rings);
+
 /// On a local ring that has its memory only from its put to its release, so
 /// that the put cannot move.
 inline constexpr llvm::StringLiteral inPlaceAttr = "tile_gpu.in_place";

@@ -171,6 +171,7 @@ static void specialize(RolesOp roles, int64_t stages, const Target &target) {
       formRings(role, obstacle, target.sharedBytesPerBlock);
   if (rings.empty())
     return;
+  joinRings(rings);
 
   // Outside loops, a second slot already holds the next item's operand. An
   // epilogue's slot is free again long before the next item needs it.
