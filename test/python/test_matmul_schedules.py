@@ -34,7 +34,7 @@ def instructions(compiled):
     ],
 )
 def test_few_rows_become_the_narrow_side(tile, options, expected):
-    compiled = compile_for(matmul.options(**options), *tile)
+    compiled = compile_for(matmul.options(splits=1, **options), *tile)
     assert instructions(compiled) == {expected}
     assert not compiled.remarks
 
@@ -89,6 +89,11 @@ def test_split_loops(device, shape, tile, splits):
         check(device, a, b, matmul.options(splits=splits), out, **dict(zip(("BM", "BN", "BK"), tile, strict=True)))
 
 
+def test_a_clusters_spare_block_is_no_part_of_a_split(device):
+    for _ in range(2):
+        check(device, *operands(3 * 64, 128, 200), matmul.options(splits=2, cluster=2), BM=64, BN=128, BK=32)
+
+
 def test_a_split_product_is_the_same_every_time(device):
     a, b = normal((16, 1024), bfloat16), normal((256, 1024), bfloat16).T
     results = [poisoned((16, 256)) for _ in range(3)]
@@ -126,6 +131,30 @@ def test_two_consumers(device, items, depth):
 )
 def test_two_consumers_with_other_options(device, options):
     check(device, *operands(256, 264, 168), matmul.options(consumers=2, **options), BN=64, BK=32)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "tile", "factors", "expected"),
+    [
+        (matmul, (128, 192, 64), 2, True),
+        (gated_matmul, (128, 96, 64), 3, True),
+        (matmul.options(consumers=1), (128, 192, 64), 2, False),
+        (matmul, (128, 256, 64), 2, False),
+        (matmul, (128, 64, 64), 2, False),
+    ],
+)
+def test_consumers_alternate_if_one_group_can_keep_the_tensor_cores_busy(kernel, tile, factors, expected):
+    """Each then has the loop's first step and its steady state, with both halves of the rows."""
+    asm = compile_for(kernel.options(splits=1), *tile, factors=factors).asm
+    instructions_of_step = (factors - 1) * tile[2] // 16
+    assert asm.count("wgmma.mma_async") == 2 * instructions_of_step * (4 if expected else 1)
+
+
+def test_products_of_one_step_wait_for_one_slot():
+    def waits(kernel, factors):
+        return compile_for(kernel.options(splits=1), 128, 64, 64, factors=factors).asm.count("mbarrier.try_wait")
+
+    assert waits(gated_matmul, 3) == waits(matmul, 2)
 
 
 def test_two_consumers_of_several_rings(device):

@@ -17,9 +17,11 @@ constexpr std::array<int64_t, 5> waveCounts{1, 2, 3, 4, 8};
 constexpr int64_t prefetchedStepCost = 8, awaitedStepCost = 40;
 constexpr int64_t startUpCost = 40;
 /// A trip to memory each to save a part, to count it and to load the others.
-constexpr int64_t arrivalCost = 160;
+constexpr int64_t arrivalCost = 200;
 /// Of each kibibyte of a part.
-constexpr int64_t savingCost = 2, mergingCost = 1;
+constexpr int64_t savingCost = 4, mergingCost = 2;
+/// Memory is as fast as one multiprocessor in this many.
+constexpr int64_t memoryCost = 3;
 /// For a loop of which nothing is known at launch.
 constexpr int64_t typicalSteps = 64;
 /// Counts are clamped to this, so that no product wraps.
@@ -86,6 +88,21 @@ static int64_t costOfStep(scf::ForOp loop) {
   return std::max(kibibytesOf(loaded), least);
 }
 
+/// The kibibytes of a step that come from memory, as far as can be told: the
+/// wide factor of a narrow product is one that few items share.
+static int64_t streamOfStep(scf::ForOp loop) {
+  constexpr int64_t narrow = 32;
+  int64_t largest = 0;
+  bool isNarrow = false;
+  loop.walk([&](Operation *op) {
+    if (isa<LoadOp, GatherOp>(op))
+      largest = std::max(largest, kibibytesOf(op->getResults()));
+    if (auto matmul = dyn_cast<MatmulOp>(op))
+      isNarrow |= *llvm::min_element(matmul.getType().getShape()) <= narrow;
+  });
+  return isNarrow ? largest : 0;
+}
+
 Value tile::chooseSplits(GridOp grid, scf::ForOp loop) {
   OpBuilder builder(grid);
   Scalars s(builder, loop.getLoc());
@@ -95,17 +112,19 @@ Value tile::chooseSplits(GridOp grid, scf::ForOp loop) {
   Value steps = estimateSteps(builder, grid, loop);
   Value slots = MultiprocessorsOp::create(builder, loop.getLoc());
   int64_t step = costOfStep(loop), part = kibibytesOf(loop.getResults());
+  Value streaming = s.floorDiv(
+      s.mul(s.mul(items, steps), streamOfStep(loop) * memoryCost), slots);
 
   auto timeOfLoops = [&](Value splits, int64_t extra) {
     Value waves = s.ceilDiv(s.mul(items, splits), slots);
-    return s.mul(waves, s.add(s.mul(s.ceilDiv(steps, splits), step),
-                              startUpCost + extra));
+    Value busy = s.mul(waves, s.mul(s.ceilDiv(steps, splits), step));
+    return s.add(s.max(busy, streaming), s.mul(waves, startUpCost + extra));
   };
   // With the splits in the time's low bits, the least names the best.
   auto rank = [&](Value time, Value splits) {
     return s.add(s.mul(time, maxSplits + 1), splits);
   };
-  // Idle multiprocessors leave their bandwidth and power to the others.
+  // Idle multiprocessors leave their power to the others.
   Value whole = timeOfLoops(s.get(1), 0);
   Value best = rank(s.sub(whole, s.floorDiv(whole, 8)), s.get(1));
   auto consider = [&](Value most) {

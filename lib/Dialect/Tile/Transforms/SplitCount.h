@@ -7,8 +7,9 @@
 //       + s * merging
 //
 // A step costs what it loads, and saving and merging what the loop carries. The
-// candidates are 1, and the most splits that fit a quarter of a wave, half of
-// one, or a few whole ones.
+// steps take no less than memory needs to deliver their tiles. The candidates
+// are 1, and the most splits that fit a quarter of a wave, half of one, or a
+// few whole ones.
 #pragma once
 
 #include "tile/Dialect/Tile/IR/Ops.h"

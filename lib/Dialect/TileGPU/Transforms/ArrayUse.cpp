@@ -5,8 +5,7 @@
 using namespace mlir;
 using namespace tile;
 
-/// The compiler's own atomics order nothing but its own arrays.
-static bool isScratch(Value array) {
+bool tile::gpu::isScratch(Value array) {
   return array.getDefiningOp<ScratchOp>() != nullptr;
 }
 

@@ -5,6 +5,9 @@
 
 namespace tile::gpu {
 
+/// Whether the array is the compiler's own. Its atomics order no other kind.
+bool isScratch(mlir::Value array);
+
 bool writesArray(mlir::Operation *op);
 bool isAtomic(mlir::Operation *op);
 

@@ -157,6 +157,12 @@ private:
     Value count = MultiprocessorsOp::create(builder);
     if (!clusterSize)
       return count;
+    // A cluster lies within one part of the chip, of about eight pairs.
+    int64_t idle = std::max<int64_t>(clusterOf(grid) - 2, 0);
+    count = builder.createOrFold<arith::SubIOp>(
+        count,
+        builder.createOrFold<arith::MulIOp>(
+            FloorDivOp::create(builder, count, constant(16)), constant(idle)));
     return arith::MaxSIOp::create(
         builder, FloorDivOp::create(builder, count, clusterSize), constant(1));
   }

@@ -67,13 +67,16 @@ static Sharing sharingAlong(GridOp grid, unsigned axis, int64_t blocks) {
 }
 
 /// The operations by which an item makes itself felt. Null if it would not be
-/// harmless without them, because it reads what it or others write.
+/// harmless without them, because it reads what it or others write. A part of
+/// a split loop that is not counted never comes last, and so reads no scratch.
 static std::optional<SmallVector<Operation *>> outputsOf(GridOp grid) {
   SmallVector<Operation *> outputs;
   WalkResult result = grid.walk([&](Operation *op) -> WalkResult {
-    if (isa<StoreOp, ScatterOp, PrintOp, AssertOp>(op))
+    Value array = accessedArray(op);
+    if (isa<StoreOp, ScatterOp, PrintOp, AssertOp>(op) ||
+        (isa<AtomicOp>(op) && isScratch(array)))
       outputs.push_back(op);
-    else if (accessedArray(op))
+    else if (array && !isScratch(array))
       return success(readsConstantMemory(op));
     return success();
   });
@@ -89,9 +92,10 @@ namespace {
 /// item for the sake of its loads, and keep the results to themselves.
 class AxisCutter {
 public:
-  AxisCutter(GridOp grid, unsigned axis, int64_t most)
-      : grid(grid), axis(axis), most(most), count(grid.getCounts()[axis]),
-        outputs(outputsOf(grid)), builder(grid.getLoc(), grid) {}
+  AxisCutter(GridOp grid, const Sharing &sharing, int64_t most)
+      : grid(grid), axis(sharing.axis), shared(sharing.loads.front()),
+        most(most), count(grid.getCounts()[axis]), outputs(outputsOf(grid)),
+        builder(grid.getLoc(), grid) {}
 
   void run(bool always) {
     Value possible = outputs
@@ -115,7 +119,8 @@ public:
 
 private:
   /// In a single wave, the blocks gain less than they lose by starting and
-  /// finishing together. Nor may the spare ones take a wave of their own.
+  /// finishing together, unless the cache is their limit. Nor may the spare
+  /// ones take a wave of their own.
   Value pays() {
     Value others = constant(1);
     for (auto [other, extent] : llvm::enumerate(grid.getCounts()))
@@ -128,10 +133,21 @@ private:
     Value alone = waves(count, blocks);
     Value together = waves(divideUp(count, constant(most)),
                            FloorDivOp::create(builder, blocks, constant(most)));
-    return arith::AndIOp::create(builder, isLess(constant(1), alone),
+    Value gains = arith::OrIOp::create(builder, isLess(constant(1), alone),
+                                       straddlesLines());
+    return arith::AndIOp::create(builder, gains,
                                  arith::CmpIOp::create(builder,
                                                        arith::CmpIPredicate::eq,
                                                        together, alone));
+  }
+
+  /// Rows that are not whole lines of the cache take it twice the requests.
+  Value straddlesLines() {
+    ArrayType type = shared.getArray().getType();
+    Value length =
+        DimOp::create(builder, shared.getArray(), *type.getContiguousAxis());
+    Value line = constant(SharedLayout::lineBytes / elementBytes(type));
+    return isLess(constant(0), ModOp::create(builder, length, line));
   }
 
   void renumber(RoleOp role, Value last) {
@@ -153,7 +169,11 @@ private:
       if (!role->isAncestor(output))
         continue;
       builder.setInsertionPoint(output);
-      output->moveBefore(scf::IfOp::create(builder, isNeeded).thenYield());
+      if (auto count = dyn_cast<AtomicOp>(output))
+        count.getMaskMutable().assign(SplatOp::create(
+            builder, count.getType().clone(isNeeded.getType()), isNeeded));
+      else
+        output->moveBefore(scf::IfOp::create(builder, isNeeded).thenYield());
     }
   }
 
@@ -177,6 +197,7 @@ private:
 
   GridOp grid;
   unsigned axis;
+  LoadOp shared;
   int64_t most;
   Value count, size;
   std::optional<SmallVector<Operation *>> outputs;
@@ -209,7 +230,7 @@ static void shareLoads(GridOp grid, int64_t asked) {
   for (LoadOp load : best.loads)
     load->setAttr(TileGPUDialect::multicastAttr,
                   UnitAttr::get(grid.getContext()));
-  AxisCutter(grid, best.axis, blocks).run(/*always=*/asked > 0);
+  AxisCutter(grid, best, blocks).run(/*always=*/asked > 0);
 }
 
 namespace {
