@@ -9,6 +9,7 @@ import sys
 
 SUITES = (
     "matmul",
+    "linear",
     "epilogues",
     "grouped",
     "attention",

@@ -1,4 +1,4 @@
-"""Chooses the tile of a matrix product, by estimating each one's time in clocks."""
+"""Chooses the tile and the schedule of a matrix product, by estimating each one's time in clocks."""
 
 from __future__ import annotations
 
@@ -9,55 +9,111 @@ from .tensors import Machine
 
 #: What a multiprocessor does in a clock: multiplications and additions, and bytes loaded from the L2 cache or, if all
 #: load at once, from memory.
-FLOPS, CACHE_BYTES, MEMORY_BYTES = 4096, 52, 16
-#: The tensor cores take this many rows at a time, and two groups of them hold this many sums.
+FLOPS, CACHE_BYTES, MEMORY_BYTES = 4096, 64, 16
+#: Loads are this much slower if rows straddle the cache's lines.
+LINE_BYTES, STRADDLING = 128, 1.6
+#: A row of zeros from beyond an array's end costs this much more than a real one.
+PADDING = 1.3
+#: The tensor cores take this many rows at a time, and two warp groups hold this many sums between them.
 INSTRUCTION_ROWS, MOST_SUMS = 64, 128 * 256
-#: Clocks for each item, for each of its sums, and for merging the parts of one that the compiler splits.
-ITEM_CLOCKS, SUM_CLOCKS, MERGING_CLOCKS = 600, 1 / 16, 3200
-#: Fewer, longer steps cost less, so long as several fit in shared memory.
-STEP_BYTES = 48 << 10
+#: A group that has an item to itself needs a wide one, and issues its instructions a little less densely.
+MOST_SUMS_ALONE, LEAST_COLUMNS_ALONE, SLOWER_ALONE = 128 * 208, 96, 1.005
+#: Clocks to finish an item, and each of its sums; likewise to merge the parts of one that is split.
+ITEM_CLOCKS, SUM_CLOCKS, MERGING_CLOCKS, MERGED_SUM_CLOCKS = 300, 1 / 20, 4000, 1 / 8
+#: Where two limits overlap, the lesser still costs a share of its time: of arithmetic and loads, which compete for
+#: power, and of a block's work and memory.
+LOOP_OVERLAP, MEMORY_OVERLAP = 1 / 10, 1 / 24
+#: Few rows leave a warp group little to do in a step. Steps are then long, but best if five fit in shared memory.
+STEP_BYTES = 40 << 10
 
 
-class Tile(NamedTuple):
+class Problem(NamedTuple):
+    """`products` products of the same left factor, each of `batch` x `m` x `n` x `k`."""
+
+    batch: int
+    m: int
+    n: int
+    k: int
+    itemsize: int = 2
+    products: int = 1
+
+
+class Plan(NamedTuple):
     rows: int
     columns: int
     depth: int
+    #: The compiler's options of these names. 0 leaves the choice to it.
+    consumers: int = 0
+    splits: int = 0
+    cluster: int = 0
 
 
 def _ceil(a: int, b: int) -> int:
     return -(-a // b)
 
 
-def _candidates(products: int) -> list[tuple[int, int]]:
+def _overlapped(a: float, b: float, share: float) -> float:
+    return max(a, b) + share * min(a, b)
+
+
+def _straddles(problem: Problem) -> bool:
+    return problem.itemsize * problem.k % LINE_BYTES != 0
+
+
+def _tiles(problem: Problem) -> list[tuple[int, int]]:
     """One side is whole instructions; the compiler puts that on the left."""
-    wide = [(rows, columns) for rows in (64, 128) for columns in range(32, 257, 16)]
-    narrow = [(rows, columns) for rows in (16, 32) for columns in (64, 128)]
-    return [(rows, columns) for rows, columns in narrow + wide if rows * columns * products <= MOST_SUMS]
+    m, products = problem.m, problem.products
+    if m <= 16:
+        return [(8 if m <= 8 else 16, 64)]
+    tiles = [(128, columns) for columns in range(16, 257, 16 // products)] + [(64, 64)]
+    tiles += [(16 * _ceil(m, 16 * count), columns) for count in (1, 2) if m < 128 * count for columns in (64, 128)]
+    return [(rows, columns) for rows, columns in dict.fromkeys(tiles) if rows * columns * products <= MOST_SUMS]
 
 
-def _clocks(tile: tuple[int, int], blocks: int, batch: int, m: int, n: int, k: int, products: int) -> float:
-    rows, columns = tile
-    items, sums = batch * _ceil(m, rows) * _ceil(n, columns), rows * columns * products
-    loop = k * max(2 * sums / FLOPS, 2 * (rows + columns * products) / CACHE_BYTES)
-    streaming = 2 * batch * k * (m + n * products) / (MEMORY_BYTES * blocks)
+def _plans(problem: Problem) -> list[Plan]:
+    # Clusters pay only where the cache is the limit. `b` may be row-major.
+    cluster = 0 if _straddles(problem) or problem.itemsize * problem.n % LINE_BYTES else 1
+    plans = []
+    for rows, columns in _tiles(problem):
+        width, depth = columns * problem.products, 64
+        if rows <= INSTRUCTION_ROWS and problem.k > 128:
+            depth = 256 if 256 * problem.itemsize * (rows + width) <= STEP_BYTES else 128
+        plans += [Plan(rows, columns, depth, 1, splits, cluster) for splits in (1, 0)]
+        if rows == 128 and columns >= LEAST_COLUMNS_ALONE and MOST_SUMS // 2 <= rows * width <= MOST_SUMS_ALONE:
+            plans.append(Plan(rows, columns, depth, 0, 1, cluster))
+    return plans
 
-    def clocks(splits: int) -> float:
-        busy = _ceil(items * splits, blocks) * (loop / splits + ITEM_CLOCKS + sums * SUM_CLOCKS)
-        merging = 0 if splits == 1 else MERGING_CLOCKS + (2 + splits) * 4 * sums / CACHE_BYTES
-        return max(busy, streaming) + min(busy, streaming) / 8 + merging
 
-    return min(clocks(1), clocks(max(blocks // max(items, 1), 1)))
+def _clocks(plan: Plan, problem: Problem, blocks: int) -> float:
+    batch, m, n, k, itemsize, products = problem
+    items, sums = batch * _ceil(m, plan.rows) * _ceil(n, plan.columns), plan.rows * plan.columns * products
+    splits = plan.splits or max(blocks // max(items, 1), 2)
+    waves = _ceil(items * splits, blocks)
+
+    # Only the last row of tiles is padded, but in a single wave all wait for it.
+    padding = -m % plan.rows / max(min(waves, _ceil(m, plan.rows)), 1)
+    loading = itemsize * (plan.rows + PADDING * padding + plan.columns * products) / CACHE_BYTES
+    loop = _ceil(k, splits) * _overlapped(
+        2 * sums / FLOPS, loading * (STRADDLING if _straddles(problem) else 1), LOOP_OVERLAP
+    )
+    finishing = ITEM_CLOCKS + sums * SUM_CLOCKS
+    # If consumers alternate, only the last item's end shows, but one group takes twice as long over it.
+    alternating = waves * max(SLOWER_ALONE * loop, finishing) + 2 * finishing
+    busy = waves * (loop + finishing) if plan.consumers == 1 else alternating
+    streaming = itemsize * batch * (k * (m + n * products) + m * n) / (MEMORY_BYTES * blocks)
+    merging = 0 if splits == 1 else waves * (MERGING_CLOCKS + (2 + splits) * sums * MERGED_SUM_CLOCKS)
+    return _overlapped(busy, streaming, MEMORY_OVERLAP) + merging
+
+
+def rank_plans(problem: Problem, multiprocessors: int) -> list[Plan]:
+    """For 16-bit factors on Hopper, the most promising first."""
+    return sorted(_plans(problem), key=lambda plan: _clocks(plan, problem, multiprocessors))
 
 
 @functools.lru_cache(maxsize=4096)
-def choose_tile(machine: Machine, batch: int, m: int, n: int, k: int, itemsize: int, products: int) -> Tile:
-    """For `products` products of the same left factor, each of `batch` x `m` x `n` x `k`."""
-    if itemsize > 2:
-        return Tile(16, 64, 64) if m <= 16 else Tile(64, 64, 16)
+def choose_plan(problem: Problem, machine: Machine) -> Plan:
+    if problem.itemsize > 2:
+        return Plan(16, 64, 64) if problem.m <= 16 else Plan(64, 64, 16)
     if not machine.is_hopper:
-        return Tile(16 if m <= 16 else 64 if m <= 64 else 128, 128 // products, 64)
-    rows, columns = min(
-        _candidates(products), key=lambda tile: _clocks(tile, machine.multiprocessors, batch, m, n, k, products)
-    )
-    fits = (depth for depth in (256, 128) if depth <= k and 2 * depth * (rows + columns * products) <= STEP_BYTES)
-    return Tile(rows, columns, next(fits, 64))
+        return Plan(16 if problem.m <= 16 else 64 if problem.m <= 64 else 128, 128 // problem.products, 64)
+    return rank_plans(problem, machine.multiprocessors)[0]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 import tilewright as tw
 
 from ..interception import example_of, operator
-from .product_tiles import choose_tile
+from .product_tiles import Problem, choose_plan
 from .tensors import FLOATS, Signature, Tensor, dtype_name, empty, machine_of
 
 Activation = Callable[[tw.Tile], Any]
@@ -75,6 +76,13 @@ def product_kernel(
         c[item] = x if EPILOGUE is None else EPILOGUE(x, batch, m, n, *extras)
 
 
+@functools.cache
+def _scheduled(consumers: int, splits: int, cluster: int, dependent_launch: bool) -> tw.Kernel:
+    return product_kernel.options(
+        consumers=consumers, splits=splits, cluster=cluster, dependent_launch=dependent_launch
+    )
+
+
 def _function_of(activation: str | Activation | None) -> Activation | None:
     if activation is None or callable(activation):
         return activation
@@ -136,8 +144,11 @@ def _multiply(
         up, _ = _without_broadcasts(up, batch)
     products = 1 if up is None else 2
     count, rows, columns, depth = map(example_of, (math.prod(batch), *inner[-2:], a.shape[-1]))
-    tile = choose_tile(machine_of(a), count, rows, columns, depth, a.itemsize, products)
-    product_kernel(a, b, up, bias, residual, extras, c, _function_of(activation), epilogue, a_axes, b_axes, *tile)
+    machine = machine_of(a)
+    plan = choose_plan(Problem(count, rows, columns, depth, a.itemsize, products), machine)
+    tile = plan.rows, plan.columns, plan.depth
+    kernel = _scheduled(plan.consumers, plan.splits, plan.cluster, machine.is_hopper)
+    kernel(a, b, up, bias, residual, extras, c, _function_of(activation), epilogue, a_axes, b_axes, *tile)
     return c if inner == shape else c.reshape(shape)
 
 

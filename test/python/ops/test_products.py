@@ -10,7 +10,7 @@ import tilewright as tw
 from ops.evaluating import assert_near, evaluate
 from samples import normal, wide
 from tilewright import ops
-from tilewright.ops.product_tiles import choose_tile
+from tilewright.ops.product_tiles import Problem, choose_plan
 from tilewright.ops.tensors import Machine
 
 REFERENCES = {
@@ -84,7 +84,7 @@ def test_gate_and_up_as_halves_of_one_weight(device, rows):
 
 def test_tiles_follow_the_machine():
     def waves(multiprocessors):
-        rows, columns, _ = choose_tile(Machine(True, multiprocessors), 1, 512, 6144, 4096, 2, 1)
+        rows, columns, *_ = choose_plan(Problem(1, 512, 6144, 4096), Machine(True, multiprocessors))
         return math.ceil(512 / rows) * math.ceil(6144 / columns) / multiprocessors
 
     for multiprocessors in (78, 114, 132):
