@@ -12,7 +12,7 @@ from samples import assert_equal, integers, normal, padded, poisoned, wide
 from tilewright.ops.attention_scores import Scoring
 from tilewright.ops.fp8_attention import float8_attention_kernel
 
-everywhere = pytest.mark.also_on("sm_80", "sm_89")
+everywhere = pytest.mark.also_on("sm_80", "sm_89", "gfx942", "gfx950")
 
 
 @tw.kernel
@@ -107,6 +107,7 @@ def test_fast_sums_of_float8_stay_in_the_tensor_cores():
     assert "add.f32" not in fast
 
 
+@pytest.mark.also_on("gfx942", "gfx950")
 def test_tf32_ignores_the_last_bits(device):
     a, b, c = (
         padded(np.eye(64), np.float32),

@@ -101,7 +101,7 @@ def transposed_product(data, x, out, DTYPE: tw.Const):
         out[n, :16] = acc
 
 
-@pytest.mark.also_on("sm_80")
+@pytest.mark.also_on("sm_80", "gfx942")
 @pytest.mark.parametrize("dtype", [tw.uint(1), tw.int(3), tw.int(4), tw.float4_e2m1], ids=str)
 def test_weights_in_their_natural_order(device, dtype):
     data, x, out = random_bytes((80, 32 * dtype.bits)), integers((256, 16), bfloat16), poisoned((80, 16))

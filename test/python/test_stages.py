@@ -36,7 +36,7 @@ def texts():
 
 @pytest.mark.parametrize("stage", ["written", "with a table", *STAGES])
 def test_no_pass_crashes(texts, stage):
-    flags = set(re.findall(r"--(?:convert-)?tile-[a-z-]+", transform("", "--help")))
+    flags = set(re.findall(r"--(?:convert-)?tile-[a-z0-9-]+", transform("", "--help")))
     assert "--tile-assign-layouts" in flags
     for flag in sorted(flags):
         run = subprocess.run([tile_opt(), flag], input=texts[stage], capture_output=True, text=True, check=False)

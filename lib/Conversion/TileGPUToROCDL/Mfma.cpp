@@ -31,6 +31,8 @@ struct Mfma {
   /// What a lane gives it of each factor.
   Type operand;
   int64_t elements;
+  /// Whether it would use digits that the format ignores.
+  bool isTooExact = false;
 };
 
 } // namespace
@@ -46,7 +48,7 @@ static Mfma chooseMfma(MmaOp op, int64_t run, const Target &target) {
   if (format.isTF32() && op.getRhsFormat().isTF32() && !isCdna4)
     return {"f32.16x16x8.xf32", vectorOf(2, single), 2};
   if (format.isTF32() || format.isF32())
-    return {"f32.16x16x4f32", single, 1};
+    return {"f32.16x16x4f32", single, 1, format.isTF32()};
   if (format.isInteger() && isCdna4 && run >= 16)
     return {"i32.16x16x64.i8", vectorOf(4, builder.getI32Type()), 16};
   if (format.isInteger())
@@ -76,6 +78,14 @@ static int64_t runLength(MmaOp op, const Target &target) {
                         : layoutOf(op.getLhs()).threadRun(1);
 }
 
+static Value truncateToTF32(ThreadBuilder &builder, Value single) {
+  constexpr int64_t ignoredBits = 13;
+  Value bits = builder.make<arith::BitcastOp>(builder.getI32Type(), single);
+  return builder.make<arith::BitcastOp>(
+      single.getType(),
+      builder.make<arith::AndIOp>(bits, builder.i32(-(1 << ignoredBits))));
+}
+
 namespace {
 
 /// Gives a lane its runs of one factor.
@@ -103,6 +113,9 @@ public:
     Coordinates offset(2, across);
     offset[depthAxis] = depth;
     Values run = runAt(offset), operands;
+    if (mfma.isTooExact)
+      for (Value &element : run)
+        element = truncateToTF32(builder, element);
     for (ArrayRef<Value> rest = run; !rest.empty();
          rest = rest.drop_front(mfma.elements))
       operands.push_back(builder.createOrFold<LLVM::BitcastOp>(

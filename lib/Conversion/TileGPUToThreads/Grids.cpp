@@ -22,6 +22,22 @@ static LLVM::GlobalOp declareSharedMemory(func::FuncOp kernel) {
       Attribute(), widestSwizzlePeriod, sharedSpace);
 }
 
+static LogicalResult checkPlannedFor(func::FuncOp kernel,
+                                     const Target &target) {
+  auto hasOtherLanes = [&](Value value) {
+    return isInRegisters(value.getType()) &&
+           countOf(layoutOf(value).getLanes()) != target.lanesPerWarp;
+  };
+  WalkResult result = kernel.walk([&](Operation *op) -> WalkResult {
+    if (llvm::any_of(op->getResults(), hasOtherLanes) ||
+        (isa<CopyOp, CopyRunsOp>(op) && !target.hasAsyncCopy()))
+      return op->emitOpError("was planned for another chip than ")
+             << StringRef(target.name);
+    return success();
+  });
+  return failure(result.wasInterrupted());
+}
+
 LogicalResult
 threads::convertGrids(ModuleOp module, const Target &target,
                       Target::Vendor vendor, const Instructions &instructions,
@@ -31,7 +47,8 @@ threads::convertGrids(ModuleOp module, const Target &target,
                "this conversion is for another vendor's chips than ")
            << StringRef(target.name);
   FailureOr<func::FuncOp> source = findKernel(module);
-  if (failed(source) || failed(checkStage(*source, Stage::Signalled)))
+  if (failed(source) || failed(checkStage(*source, Stage::Signalled)) ||
+      failed(checkPlannedFor(*source, target)))
     return failure();
 
   PlanBuilder planner(*source);

@@ -391,13 +391,17 @@ private:
     require(factor, needs.layout(lowestLane == 0 ? 0 : 1));
   }
 
-  /// Lanes can trade an accumulator's bytes if each holds part of a word.
+  /// Lanes can trade an accumulator's bytes if each holds part of a word. If
+  /// each holds an instruction's whole operand, the right factor is read to
+  /// suit.
   bool suitsLeftFactor(RankedTensorType type, const Layout &layout,
                        const MatrixTiling &tiling) const {
     int64_t depth = type.getDimSize(1), bytes = elementBytes(type);
+    int64_t held = target.matrix.neighbours;
     return depth * bytes % target.matrix.depthBytes == 0 &&
            (layout == tiling.leftOperandLayout(depth, bytes) ||
-            (target.matrix.neighbours * bytes < 4 &&
+            ((held * bytes < 4 || held >= 8) &&
+             depth % target.matrix.columnStep == 0 &&
              layout == tiling.leftOperandLayout(depth)));
   }
 
