@@ -90,13 +90,21 @@ bool tile::isNarrow(std::span<const Argument> arguments) {
 // Overlap, of arrays that are not empty
 //===----------------------------------------------------------------------===//
 
+/// From an axis's first element to its last. It stops at far more than any
+/// memory holds, so that sums of these cannot overflow.
+static Wide reachOf(const ArrayView &array, int axis) {
+  constexpr Wide limit = Wide{1} << 80;
+  return std::clamp(Wide{array.strides[axis]} * (array.shape[axis] - 1), -limit,
+                    limit);
+}
+
 /// No, if each axis steps over all that the axes with shorter steps cover.
 static bool mayOverlapItself(const ArrayView &array) {
   for (int axis = 0; axis < rankOf(array); ++axis) {
     Wide step = magnitude(array.strides[axis]), covered = 0;
     for (int inner = 0; inner < rankOf(array); ++inner)
       if (inner != axis && magnitude(array.strides[inner]) <= step)
-        covered += magnitude(array.strides[inner]) * (array.shape[inner] - 1);
+        covered += magnitude(reachOf(array, inner));
     if (array.shape[axis] > 1 && step <= covered)
       return true;
   }
@@ -118,7 +126,7 @@ static ByteRange footprint(const ArrayView &array, Wide period) {
     Wide stride = strideBytesOf(array, axis);
     if (period == 0 || stride % period != 0)
       (stride < 0 ? range.begin : range.end) +=
-          stride * (array.shape[axis] - 1);
+          reachOf(array, axis) * bytesOf(array.dtype);
   }
   return range;
 }

@@ -71,6 +71,11 @@ static std::vector<int64_t> bytesTouched(const ArrayView &array) {
   return bytes;
 }
 
+TEST(Facts, AnArrayBeyondAllMemoryOverlapsWhatItStartsOn) {
+  ArrayView vast = arrayAt(0, {INT64_MAX}, {INT64_MAX}, DType::Float64);
+  EXPECT_FALSE(disjoint(vast, arrayAt(0, {8}, {1})));
+}
+
 TEST(Facts, DisjointNeverHidesAnOverlap) {
   std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed)
   auto draw = [&] {
