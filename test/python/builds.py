@@ -11,7 +11,7 @@ BUILD = ROOT / "build"
 #: `utils/pack` leaves the build's results, and no means to build.
 IS_PACKED = not (BUILD / "build.ninja").exists()
 needs_build = pytest.mark.skipif(IS_PACKED, reason="a packed build has no stand-in driver and no MLIR")
-ON_STAND_IN = {"LD_LIBRARY_PATH": str(BUILD / "test/StandIn"), "STAND_IN_TRACE": "1"}
+ON_STAND_IN = {"LD_LIBRARY_PATH": f"{BUILD}/test/StandIn:{BUILD}/test/StandIn/Hip", "STAND_IN_TRACE": "1"}
 
 
 def attempt(*command, cwd=None, **environment):

@@ -49,7 +49,7 @@ CASES = {
         matmul,
         lambda: dense(integers((200, 72), np.float16), integers((72, 136), np.float16), np.zeros((200, 136), "f2")),
         lambda a, b, _: wide(a) @ wide(b),
-        targets=("sm_90a", "sm_80"),
+        targets=("sm_90a", "sm_80", "gfx942"),
         constants={"BM": 64, "BN": 64},
     ),
     "attention": Case(
