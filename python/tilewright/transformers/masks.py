@@ -41,8 +41,8 @@ def describe_mask(*, mask_function: Any, attention_mask: Any, **sizes: Any) -> C
         return masking_utils.sdpa_mask(mask_function=mask_function, attention_mask=attention_mask, **sizes)
 
     length = sizes["q_offset"] + (queries - first_key)
-    # Looking waits for the GPU, which is worth it only before a prompt.
-    if attention_mask is None or (queries > 1 and not is_tracing(attention_mask) and attention_mask.all()):
+    # Looking waits for the GPU, but only once for all layers.
+    if attention_mask is None or (not is_tracing(attention_mask) and attention_mask.all()):
         return Causal(length, None)
     real = masking_utils.prepare_padding_mask(attention_mask, keys, first_key)
     return Causal(length, real[:, first_key : first_key + keys])
