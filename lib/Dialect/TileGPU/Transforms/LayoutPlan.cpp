@@ -233,6 +233,12 @@ LayoutPlan::LayoutPlan(RoleOp role, const Target &target)
   role.getRegion().walk([&](Operation *op) { classify(op); });
   role.walk([&](WindowAccess access) { noteHint(access); });
 
+  // Eight codes fill whole bytes, and as 16-bit floats a whole vector.
+  role.walk([&](UnpackOp unpack) {
+    ArrayRef<int64_t> shape = tileType(unpack).getShape();
+    noteHint(unpack, {static_cast<int>(shape.size()) - 1,
+                      std::gcd(shape.back(), target.vectorBytes / 2)});
+  });
   role.walk([&](ScatterOp scatter) {
     Value tile = scatter.getValue();
     if (vectorOf(scatter) > 1)

@@ -120,11 +120,13 @@ static void addToRing(SmallVectorImpl<Ring> &rings, Operation *load,
 
 /// A vector that each step loads beside its matmuls would hold registers for as
 /// long as memory takes to answer.
-static bool isSideVector(Operation *load) {
+static bool isSideVector(Operation *load,
+                         const DenseMap<Operation *, Operation *> &matmulOf) {
   return isBulk(load) && tileType(load->getResult(0)).getRank() == 1 &&
          !load->use_empty() && isa<scf::ForOp>(load->getParentOp()) &&
-         llvm::any_of(load->getBlock()->getOps<LoadOp>(), [](LoadOp other) {
-           return isBulk(other) && feedsTensorCores(other);
+         llvm::any_of(load->getBlock()->getOps<LoadOp>(), [&](LoadOp other) {
+           return isBulk(other) &&
+                  (feedsTensorCores(other) || matmulOf.contains(other));
          });
 }
 
@@ -178,7 +180,7 @@ tile::gpu::formRings(RoleOp role,
     if (Operation *matmul = matmulOf.lookup(op))
       return addToRing(rings, op, startOf.at(matmul), matmul);
     bool isOperand = feedsTensorCores(op->getResult(0));
-    if (!isOperand && !isSideVector(op))
+    if (!isOperand && !isSideVector(op, matmulOf))
       return;
     const char *reason = obstacleToRing(op);
     reason = reason ? reason : obstacle(op);
