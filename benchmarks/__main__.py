@@ -20,6 +20,7 @@ SUITES = (
     "memory",
     "ampere",
     "llama",
+    "papers",
     "portable",
     "float8",
     "packed",

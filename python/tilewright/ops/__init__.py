@@ -7,6 +7,7 @@ from .decoding import decode
 from .experts import grouped_matmul, mixture_of_experts
 from .fp8_attention import float8_attention
 from .gating import swiglu, swiglu_backward
+from .int4_cache import Int4Cache, int4_decode, int4_store
 from .latent_attention import latent_decode
 from .norm_gradients import layer_norm_backward, rms_norm_backward
 from .norms import layer_norm, rms_norm
@@ -14,10 +15,12 @@ from .packed_weights import PackedWeights, pack_weights, packed_matmul, quantize
 from .paged_decoding import paged_decode, shared_prefix_decode
 from .probabilities import cross_entropy, cross_entropy_backward, softmax, softmax_backward
 from .products import gated_matmul, matmul
+from .ragged_attention import paged_attention, varlen_attention
 from .rotary import rope
 from .scaled_products import scaled_matmul
 
 __all__ = [
+    "Int4Cache",
     "PackedWeights",
     "attend",
     "attention",
@@ -28,6 +31,8 @@ __all__ = [
     "float8_attention",
     "gated_matmul",
     "grouped_matmul",
+    "int4_decode",
+    "int4_store",
     "latent_decode",
     "layer_norm",
     "layer_norm_backward",
@@ -36,6 +41,7 @@ __all__ = [
     "mixture_of_experts",
     "pack_weights",
     "packed_matmul",
+    "paged_attention",
     "paged_decode",
     "quantize_weights",
     "rms_norm",
@@ -47,4 +53,5 @@ __all__ = [
     "softmax_backward",
     "swiglu",
     "swiglu_backward",
+    "varlen_attention",
 ]

@@ -23,7 +23,7 @@ class PagedSequence(NamedTuple):
         """`cache[n, *index]` as if the sequence were contiguous. `n` starts at a multiple of its size."""
         if self.page_size % n.size == 0:
             place, slot = divmod(n.start, self.page_size)
-            slots = tw.span(slot, n.size, n.stop - place * self.page_size)
+            slots = tw.span(slot, n.size, None if n.limit is None else n.limit - place * self.page_size)
             return tw.load(cache, (self.table[self.number, place], slots, *index))
         pages = tw.load(self.table, (self.number, n.index // self.page_size), fill=-1, where=n.valid)
         return tw.gather(cache, (pages, n.index % self.page_size, *index))

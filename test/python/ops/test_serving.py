@@ -1,11 +1,12 @@
 """The attention operators for serving: paged, ragged, latent and low-precision."""
 
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from ml_dtypes import bfloat16, float8_e4m3fn
 
-from samples import normal, padded, poisoned, wide
+from samples import assert_equal, normal, padded, poisoned, wide
 from tilewright import ops
 
 from .evaluating import assert_near, evaluate, masked_attention
@@ -78,6 +79,25 @@ def test_shared_prefix_decode(device):
     assert_near(out, decoded(q, keys, values), slack=1.5)
 
 
+@pytest.mark.parametrize(("page_size", "causal"), [(None, False), (None, True), (16, True), (128, True)])
+def test_ragged_prefill(device, page_size, causal):
+    paged = Paged([7, 290, 3, 0, 140], page_size or 1)
+    (k, keys), (v, values) = paged.draw(1, 32), paged.draw(1, 32, seed=1)
+    starts = padded(np.cumsum([0, 7, 200, 0, 2, 1]), np.int32)
+    q = normal((starts[-1], 2, 32), HALF)
+    if page_size:
+        out = evaluate(device, ops.paged_attention, q, k, v, starts, paged.table, paged.lengths, causal=causal)
+    else:
+        k, v, key_starts = padded(np.concatenate(keys)), padded(np.concatenate(values)), np.cumsum([0, *paged.lengths])
+        out = evaluate(device, ops.varlen_attention, q, k, v, starts, padded(key_starts), causal=causal)
+
+    expected = []
+    for (start, stop), key, value in zip(pairwise(starts), keys, values, strict=True):
+        seen = np.tri(stop - start, len(key), len(key) - (stop - start), bool) if causal else True
+        expected.append(grouped_attention(q[start:stop], key, value, seen))
+    assert_near(out, np.concatenate(expected))
+
+
 @pytest.mark.parametrize(("page_size", "heads", "latent", "rotary"), [(64, 70, 512, 64), (8, 5, 40, 16)])
 def test_latent_decode(device, page_size, heads, latent, rotary):
     paged = Paged([5, 130], page_size)
@@ -98,12 +118,45 @@ def test_float8_attention(device, causal):
     assert np.linalg.norm(out - expected) < 0.035 * np.linalg.norm(expected)
 
 
+def hadamard(depth):
+    block = np.ones((1, 1))
+    while depth % (2 * len(block)) == 0:
+        block = np.kron([[1, 1], [1, -1]], block) * 0.5**0.5
+    return np.kron(np.eye(depth // len(block)), block)
+
+
+@pytest.mark.parametrize(("page_size", "depth"), [(16, 64), (128, 96)])
+def test_int4_cache(device, page_size, depth):
+    paged, turn = Paged([5, 150], page_size), hadamard(depth)
+    slots, shape = np.concatenate(paged.slots), (paged.pages, page_size, 2)
+    caches, stored = [], []
+    for seed in range(2):
+        x = padded(np.concatenate(paged.draw(2, depth, seed=seed)[1]))
+        x[..., 3] *= 8
+        cache = ops.Int4Cache(poisoned((*shape, depth // 2), np.uint8), poisoned(shape), poisoned(shape))
+        evaluate(device, ops.int4_store, cache, x, padded(slots))
+        octets, steps, zeros = (array[np.divmod(slots, page_size)] for array in cache)
+        codes = np.stack([octets << 4, octets], -1).view(np.int8).reshape(x.shape) >> 4
+        assert_equal(np.ptp(codes, 2), 15)
+        turned = codes * wide(steps[..., None]) + zeros[..., None]
+        assert (abs(turned - wide(x) @ turn) <= steps[..., None] * 0.5001).all()
+        caches.append(cache)
+        stored.append(np.split(turned @ turn, [5]))
+
+    q = normal((2, 4, depth), HALF)
+    assert_near(evaluate(device, ops.int4_decode, q, *caches, paged.table, paged.lengths), decoded(q, *stored), slack=3)
+
+
 def test_mistakes_are_named():
     paged = Paged([5, 9], 4)
     (k, _), q = paged.draw(2, 32), normal((2, 4, 32), HALF)
     with pytest.raises(ValueError, match=r"`table` must have the shape \[batch, most_pages\], where `q` sets batch"):
         ops.paged_decode(q, k, k, paged.table[:1], paged.lengths)
+    with pytest.raises(ValueError, match="`query_starts` must have 3 elements, not 2"):
+        ops.paged_attention(q, k, k, paged.lengths, paged.table, paged.lengths)
     with pytest.raises(ValueError, match=r"`prefix_k` must have the shape \[length, kv_heads, depth\]"):
         ops.shared_prefix_decode(q, q, q, k, k, paged.table, paged.lengths)
     with pytest.raises(ValueError, match="1 to 64 elements after its latent ones, not 0"):
         ops.latent_decode(q, k[:, :, 0], paged.table, paged.lengths, 32, 1)
+    with pytest.raises(TypeError, match=r"`cache\.codes` must hold uint8"):
+        ops.int4_store(ops.Int4Cache(k, k, k), q[:, :2], paged.lengths)
