@@ -1,5 +1,5 @@
 // The part of DLPack 1 through which a library shows its tensors to C, with no
-// Python object made on the way. A test holds it against dlpack.h.
+// Python object made on the way. A test holds it against PyTorch.
 #pragma once
 
 #include <cstdint>
