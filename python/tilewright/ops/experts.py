@@ -95,8 +95,8 @@ def _choose_tile(rows: int, b: Tensor, products: int = 1) -> _Tile:
     rows, groups, columns = map(example_of, (rows, b.shape[0], b.shape[2]))
     if b.itemsize > 2:
         return _Tile(64, 64 // products, 16)
-    if rows <= 48 * groups:
-        return _Tile(64, 128 // products, 64)
+    if rows <= 40 * groups:
+        return _Tile(32 if rows <= 8 * groups else 64, 128 // products, 128 if is_on_hopper(b) else 64)
     is_wide = is_on_hopper(b) and (columns * products % 256 == 0 or columns * products > 1024)
     return _Tile(128, (256 if is_wide else 128) // products, 64)
 

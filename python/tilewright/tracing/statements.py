@@ -162,8 +162,9 @@ def unequal(a: Any, b: Any) -> Any:
 
 def in_(value: Any, container: Any) -> Any:
     if isinstance(value, Tile) and isinstance(container, range):
-        steps, rest = divmod(value - container.start, container.step)
-        return (rest == 0) & (steps >= 0) & (steps < len(container))
+        distance = value - container.start
+        steps = distance // container.step
+        return (distance % container.step == 0) & (steps >= 0) & (steps < len(container))
     if isinstance(container, tuple | list) or (isinstance(value, Tile) and isinstance(container, set | frozenset)):
         return any_of(each is value or equal(each, value) for each in container)
     return value in container

@@ -22,7 +22,8 @@ def test_grouped_matmul(device, sizes, depth, columns, dtype):
 
 
 @pytest.mark.parametrize(
-    ("tokens", "experts", "top", "dtype"), [(90, 3, 2, bfloat16), (5, 6, 3, np.float16), (7, 2, 1, np.float32)]
+    ("tokens", "experts", "top", "dtype"),
+    [(90, 3, 2, bfloat16), (20, 2, 2, bfloat16), (5, 6, 3, np.float16), (7, 2, 1, np.float32)],
 )
 def test_mixture_of_experts(device, tokens, experts, top, dtype):
     size, width = 72, 128
