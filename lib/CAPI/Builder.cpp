@@ -17,7 +17,7 @@ struct TileBuilder {
 
 /// The builder takes a misuse for a bug in the tracer. Here it is the caller's.
 template <typename T>
-static Result<T> blameCaller(Result<T> result) {
+static Result<T> blameCaller(const Result<T> &result) {
   return result ? result : Error{result.error().message};
 }
 
