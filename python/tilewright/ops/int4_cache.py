@@ -15,7 +15,7 @@ from ..interception import operator
 from .attention_scores import MAX_HEAD_SIZE, check_groups, choose_scale
 from .decoding import HEADS_PER_TILE, group_heads
 from .pages import PagedSequence, check_table
-from .tensors import INTEGERS, Signature, Tensor, empty
+from .tensors import INTEGERS, Signature, Tensor, empty, is_on_hopper
 
 LEVELS = 16
 TOKENS_PER_TILE = 64
@@ -98,6 +98,10 @@ def int4_decode_kernel(
         out[b, g, m, :D] = rotate((acc + offset) / tw.where(total == 0, 1, total), q.dtype)
 
 
+#: Arithmetic bounds this kernel. Hopper's own instructions would pad its 16 rows to 64, and Ampere's do not.
+_with_narrow_products = int4_decode_kernel.options(target="sm_80")
+
+
 def _check_cache(signature: Signature, name: str, cache: Int4Cache) -> Int4Cache:
     """`signature` has seen an array with the head size."""
     codes, steps, zeros = cache
@@ -132,6 +136,6 @@ def int4_decode(
 
     grouped, depth = group_heads(q, signature["kv_heads"]), q.shape[2]
     out = empty(grouped)
-    keys_per_tile = 128 if depth <= 128 else 64
-    int4_decode_kernel(grouped, k, v, table, lengths, out, choose_scale(scale, depth), page_size, depth, keys_per_tile)
+    kernel = _with_narrow_products if is_on_hopper(q) and getattr(q, "is_cuda", False) else int4_decode_kernel
+    kernel(grouped, k, v, table, lengths, out, choose_scale(scale, depth), page_size, depth, TOKENS_PER_TILE)
     return out.reshape(q.shape)
