@@ -77,7 +77,7 @@ def _as_scales(name: str, scales: Any, extents: tuple[int, int], transposed: boo
         scales = scales.reshape(1, 1)
 
     order = slice(None, None, -1 if transposed else 1)
-    width, depth = extents[order]
+    width, depth = extents[::-1] if transposed else extents
     across = {tw.cdiv(width, BLOCK): BLOCK, width: 1, 1: 0}
     along = {tw.cdiv(depth, BLOCK): BLOCK, 1: 0}
     shape = tuple(scales.shape)[order]
