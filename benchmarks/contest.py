@@ -92,7 +92,7 @@ def _checked_error(contender: Contender) -> float:
     parts = contender.checked or (lambda result: [result])
     expected = contender.expected if contender.checked else [contender.expected]
     for part in parts(contender.run()):
-        part.fill_(math.nan)
+        part.fill_(math.nan if part.is_floating_point() else torch.iinfo(part.dtype).min)
     pairs = zip(parts(contender.run()), expected, strict=True)
     error = torch.stack([(part.to(exact.dtype) - exact).norm() / exact.norm() for part, exact in pairs]).max().item()
     if not error < contender.tolerance:

@@ -100,6 +100,7 @@ def packed_product_kernel(
     BM: tw.Const,
     BN: tw.Const,
     BK: tw.Const,
+    SCALES_SUMS: tw.Const = False,
 ) -> None:
     """Only the left factor of the tensor cores can stay in registers, so this computes the transpose."""
     for m, n in tw.grid(tw.tiles(y.shape[0], BM), tw.tiles(y.shape[1], BN)):
@@ -109,7 +110,11 @@ def packed_product_kernel(
             weights = (_restore(codes, DTYPE) if INTERLEAVED else codes).astype(x.dtype)
             if zeros is not None:
                 weights -= _by_group(zeros, n, k, GROUP).astype(x.dtype)
-            total += (weights * _by_group(scales, n, k, GROUP).astype(x.dtype)) @ x[m, k].T
+            scale = _by_group(scales, n, k, GROUP)
+            if SCALES_SUMS:
+                total += weights @ x[m, k].T * scale
+            else:
+                total += (weights * scale.astype(x.dtype)) @ x[m, k].T
         y[m, n] = total.T if bias is None else total.T + bias[n]
 
 
@@ -186,6 +191,8 @@ def _choose_tile(x: Tensor, columns: int, group: int) -> tuple[int, int, int]:
         return min(rows, 128), 128 if rows > 32 else 64, BLOCK
     if rows > 64:
         return min(rows, 256), 128, BLOCK
+    if rows <= 32 and columns >= 256 * 96:
+        return rows, 256, BLOCK
     return rows, 128, 2 * BLOCK if group <= BLOCK or group % (2 * BLOCK) == 0 else BLOCK
 
 
@@ -207,6 +214,6 @@ def packed_matmul(x: Tensor, weights: PackedWeights, *, bias: Tensor | None = No
     group = 0 if weights.group >= weights.depth else weights.group
     format = weights.dtype, group, weights.interleaved
     packed_product_kernel(
-        rows, weights.data, weights.scales, weights.zeros, bias, y, *format, *_choose_tile(rows, columns, group)
+        rows, weights.data, weights.scales, weights.zeros, bias, y, *format, *_choose_tile(rows, columns, group), False
     )
     return y.reshape(*x.shape[:-1], columns)

@@ -80,8 +80,9 @@ static int64_t warpsForTiles(GridOp grid, const Target &target,
 }
 
 /// Two groups hide each other's stalls; three suit rows that two do not divide.
+/// A tall, thin product spends its time on its left factor, and takes four.
 static int64_t warpsForMatmul(int64_t rows, GridOp grid, const Target &target) {
-  constexpr int64_t comfortableShare = 128;
+  constexpr int64_t comfortableShare = 128, tinyShare = 16;
   int64_t instructions = divideUp(rows, target.matrix.rows);
   int64_t threads = int64_t{target.warpsPerGroup} * target.lanesPerWarp;
   int64_t groups = 2;
@@ -90,6 +91,9 @@ static int64_t warpsForMatmul(int64_t rows, GridOp grid, const Target &target) {
     groups = 1;
   else if (instructions % 2 != 0 && instructions % 3 == 0)
     groups = 3;
+  else if (instructions % 4 == 0 &&
+           accumulatorElements(grid) <= tinyShare * 4 * threads)
+    groups = 4;
   return groups * target.warpsPerGroup;
 }
 
