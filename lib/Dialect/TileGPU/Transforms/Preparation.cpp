@@ -16,6 +16,7 @@ static SetVector<Operation *> sourcesOf(Value tile, Block *block) {
       sources.insert(op);
   };
   add(tile);
+  // NOLINTNEXTLINE(modernize-loop-convert): `add` appends to `sources`.
   for (size_t next = 0; next < sources.size(); ++next) {
     if (isa<MatmulOp, WaitOp>(sources[next]))
       return {};
