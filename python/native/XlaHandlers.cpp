@@ -34,7 +34,7 @@ public:
     return sites;
   }
 
-  void add(int64_t key, Site site) {
+  void add(int64_t key, Site &&site) {
     std::scoped_lock lock(mutex);
     sites.try_emplace(key, std::move(site));
   }
