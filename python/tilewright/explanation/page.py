@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib import resources
 from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element, tostring
@@ -63,7 +63,7 @@ def _draw_resources(compiled: CompiledKernel, launch: Facts, capacity: int) -> E
 def _sections(compiled: CompiledKernel, facts: Facts) -> Iterator[tuple[str, Content]]:
     grids, capacity = facts["grids"], facts["shared_capacity"]
     source = Source(compiled.ir, facts["lines"])
-    drawings = {
+    drawings: dict[str, Callable[[Facts], Content]] = {
         "Resources": lambda grid: _draw_resources(compiled, grid["launch"], capacity),
         "Roles": draw_roles,
         "Pipeline": lambda grid: draw_loops(grid, source),

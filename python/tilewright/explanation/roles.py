@@ -8,9 +8,9 @@ from xml.etree.ElementTree import Element
 
 from .markup import Facts, box, count, hue, label, picture, tag
 
-_WIDTH, _ROW = 960, 112
-_ROLE_WIDTH, _ROLE_HEIGHT = 224, 96
-_RING_X, _RADIUS = 400, 32
+_WIDTH, _ROW = 960.0, 112
+_ROLE_WIDTH, _ROLE_HEIGHT = 224.0, 96
+_RING_X, _RADIUS = 400.0, 32
 #: A ring's caption starts there, and its arrow bends after it.
 _CAPTION_X, _BEND_X = _RING_X + _RADIUS + 18, 660
 
