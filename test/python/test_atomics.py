@@ -8,6 +8,8 @@ import pytest
 import tilewright as tw
 from samples import assert_equal, integers, padded, poisoned
 
+pytestmark = pytest.mark.also_on("gfx942")
+
 
 def test_one_increment_picks_a_whole_row(device):
     @tw.kernel

@@ -6,6 +6,8 @@ import pytest
 import tilewright as tw
 from samples import assert_equal, integers, normal, padded, poisoned
 
+pytestmark = pytest.mark.also_on("gfx942")
+
 
 @tw.kernel
 def copy(x, y, BM: tw.Const = 8, BN: tw.Const = 32):

@@ -10,6 +10,8 @@ import tilewright as tw
 from applying import apply, check, evaluate
 from samples import assert_equal, integers, normal, padded, poisoned, wide
 
+pytestmark = pytest.mark.also_on("gfx942")
+
 
 @pytest.mark.parametrize(
     ("shape", "axis", "dtype", "total"),
