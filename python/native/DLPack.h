@@ -6,7 +6,7 @@
 
 namespace tile::dlpack {
 
-enum class DeviceType : int32_t { Cpu = 1, Cuda = 2, Rocm = 10 };
+enum class DeviceType : int32_t { None = 0, Cpu = 1, Cuda = 2, Rocm = 10 };
 
 struct Tensor {
   void *data;

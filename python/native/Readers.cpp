@@ -104,8 +104,9 @@ static std::optional<int> deviceOf(const dlpack::Tensor &tensor) {
     return tensor.ordinal;
   case dlpack::DeviceType::Rocm:
     return firstAmdGpu + tensor.ordinal;
+  default:
+    return std::nullopt;
   }
-  return std::nullopt;
 }
 
 /// Takes only the usual tensor. The Python reader says what is wrong with any

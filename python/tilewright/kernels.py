@@ -110,7 +110,7 @@ class Kernel(Findable, abc.ABC):
         if traced is None or not traced.shortcut.is_current():
             return None
         program = traced.programs.get(traced.shortcut.is_disjoint(call))
-        return program and PreparedCall(call, traced, program, self._options, self._history)
+        return PreparedCall(call, traced, program, self._options, self._history) if program else None
 
     def _learn(self, call: BoundCall) -> PreparedCall:
         traced, ir = self._specialize(call)

@@ -32,7 +32,7 @@ class Options:
 
     def updated(self, overrides: Mapping[str, Any]) -> Options:
         merged = {**self.overrides, **{name: _plain(name, value) for name, value in overrides.items()}}
-        return _options_of(*((name, type(value), value) for name, value in sorted(merged.items())))
+        return _options_of(*((name, isinstance(value, bool), value) for name, value in sorted(merged.items())))
 
     def for_gpu(self, device: int) -> Options:
         """With that GPU's target and shared memory, where the user has named none. A profiler gets lines."""
@@ -54,7 +54,8 @@ def _plain(name: str, value: Any) -> Value:
 
 
 @functools.cache
-def _options_of(*overrides: tuple[str, type, Value]) -> Options:
+def _options_of(*overrides: tuple[str, bool, Value]) -> Options:
+    """The flag keeps True apart from 1."""
     text = ""
     for name, _, value in overrides:
         text = _compiler.with_option(text, name, value)
