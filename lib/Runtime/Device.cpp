@@ -135,6 +135,10 @@ Status tile::runPlan(const LaunchPlan &plan,
     return status;
   if (Status status = values.borrowScratch(); !status)
     return status;
+  // A value that depends on a scratch array's address is known only now.
+  if (!plan.scratch.empty())
+    if (Status status = checkLaunchable(plan, values); !status)
+      return status;
 
   // Every map is resolved before any kernel starts, since each may refuse.
   std::vector<ResolvedTensorMap> maps;

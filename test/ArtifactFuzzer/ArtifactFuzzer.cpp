@@ -34,7 +34,7 @@ public:
   Status launch(const Launch &launch) override {
     const KernelPlan &kernel = launch.kernel;
     assert(launch.blocks >= 1 && launch.blocks < 1U << 31);
-    assert(launch.blocks % kernel.clusterSize == 0);
+    assert(launch.blocks % launch.clusterSize == 0);
     assert(launch.arguments.size() == kernel.arguments.size());
     assert(launch.tensorMaps.size() == kernel.tensorMaps.size());
     for (size_t i = 0; i < kernel.arguments.size(); ++i)

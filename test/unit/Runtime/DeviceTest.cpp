@@ -69,6 +69,15 @@ struct RunPlan : testing::Test, Device {
 
 } // namespace
 
+TEST_F(RunPlan, ChecksWhatDependsOnAScratchAddress) {
+  EXPECT_TRUE(failsWith(run(R"(%0 = constant 3 %1 = address 0 scratch int32 []
+                               kernel "k" blocks %0 threads 32 cluster 2 if %1
+                               shared 0)",
+                            {}),
+                        "do not form clusters of 2"));
+  EXPECT_TRUE(launches.empty());
+}
+
 TEST_F(RunPlan, ArithmeticWrapsAndFloors) {
   EXPECT_EQ(apply("add", INT64_MAX, 1), INT64_MIN);
   EXPECT_EQ(apply("subtract", 3, 5), -2);
