@@ -92,9 +92,10 @@ TEST(Compiler, KeysTheCacheOnIRAndOptions) {
   setenv("TILEWRIGHT_CACHE_DIR", directory.path.c_str(), true);
   Result<SharedArtifact> first = compileCached(threadLevel, {});
   ASSERT_TRUE(succeeds(first));
-  EXPECT_EQ(*compileCached(threadLevel, {}), *first);
-  EXPECT_NE(*compileCached(threadLevel, {.exact = true}), *first);
-  EXPECT_NE(*compileCached(threadLevel + "\n", {}), *first);
+  EXPECT_TRUE(**compileCached(threadLevel, {}) == **first);
+  EXPECT_EQ(directory.files().size(), 1u);
+  EXPECT_TRUE(succeeds(compileCached(threadLevel, {.exact = true})));
+  EXPECT_TRUE(succeeds(compileCached(threadLevel + "\n", {})));
   EXPECT_EQ(directory.files().size(), 3u);
 }
 
