@@ -8,6 +8,7 @@ import pytest
 
 import tilewright as tw
 from assembler import assert_no_complaint, needs_ptxas
+from devices import DEVICES
 from processes import start_python
 from samples import assert_close, assert_equal, bfloat16, integers, normal, padded, poisoned, wide
 
@@ -34,6 +35,13 @@ def matmul(epilogue: tw.Const, a, b, c):
         for k in tw.tiles(a.shape[1], 64):
             acc += a[m, k] @ b[k, n]
         c[m, n] = epilogue(acc)
+
+
+@pytest.fixture
+def device(request):
+    if request.param.startswith("gfx"):
+        pytest.skip("CUDA C++ is refused for AMD, as a test below checks")
+    return DEVICES[request.param]()
 
 
 def identity_twin(source, **options):
