@@ -45,6 +45,8 @@ def _options(dice, family):
         options["target"] = dice.weighted({"sm_80": 4, "sm_89": 1, "gfx942": 2, "gfx950": 1})
     if not has_small_tiles and dice.chance(0.25):
         options["consumers"] = 2
+    if not has_small_tiles and dice.chance(0.15):
+        options["cluster"] = 2
     return options
 
 

@@ -135,7 +135,8 @@ def ShareLoads : TileGPU_Pass<"tile-share-loads", [
     axis along which items have most bulk loads in common into clusters, and
     marks those loads `tile_gpu.multicast`. The grid gains a last axis for a
     cluster's blocks. Unless a size is asked for, that has two if the launch
-    takes several waves and no more than it would otherwise, and else one.
+    takes no more waves than it would otherwise, and either takes several or
+    loads rows that straddle the cache's lines; else it has one.
   }];
 }
 
@@ -166,7 +167,8 @@ def AlternateConsumers : TileGPU_Pass<"tile-alternate-consumers", [
     consumer shrinks to one group and gains a twin, which takes every other item
     from the same rings. One's epilogue then runs during the other's matmuls.
     Each hands the other its position in the rings, through an aref, when it has
-    got an item's last slot.
+    got an item's last slot. Unasked, it applies where an item is one loop of
+    wide matmuls, whose accumulators fill most of one group's registers.
   }];
 }
 
