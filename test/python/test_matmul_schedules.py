@@ -45,7 +45,9 @@ def test_a_swapped_product_leaves_by_the_copy_engine():
     assert "cp.async.bulk.tensor.2d.global" in asm
 
 
-@pytest.mark.parametrize("tile", [(1, 64, 32), (8, 64, 64), (16, 128, 64), (40, 56, 32), (96, 192, 64)], ids=str)
+@pytest.mark.parametrize(
+    "tile", [(1, 64, 32), (8, 64, 64), (16, 128, 64), (40, 56, 32), (104, 128, 64), (96, 192, 64)], ids=str
+)
 @pytest.mark.parametrize("b_major", ["k", "n"])
 @pytest.mark.also_on("sm_80", "gpu-sm_80")
 def test_swapped_operands(device, tile, b_major):
@@ -184,7 +186,7 @@ def test_a_remark_says_why_there_is_one_consumer(options, columns, reason):
 @needs_ptxas
 @pytest.mark.parametrize(
     ("kernel", "tile", "factors"),
-    [(matmul, (16, 64, 256), 2), (matmul.options(consumers=2), (128, 192, 64), 2), (gated_matmul, (128, 128, 64), 3)],
+    [(matmul, (16, 64, 256), 2), (matmul.options(splits=1), (128, 192, 64), 2), (gated_matmul, (128, 128, 64), 3)],
     ids=["swapped", "two consumers", "gated"],
 )
 def test_the_assembler_has_no_complaint(kernel, tile, factors, tmp_path):

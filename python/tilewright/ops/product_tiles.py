@@ -19,7 +19,7 @@ INSTRUCTION_ROWS, MOST_SUMS = 64, 128 * 256
 #: A group that has an item to itself needs a wide one, and issues its instructions a little less densely.
 MOST_SUMS_ALONE, LEAST_COLUMNS_ALONE, SLOWER_ALONE = 128 * 208, 96, 1.005
 #: Clocks to finish an item, and each of its sums; likewise to merge the parts of one that is split.
-ITEM_CLOCKS, SUM_CLOCKS, MERGING_CLOCKS, MERGED_SUM_CLOCKS = 300, 1 / 20, 4000, 1 / 8
+ITEM_CLOCKS, SUM_CLOCKS, MERGING_CLOCKS, MERGED_SUM_CLOCKS = 300, 1 / 20, 7000, 1 / 8
 #: Where two limits overlap, the lesser still costs a share of its time: of arithmetic and loads, which compete for
 #: power, and of a block's work and memory.
 LOOP_OVERLAP, MEMORY_OVERLAP = 1 / 10, 1 / 24
@@ -66,7 +66,9 @@ def _tiles(problem: Problem) -> list[tuple[int, int]]:
     if m <= 16:
         return [(8 if m <= 8 else 16, 64)]
     tiles = [(128, columns) for columns in range(16, 257, 16 // products)] + [(64, 64)]
-    tiles += [(16 * _ceil(m, 16 * count), columns) for count in (1, 2) if m < 128 * count for columns in (64, 128)]
+    # A few equal parts of the rows leave next to no padding.
+    heights = (8 * _ceil(m, 8 * count) for count in (1, 2, 3, 4) if m % 128)
+    tiles += [(rows, columns) for rows in heights if 16 < rows <= 256 for columns in (64, 128)]
     return [(rows, columns) for rows, columns in dict.fromkeys(tiles) if rows * columns * products <= MOST_SUMS]
 
 

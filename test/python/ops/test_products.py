@@ -82,6 +82,12 @@ def test_gate_and_up_as_halves_of_one_weight(device, rows):
     assert_near(evaluate(device, ops.gated_matmul, a, gate, up), expected)
 
 
+@pytest.mark.parametrize("rows", [17, 100, 200, 300])
+def test_a_few_hundred_rows_are_hardly_padded(rows):
+    plan = choose_plan(Problem(1, rows, 4096, 4096), Machine(True, 132))
+    assert -rows % plan.rows < 32
+
+
 def test_tiles_follow_the_machine():
     def waves(multiprocessors):
         rows, columns, *_ = choose_plan(Problem(1, 512, 6144, 4096), Machine(True, multiprocessors))
