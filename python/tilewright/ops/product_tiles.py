@@ -68,7 +68,7 @@ def _tiles(problem: Problem) -> list[tuple[int, int]]:
     tiles = [(128, columns) for columns in range(16, 257, 16 // products)] + [(64, 64)]
     # A few equal parts of the rows leave next to no padding.
     heights = (8 * _ceil(m, 8 * count) for count in (1, 2, 3, 4) if m % 128)
-    tiles += [(rows, columns) for rows in heights if 16 < rows <= 256 for columns in (64, 128)]
+    tiles += [(rows, columns) for rows in heights if 16 < rows <= 192 for columns in (64, 128)]
     return [(rows, columns) for rows, columns in dict.fromkeys(tiles) if rows * columns * products <= MOST_SUMS]
 
 

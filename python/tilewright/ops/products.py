@@ -127,6 +127,7 @@ def _multiply(
     extras: tuple[Any, ...] = (),
     dtype: str | None = None,
 ) -> Tensor:
+    inner: tuple[int, ...]
     # With one matrix `b` for all, the batch is just more rows.
     if b.ndim == 2:
         inner = (math.prod(shape[:-1]), shape[-1])
@@ -174,10 +175,10 @@ def matmul(
             Signature().check(name, array, "...")
             if tuple(array.shape) != expected:
                 raise ValueError(f"`{name}` must have the shape {expected}, but it has {tuple(array.shape)}")
-    name = None if dtype is None else getattr(dtype, "__name__", str(dtype)).rpartition(".")[2]
-    if name not in (None, *FLOATS):
+    result = None if dtype is None else getattr(dtype, "__name__", str(dtype)).rpartition(".")[2]
+    if result not in (None, *FLOATS):
         raise TypeError(f"`dtype` must be {' or '.join(FLOATS)}, not {dtype!r}")
-    return _multiply(a, b, shape, None, bias, activation, residual, epilogue, extras, name)
+    return _multiply(a, b, shape, None, bias, activation, residual, epilogue, extras, result)
 
 
 @operator
