@@ -1,6 +1,7 @@
 """Weights of a few bits, with a scale for each group along the contracted axis, and products with them.
 
-Codes are stored in blocks of 128 along that axis. On NVIDIA's GPUs, a block is in the order in which the tensor cores'
+Codes are stored in blocks of 128 along that axis, all columns' first blocks first, so that a step reads one run of
+memory. On NVIDIA's GPUs, a block is in the order in which the tensor cores'
 lanes want it: each of four lanes has 32 codes in a row, and the two that meet in a register lie 16 bits apart, or a
 multiple. The kernel restores their order with a transpose, which then moves nothing.
 """
@@ -17,13 +18,15 @@ from .rows import as_rows
 from .tensors import Signature, Tensor, empty, is_on_hopper, target_of
 
 BLOCK = 128
+#: Up to this many rows of `x`, the time goes on the weights, and sums are cheaper to scale than they are.
+FEW_ROWS = 32
 HALVES = ("float16", "bfloat16")
 
 
 class PackedWeights(NamedTuple):
     """The matrix [columns, depth] of `(code - zero) * scale`."""
 
-    #: uint8 [columns, bytes]
+    #: uint8 [blocks, columns, bytes]
     data: Tensor
     #: [groups, columns]
     scales: Tensor
@@ -50,10 +53,6 @@ def _restore(codes: tw.Tile, dtype: DType) -> tw.Tile:
     return codes.reshape(-1, *_block_shape(dtype)).transpose(0, 2, 4, 1, 3).reshape(codes.shape)
 
 
-def _bytes_of(k: tw.Span, dtype: DType) -> tw.Span:
-    return tw.span(k.start // BLOCK * (BLOCK * dtype.bits // 8), k.size * dtype.bits // 8)
-
-
 def _by_group(array: tw.Array, n: tw.Span, k: tw.Span, group: int) -> Any:
     """The entry for each weight of a tile. A group of 0 is the whole row."""
     if group == 0 or group >= k.size:
@@ -66,7 +65,8 @@ def _by_group(array: tw.Array, n: tw.Span, k: tw.Span, group: int) -> Any:
 def pack_kernel(codes: tw.Array, data: tw.Array, DTYPE: tw.Const, INTERLEAVED: tw.Const) -> None:
     for n, k in tw.grid(tw.tiles(codes.shape[0], 32), tw.tiles(codes.shape[1], BLOCK)):
         block = codes[n, k].astype(DTYPE)
-        data[n, _bytes_of(k, DTYPE)] = (_interleave(block, DTYPE) if INTERLEAVED else block).view(tw.uint8)
+        octets = (_interleave(block, DTYPE) if INTERLEAVED else block).view(tw.uint8)
+        data[k.start // BLOCK, n, : octets.shape[1]] = octets
 
 
 @tw.kernel
@@ -99,19 +99,17 @@ def packed_product_kernel(
     INTERLEAVED: tw.Const,
     BM: tw.Const,
     BN: tw.Const,
-    BK: tw.Const,
-    SCALES_SUMS: tw.Const = False,
 ) -> None:
     """Only the left factor of the tensor cores can stay in registers, so this computes the transpose."""
     for m, n in tw.grid(tw.tiles(y.shape[0], BM), tw.tiles(y.shape[1], BN)):
         total = tw.zeros((BN, BM))
-        for k in tw.tiles(x.shape[1], BK):
-            codes = data[n, _bytes_of(k, DTYPE)].view(DTYPE)
+        for k in tw.tiles(x.shape[1], BLOCK):
+            codes = data[k.start // BLOCK, n, : BLOCK * DTYPE.bits // 8].view(DTYPE)
             weights = (_restore(codes, DTYPE) if INTERLEAVED else codes).astype(x.dtype)
             if zeros is not None:
                 weights -= _by_group(zeros, n, k, GROUP).astype(x.dtype)
             scale = _by_group(scales, n, k, GROUP)
-            if SCALES_SUMS:
+            if scale.shape[1] == 1 and BM <= FEW_ROWS:
                 total += weights @ x[m, k].T * scale
             else:
                 total += (weights * scale.astype(x.dtype)) @ x[m, k].T
@@ -159,8 +157,8 @@ def pack_weights(
     if signature["groups"] != tw.cdiv(depth, group):
         raise ValueError(f"`scales` must have {tw.cdiv(depth, group)} groups of {group}, not {signature['groups']}")
 
-    width = tw.cdiv(depth, BLOCK) * BLOCK * element.bits // 8
-    data = empty(codes, (columns * width,), "uint8").reshape(columns, width)
+    shape = tw.cdiv(depth, BLOCK), columns, BLOCK * element.bits // 8
+    data = empty(codes, shape, "uint8")
     interleaved = not (target_of(codes) or "").startswith("gfx")
     pack_kernel(codes, data, element, interleaved)
     zeros = None if zeros is None else _groups_first(zeros)
@@ -185,25 +183,21 @@ def quantize_weights(weight: Tensor, dtype: object, group: int | None = BLOCK) -
     return pack_weights(codes, scales, element, group)
 
 
-def _choose_tile(x: Tensor, columns: int, group: int) -> tuple[int, int, int]:
+def _choose_tile(x: Tensor, columns: int) -> tuple[int, int]:
     rows = max(8, 1 << (x.shape[0] - 1).bit_length())
     if not is_on_hopper(x):
-        return min(rows, 128), 128 if rows > 32 else 64, BLOCK
-    if rows > 64:
-        return min(rows, 256), 128, BLOCK
-    if rows <= 32 and columns >= 256 * 96:
-        return rows, 256, BLOCK
-    return rows, 128, 2 * BLOCK if group <= BLOCK or group % (2 * BLOCK) == 0 else BLOCK
+        return min(rows, 128), 128 if rows > FEW_ROWS else 64
+    return min(rows, 256), 256 if rows <= FEW_ROWS and columns >= 2048 else 128
 
 
 @operator
 def packed_matmul(x: Tensor, weights: PackedWeights, *, bias: Tensor | None = None) -> Tensor:
-    """x @ weights.T + bias, for `x` of 16-bit floats. Each weight is rounded to that dtype, and sums are float32."""
+    """x @ weights.T + bias, for `x` of 16-bit floats. Weights may be rounded to that dtype; sums are float32."""
     if not isinstance(weights, PackedWeights):
         raise TypeError(f"`weights` must come from pack_weights or quantize_weights, not be {type(weights).__name__}")
     signature = Signature()
     signature.check("x", x, "... depth", HALVES)
-    signature.check("weights.data", weights.data, "columns bytes", ["uint8"])
+    signature.check("weights.data", weights.data, "blocks columns bytes", ["uint8"])
     if bias is not None:
         signature.check("bias", bias, "columns")
     if signature["depth"] != weights.depth:
@@ -214,6 +208,6 @@ def packed_matmul(x: Tensor, weights: PackedWeights, *, bias: Tensor | None = No
     group = 0 if weights.group >= weights.depth else weights.group
     format = weights.dtype, group, weights.interleaved
     packed_product_kernel(
-        rows, weights.data, weights.scales, weights.zeros, bias, y, *format, *_choose_tile(rows, columns, group), False
+        rows, weights.data, weights.scales, weights.zeros, bias, y, *format, *_choose_tile(rows, columns)
     )
     return y.reshape(*x.shape[:-1], columns)

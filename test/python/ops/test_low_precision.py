@@ -97,8 +97,8 @@ def test_quantizing(dtype, largest):
 @pytest.mark.parametrize("bits", [3, 4])
 def test_packed_weights_stay_in_registers(tmp_path, bits):
     x, y = normal((16, 256), bfloat16), poisoned((16, 128), bfloat16)
-    arrays = x, integers((128, 32 * bits), np.uint8), normal((2, 128), bfloat16), None, None, y
-    compiled = packed_product_kernel.compile(*arrays, tw.int(bits), 128, True, 16, 128, 256, target="sm_90a")
+    arrays = x, integers((2, 128, 16 * bits), np.uint8), normal((2, 128), bfloat16), None, None, y
+    compiled = packed_product_kernel.compile(*arrays, tw.int(bits), 128, True, 16, 256, target="sm_90a")
     loop = compiled.asm[: compiled.asm.rindex("wgmma.mma_async")]
     assert not any(each in loop for each in ("ld.global", "st.shared", "cvt.rn", "mul.f32"))
     assert_no_complaint(compiled, tmp_path)
