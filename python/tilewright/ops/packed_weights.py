@@ -1,9 +1,9 @@
 """Weights of a few bits, with a scale for each group along the contracted axis, and products with them.
 
 Codes are stored in blocks of 128 along that axis, all columns' first blocks first, so that a step reads one run of
-memory. On NVIDIA's GPUs, a block is in the order in which the tensor cores'
-lanes want it: each of four lanes has 32 codes in a row, and the two that meet in a register lie 16 bits apart, or a
-multiple. The kernel restores their order with a transpose, which then moves nothing.
+memory. On NVIDIA's GPUs, a block is in the order in which the tensor cores' lanes want it: each of four lanes has 32
+codes in a row, and the two that meet in a register lie 16 bits apart, or a multiple. The kernel restores their order
+with a transpose, which then moves nothing.
 """
 
 from __future__ import annotations
