@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import tilewright as tw
 
+from ..dtypes import DType
 from ..interception import operator
 from .attention_scores import MAX_HEAD_SIZE, check_groups, choose_scale
 from .decoding import HEADS_PER_TILE, group_heads
@@ -30,7 +31,7 @@ class Int4Cache(NamedTuple):
     zeros: Tensor
 
 
-def rotate(x: tw.Tile, dtype: tw.DType) -> Any:
+def rotate(x: tw.Tile, dtype: DType) -> Any:
     """Turns each row, in the longest runs that are a power of two. The matrix's signs are exact in any `dtype`."""
     depth = x.shape[1]
     order = depth & -depth

@@ -49,7 +49,7 @@ def test_consecutive_elements_have_none(target, instruction, size):
 
 
 @pytest.mark.parametrize(
-    "target, instruction, size, stride, expected",
+    ("target", "instruction", "size", "stride", "expected"),
     [
         ("sm_90a", "load", 4, 0, 0),
         ("sm_90a", "load", 4, 8, 1),
@@ -69,7 +69,7 @@ def test_strides(target, instruction, size, stride, expected):
 
 
 @pytest.mark.parametrize(
-    "target, instruction, group",
+    ("target", "instruction", "group"),
     [
         ("gfx942", "load", [32, 33, 34, 35, 52, 53, 54, 55]),
         ("gfx942", "store", range(32, 40)),
@@ -105,7 +105,7 @@ def test_loops_are_told_apart():
     assert outer.location != inner.location
 
 
-@pytest.mark.parametrize("stride, expected", [(16, 0), (128, 4 * 7)])
+@pytest.mark.parametrize(("stride", "expected"), [(16, 0), (128, 4 * 7)])
 def test_ldmatrix(stride, expected):
     m = filled("sm_90a")
     m.load_matrices(m.shared.at(m.thread * stride), 4)
@@ -113,7 +113,7 @@ def test_ldmatrix(stride, expected):
     assert (access.instruction, access.bytes, access.conflicts) == ("ldmatrix", 16, expected)
 
 
-@pytest.mark.parametrize("stride, expected", [(8, 0), (16, 2)])
+@pytest.mark.parametrize(("stride", "expected"), [(8, 0), (16, 2)])
 def test_transposing_read(stride, expected):
     m = filled("gfx950")
     m.read_transposed(m.shared.at(m.thread * stride))

@@ -43,7 +43,7 @@ def test_the_scalar_offset_moves_an_access_but_cannot_mask_it():
 
 
 @pytest.mark.parametrize(
-    "size, step, flags, fault",
+    ("size", "step", "flags", "fault"),
     [
         (2048, 32, 0x27000, "out of bounds: the 4 bytes at byte 1024 of 'a0'.*buffer load by thread 32"),
         (1024, 2, 0x27000, "misaligned access"),
@@ -76,7 +76,9 @@ def test_races_are_found():
 
 def with_zeros():
     m = AmdModule()
-    m.globals.append("llvm.mlir.global private constant @zeros(dense<0> : vector<4xi32>) {addr_space = 1 : i32} : vector<4xi32>")
+    m.globals.append(
+        "llvm.mlir.global private constant @zeros(dense<0> : vector<4xi32>) {addr_space = 1 : i32} : vector<4xi32>"
+    )
     return m, m.value(GLOBAL, f"llvm.mlir.addressof @zeros : {GLOBAL}").to("i32")
 
 

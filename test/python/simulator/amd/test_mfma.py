@@ -75,7 +75,7 @@ def multiply(chip, name, operand, a, b, c):
     return d.reshape(groups, rows, -1, 4).transpose(2, 0, 3, 1).reshape(rows, rows)
 
 
-@pytest.mark.parametrize("chip, name, operand, left, right", FORMS)
+@pytest.mark.parametrize(("chip", "name", "operand", "left", "right"), FORMS)
 def test_product(chip, name, operand, left, right):
     rows, depth = shape_of(name)
     random = np.random.default_rng(0)
@@ -108,7 +108,7 @@ def test_integers_wrap():
 
 
 @pytest.mark.parametrize(
-    "chip, name, operand, size, broadcast",
+    ("chip", "name", "operand", "size", "broadcast"),
     [
         ("gfx942", "f32.16x16x32.f16", "vector<8xf16>", 16, 0),
         ("gfx950", "f32.16x16x8.xf32", "vector<2xf32>", 8, 0),

@@ -25,7 +25,7 @@ def test_barriers_with_fences_order_memory():
 
 
 @pytest.mark.parametrize(
-    "before, after, scope",
+    ("before", "after", "scope"),
     [
         (None, None, "workgroup"),
         ("release", None, "workgroup"),
@@ -114,7 +114,7 @@ def hand_over(items=6, produced=6, waits_for_room=True, **options):
     np.testing.assert_array_equal(out, np.arange(items)[:, None] * 64 + LANES[::-1])
 
 
-@pytest.mark.parametrize("arrival, polling", [("release", "acquire"), ("fence", "fence"), ("acq_rel", "seq_cst")])
+@pytest.mark.parametrize(("arrival", "polling"), [("release", "acquire"), ("fence", "fence"), ("acq_rel", "seq_cst")])
 def test_signals_order_memory(arrival, polling):
     hand_over(arrival=arrival, polling=polling)
 

@@ -52,7 +52,7 @@ def test_bpermute_takes_a_byte_address_that_wraps():
 
 
 @pytest.mark.parametrize(
-    "pattern, expected",
+    ("pattern", "expected"),
     [
         (0x401F, LANES ^ 16),  # swizzle(SWAP, 16), as LLVM's assembler spells it
         (0x1C1F, LANES.reshape(8, 8)[:, ::-1]),  # swizzle(REVERSE, 8)
@@ -75,7 +75,7 @@ def dpp(control, rows=15, banks=15, zeros="false"):
 
 
 @pytest.mark.parametrize(
-    "control, expected",
+    ("control", "expected"),
     [
         (0x1B, LANES ^ 3),
         (0x103, np.where(ROWS % 16 < 13, ROWS + 3, OLD)),
@@ -138,7 +138,7 @@ def test_transposing_read():
 
 
 @pytest.mark.parametrize(
-    "operation, function",
+    ("operation", "function"),
     [
         ("rocdl.exp2 {} f32 -> f32", np.exp2),
         ("rocdl.log {} f32 -> f32", np.log2),
@@ -168,7 +168,7 @@ def test_each_vendor_refuses_the_others_instructions():
         m.run()
 
 
-@pytest.mark.parametrize("chip, most", [("gfx942", 65536), ("gfx950", 163840)])
+@pytest.mark.parametrize(("chip", "most"), [("gfx942", 65536), ("gfx950", 163840)])
 def test_size_of_lds(chip, most):
     AmdModule(chip, shared=most).run()
     with reports(f"invalid launch: a block has at most {most} bytes"):
