@@ -52,7 +52,7 @@ enum class MapPromotion : int { Bytes128 = 2 };
 enum class MapFill : int { Zero = 0 };
 
 struct LaunchAttribute {
-  enum class Id : int { ClusterShape = 4, DependentLaunch = 6 };
+  enum class Id : int { Ignore = 0, ClusterShape = 4, DependentLaunch = 6 };
 
   Id id;
   alignas(8) std::array<unsigned, 16> value;

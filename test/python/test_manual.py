@@ -1,0 +1,51 @@
+"""The tutorials run, the manual's links lead somewhere, and its generated pages are current."""
+
+import re
+import runpy
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
+
+
+@pytest.mark.parametrize("page", sorted(ROOT.glob("docs/tutorial/*.md")), ids=name_of)
+def test_a_tutorial_runs(page, tmp_path):
+    code = "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL))
+    assert "\nassert " in code
+    (tmp_path / "tutorial.py").write_text(code)
+    runpy.run_path(str(tmp_path / "tutorial.py"))
+
+
+def prose_of(page):
+    return re.sub(r"^\s*```.*?```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\(([^):\s]+)\)", re.sub(r"`[^`\n]*`", "", prose_of(page)))
+    for path, _, anchor in (link.partition("#") for link in links):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"
+
+
+@pytest.mark.skipif(not shutil.which("llvm-config-22"), reason="LLVM's tools are not installed")
+def test_generated_pages_are_current(tmp_path):
+    subprocess.run([ROOT / "utils/reference-docs", tmp_path], check=True)
+    pages = list(tmp_path.iterdir())
+    assert pages
+    stale = [page.name for page in pages if (ROOT / "docs" / page.name).read_text() != page.read_text()]
+    assert not stale, "run utils/reference-docs"
