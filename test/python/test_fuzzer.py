@@ -53,6 +53,7 @@ def public_operations():
 
     members = {f".{name}" for each in (tw.Tile, tw.span(0, 1)) for name in dir(each) if not name.startswith("_")}
     functions = {f"tw.{name}" for name in tw.__all__ if is_in_language(getattr(tw, name))}
+    functions.remove("tw.cuda_function")  # A decorator, used outside kernels.
     return functions | {f".{name}" for name in tw.random.__all__} | members - NOT_OPERATIONS | SYNTAX | {"print"}
 
 
