@@ -10,6 +10,7 @@ tile_mlir_library(TileCompilerObjects
   ForkGuard.cpp
   Identity.cpp
   LLVMPipeline.cpp
+  LoopStarts.cpp
   Nvrtc.cpp
   Optimizer.cpp
   OptionFlags.cpp

@@ -2,6 +2,7 @@
 
 #include "Amdgcn.h"
 #include "LLVMPipeline.h"
+#include "LoopStarts.h"
 #include "tile/Compiler/Pipeline.h"
 #include "tile/Conversion/PTXToLLVM/Passes.h"
 #include "tile/Dialect/Tile/IR/Nesting.h"
@@ -98,7 +99,7 @@ createMachine(mlir::ModuleOp module, const Options &options) {
   }();
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
       triple, options.target, ptxVersionFor(module, options), flags,
-      std::nullopt, std::nullopt, llvm::CodeGenOptLevel::Aggressive));
+      std::nullopt, std::nullopt, llvm::CodeGenOptLevel::Default));
 }
 
 static std::string spellForPTX(llvm::StringRef name) {
@@ -251,6 +252,8 @@ mlir::FailureOr<std::string> tile::emitCode(mlir::ModuleOp module,
     forbidUnrolling(function);
     if (isForAmd(options))
       amdgcn::sinkConditions(function);
+    else
+      shareLoopStarts(function);
     sinking.count(function);
   }
   context.setOptPassGate(sinking);

@@ -5,6 +5,7 @@
 #include "tile/Dialect/Tile/IR/Kernel.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -38,17 +39,27 @@ static Value putInto(Value ring, size_t index) {
   return nullptr;
 }
 
+static bool isPoison(Value value) {
+  return value.getDefiningOp<ub::PoisonOp>();
+}
+
 /// What `value` is another form of, or null.
 static Value sourceOf(Value value) {
   if (auto argument = dyn_cast<BlockArgument>(value)) {
     auto loop = dyn_cast<scf::ForOp>(argument.getOwner()->getParentOp());
     OpOperand *first = loop ? loop.getTiedLoopInit(argument) : nullptr;
+    if (first && isPoison(first->get()))
+      return loop.getTiedLoopYieldedValue(argument)->get();
     return first ? first->get() : nullptr;
   }
   auto result = cast<OpResult>(value);
   Operation *op = result.getOwner();
   if (auto get = dyn_cast<ArefGetOp>(op))
     return putInto(get.getAref(), result.getResultNumber() - 1);
+  if (auto branch = dyn_cast<scf::IfOp>(op);
+      branch &&
+      isPoison(branch.elseYield().getOperand(result.getResultNumber())))
+    return branch.thenYield().getOperand(result.getResultNumber());
   if (isa<LoadOp, GatherOp>(op))
     return accessedArray(op);
   if (isa<tile::gpu::ToSharedOp, tile::gpu::FromSharedOp, TransposeOp,

@@ -177,6 +177,10 @@ std::optional<Moment> LoopStep::endOfCopy(Operation *put) const {
 std::optional<Moment> LoopStep::endOfLoan(ArefGetOp get) const {
   scf::ForOp carrier = loop;
   Value loan = get.getLoan();
+  if (auto yield = dyn_cast<scf::YieldOp>(get->getNextNode());
+      yield && isa<scf::IfOp>(yield->getParentOp()) &&
+      llvm::equal(yield.getOperands(), get.getResults()))
+    loan = yield->getParentOp()->getResult(0);
   for (int64_t steps = 0; loan && steps < mostSteps; ++steps) {
     Value carried;
     for (OpOperand &use : loan.getUses()) {

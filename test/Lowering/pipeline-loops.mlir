@@ -41,7 +41,8 @@ func.func @kernel(%a: !a, %out: !out, %n: i64) attributes {tile.disjoint} {
     tile.store %sum, %out[span(%i, 64, %n), span(%c0, 64, %n)] : !sum -> !out
   }
 
-  // One step's second matmul runs during the next one's arithmetic.
+  // One step's second matmul runs during the next one's arithmetic. The first
+  // step has none to run, and the last leaves one for after the loop.
   // CHECK-LABEL: tile.grid
   // CHECK-NEXT: %[[XS:.*]] = tile.aref.create
   // CHECK-NEXT: %[[YS:.*]] = tile.aref.create
@@ -52,16 +53,23 @@ func.func @kernel(%a: !a, %out: !out, %n: i64) attributes {tile.disjoint} {
   // CHECK: tile.aref.put %[[YS]]
   // CHECK: tile.aref.put %[[YS]]
   // CHECK: tile.role "consumer"
-  // CHECK: scf.for
+  // CHECK-NOT: tile_gpu.mma
+  // CHECK: %[[RUNS:.*]] = arith.cmpi slt, %[[START:.*]], %[[STOP:.*]] : i64
+  // CHECK-NEXT: scf.for %[[K:.*]] = %[[START]] to %[[STOP]] step
+  // CHECK-NEXT: %[[FOLLOWS:.*]] = arith.cmpi slt, %[[START]], %[[K]]
   // CHECK: %[[EARLY:.*]] = tile_gpu.mma
-  // CHECK: %[[LATE:.*]] = tile_gpu.mma
+  // CHECK-NEXT: scf.if %[[FOLLOWS]]
+  // CHECK-NEXT: tile.aref.get %[[YS]]
+  // CHECK: %[[LATE:.*]] = tile_gpu.mma {{.*}} if %[[FOLLOWS]]
   // CHECK: tile_gpu.wait pending 1 (%[[EARLY]]
   // CHECK-NEXT: tile.aref.consumed %[[XS]]
   // CHECK-NEXT: math.absf
   // CHECK: tile_gpu.wait pending 0 (%[[LATE]]
+  // CHECK-NEXT: scf.if %[[FOLLOWS]]
   // CHECK-NEXT: tile.aref.consumed %[[YS]]
   // CHECK: arith.truncf
   // CHECK: scf.yield
+  // CHECK: tile_gpu.mma {{.*}} if %[[RUNS]]
   tile.grid (%i) in (%n) {
     %sum = scf.for %k = %c0 to %n step %c64 iter_args(%acc = %zero) -> !sum : i64 {
       %x = tile.load %a[span(%i, 64, %n), span(%k, 64, %n)] : !a -> !t

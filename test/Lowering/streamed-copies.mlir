@@ -7,9 +7,8 @@
 !sum = tensor<64x64xf32>
 
 // Each of 64 items reads the same rows of %a, and rows of %w of its own.
-// CHECK: tile_gpu.copy %arg0
-// CHECK-NOT: tile.streamed
-// CHECK: tile_gpu.copy %arg1{{.*}} {tile.streamed}
+// CHECK: tile_gpu.copy %arg0{{.*}} streamed %false
+// CHECK: tile_gpu.copy %arg1{{.*}} streamed %true
 // CHECK-NOT: tile_gpu.copy
 func.func @kernel(%a: !a, %w: !a, %out: !out) attributes {tile.disjoint, tile.narrow} {
   %zero = arith.constant dense<0.0> : !sum

@@ -80,6 +80,18 @@ def test_the_resources_that_a_kernel_takes():
     assert resources.spilled_bytes == 0
 
 
+def test_the_softmax_of_attention_is_written_once():
+    assembly = attention.compile(*HEADS, 128).asm
+    assert assembly.count("wgmma.mma_async") == 3 * 8
+    assert 64 <= assembly.count("ex2.approx") < 2 * 64
+
+
+def test_an_accumulator_is_cleared_once_and_rounded_in_pairs():
+    assembly = matmul.options(splits=1).compile(A, W.T, C).asm
+    assert 128 <= assembly.count("mov.b32") < 2 * 128
+    assert re.findall(r"cvt\.rn\.b?f16(x2)?\.f32", assembly) == ["x2"] * 64
+
+
 def test_a_slow_path_leaves_a_located_remark():
     remarks = matmul.compile(array(256, 203), array(203, 256), array(256, 256)).remarks
     assert any(re.search(r"kernels\.py:\d+", remark) for remark in remarks)

@@ -7,7 +7,7 @@ from ml_dtypes import bfloat16
 
 import tilewright as tw
 from applying import check
-from assembler import assert_no_complaint, needs_ptxas
+from assembler import assert_no_complaint, loop_around, needs_ptxas
 from samples import assert_equal, integers, padded, poisoned, wide
 
 INTEGERS = [make(bits) for bits in range(1, 8) for make in (tw.int, tw.uint)]
@@ -113,7 +113,7 @@ def test_weights_in_their_natural_order(device, dtype):
 def test_weights_go_from_the_ring_to_the_tensor_cores_in_registers(tmp_path):
     arrays = random_bytes((64, 128)), integers((256, 16), bfloat16), poisoned((64, 16))
     compiled = transposed_product.compile(*arrays, tw.int(4), target="sm_90a")
-    loop = compiled.asm[: compiled.asm.rindex("wgmma.mma_async")]
+    loop = loop_around(compiled.asm, "wgmma.mma_async")
     assert "ld.global" not in loop
     assert "cvt.rn" not in loop
     assert "st.shared" not in loop

@@ -6,7 +6,6 @@
 #include "tile/Dialect/Tile/IR/Nesting.h"
 
 #include "tile/Conversion/TileGPUToThreads/SharedTile.h"
-#include "tile/Dialect/Tile/IR/Marks.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -49,8 +48,16 @@ static Coordinates boxFor(const SharedLayout &layout, const Target &target,
   return box;
 }
 
-/// What `createpolicy.fractional.L2::evict_first` gives.
-static constexpr int64_t evictFirst = 0x12F0'0000'0000'0000;
+/// Null if the copy is never streamed.
+static Value cachePolicyOf(ThreadBuilder &builder, CopyOp op) {
+  // The encodings of `createpolicy.fractional`.
+  constexpr int64_t evictFirst = 0x12F0'0000'0000'0000;
+  constexpr int64_t evictNormal = 0x1000'0000'0000'0000;
+  if (!op.getStreamed())
+    return {};
+  Value first = builder.i64(evictFirst), normal = builder.i64(evictNormal);
+  return builder.make<arith::SelectOp>(op.getStreamed(), first, normal);
+}
 
 static void lowerCopy(ThreadBuilder &builder, CopyOp op) {
   const SharedLayout &layout = op.getLayout().getLayout();
@@ -63,8 +70,7 @@ static void lowerCopy(ThreadBuilder &builder, CopyOp op) {
     nvvm::Boxes boxes(builder, op, layout, box);
     Value signal = builder.sharedAddress(op.getSignal());
     int64_t bytes = elementBytes(op.getArray().getType());
-    Value policy =
-        op->hasAttr(streamedAttr) ? builder.i64(evictFirst) : Value();
+    Value policy = cachePolicyOf(builder, op);
     auto send = [&](int64_t number, Value receivers) {
       Coordinates at = positionOf(corners, number, box.size());
       Value buffer = builder.add(op.getOffset(), layout.offsetOf(at) * bytes);

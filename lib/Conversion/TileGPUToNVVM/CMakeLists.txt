@@ -6,11 +6,11 @@ tile_mlir_library(TileGPUToNVVM
   ConvertTileGPUToNVVM.cpp
   DependentLaunch.cpp
   CudaCalls.cpp
-  Float8.cpp
   HeldFactor.cpp
   MatrixMoves.cpp
   Messages.cpp
   MmaSync.cpp
   NVVMInstructions.cpp
+  PairCasts.cpp
   Signals.cpp
   Wgmma.cpp)

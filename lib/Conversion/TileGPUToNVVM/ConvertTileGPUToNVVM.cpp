@@ -46,7 +46,7 @@ static LogicalResult lowerGrid(KernelFunction &kernel, bool dependent) {
   nvvm::addMessageLowerings(lowerings, kernel);
   nvvm::addBulkCopyLowerings(lowerings);
   nvvm::addClusterLowerings(lowerings);
-  nvvm::addFloat8Lowerings(lowerings);
+  nvvm::addPairCastLowerings(lowerings);
   if (kernel.target.matrix.asynchronous)
     nvvm::addWgmmaLowerings(lowerings);
   else

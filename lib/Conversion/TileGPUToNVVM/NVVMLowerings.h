@@ -24,7 +24,7 @@ void fenceAsyncProxy(mlir::ImplicitLocOpBuilder &builder);
 void addSignalLowerings(threads::Lowerings &lowerings);
 void addBulkCopyLowerings(threads::Lowerings &lowerings);
 void addClusterLowerings(threads::Lowerings &lowerings);
-void addFloat8Lowerings(threads::Lowerings &lowerings);
+void addPairCastLowerings(threads::Lowerings &lowerings);
 void addWgmmaLowerings(threads::Lowerings &lowerings);
 void addMmaSyncLowerings(threads::Lowerings &lowerings);
 void addAsyncCopyLowerings(threads::Lowerings &lowerings);

@@ -175,9 +175,9 @@ private:
 
 } // namespace
 
-static void lowerMma(ThreadBuilder &builder, MmaOp op) {
+/// Starts all of the matmul's instructions, as one group.
+static Values start(ThreadBuilder &builder, MmaOp op, Values sums) {
   Issuer issuer(builder, op);
-  Values sums = builder.elementsOf(op.getAccumulator());
   bool startsAtZero = llvm::all_of(sums, [](Value sum) {
     return matchPattern(sum, m_AnyZeroFloat()) || matchPattern(sum, m_Zero());
   });
@@ -197,7 +197,25 @@ static void lowerMma(ThreadBuilder &builder, MmaOp op) {
         sums[number] = after;
     }
   builder.make<NVVM::WgmmaGroupSyncAlignedOp>();
-  builder.define(sums);
+  return sums;
+}
+
+static void lowerMma(ThreadBuilder &builder, MmaOp op) {
+  Values sums = builder.elementsOf(op.getAccumulator());
+  if (!op.getCondition())
+    return builder.define(start(builder, op, sums));
+
+  auto branch =
+      builder.make<scf::IfOp>(ValueRange(sums).getTypes(), op.getCondition(),
+                              /*withElseRegion=*/true);
+  builder.define(branch.getResults());
+  builder.setInsertionPointToStart(branch.thenBlock());
+  builder.make<scf::YieldOp>(start(builder, op, sums));
+  // After the branch, one commit for both would cost an instruction in each.
+  builder.setInsertionPointToStart(branch.elseBlock());
+  builder.make<NVVM::WgmmaFenceAlignedOp>();
+  builder.make<NVVM::WgmmaGroupSyncAlignedOp>();
+  builder.make<scf::YieldOp>(sums);
 }
 
 static bool isPromoted(MmaOp op) { return op.getPromoted(); }

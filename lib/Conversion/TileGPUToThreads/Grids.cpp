@@ -29,7 +29,9 @@ static LogicalResult checkPlannedFor(func::FuncOp kernel,
            countOf(layoutOf(value).getLanes()) != target.lanesPerWarp;
   };
   WalkResult result = kernel.walk([&](Operation *op) -> WalkResult {
+    auto mma = dyn_cast<MmaOp>(op);
     if (llvm::any_of(op->getResults(), hasOtherLanes) ||
+        (mma && mma.getCondition() && !target.matrix.asynchronous) ||
         (isa<CopyOp, CopyRunsOp>(op) && !target.hasAsyncCopy()) ||
         (isa<WarmOp>(op) && !target.hasBulkCopy()))
       return op->emitOpError("was planned for another chip than ")

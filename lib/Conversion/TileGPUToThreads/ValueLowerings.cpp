@@ -29,6 +29,8 @@ static void lowerConstant(ThreadBuilder &builder, arith::ConstantOp op) {
 }
 
 static void lowerPoison(ThreadBuilder &builder, ub::PoisonOp op) {
+  if (isShared(op.getType()))
+    return builder.define(builder.sharedAddress(builder.i32(0)));
   defineSplat(builder, op,
               builder.make<ub::PoisonOp>(getElementTypeOrSelf(op.getType())));
 }

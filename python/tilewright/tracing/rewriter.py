@@ -18,7 +18,6 @@ Functions and lambdas defined inside are left alone: they are rewritten when the
 from __future__ import annotations
 
 import ast
-import copy
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from types import CodeType
@@ -77,6 +76,15 @@ def _contains(node: ast.AST, *kinds: type) -> bool:
 def _never_ends(node: ast.stmt) -> bool:
     endless = isinstance(node, ast.While) and getattr(node.test, "value", None) is True
     return endless and not _contains(node, ast.Break)
+
+
+def _copy(tree: Any) -> Any:
+    """`copy.deepcopy` takes five times as long."""
+    if isinstance(tree, list):
+        return [_copy(each) for each in tree]
+    if not isinstance(tree, ast.AST):
+        return tree
+    return type(tree)(**{name: _copy(value) for name, value in vars(tree).items()})
 
 
 def _load(name: str) -> ast.expr:
@@ -262,7 +270,7 @@ def _only_function(code: CodeType) -> CodeType:
 
 def rewrite(definition: Definition, original: CodeType) -> CodeType:
     """The code for `definition`, whose free variables are `original`'s and `STATEMENTS`."""
-    node = copy.deepcopy(definition)
+    node = _copy(definition)
     if isinstance(node, ast.Lambda):
         body: list[ast.stmt] = [ast.copy_location(ast.Return(node.body), node.body)]
     else:

@@ -240,3 +240,24 @@ func.func @negative_groups_of_copies() {
   tile_gpu.await_copies pending -1
   return
 }
+
+// -----
+
+!shared = tensor<64x64xf16, #tile_gpu.shared<64x64, order = [1, 0], panel = 64, swizzle = 128>>
+!sum = tensor<64x64xf32, #tile_gpu.registers<64x64, lanes = [4 along 1 by 2, 8 along 0 by 1], warps = [4 along 0 by 16]>>
+
+func.func @promoted_condition(%x: !shared, %acc: !sum, %runs: i1) {
+  // expected-error @below {{is promoted, so it cannot have a condition}}
+  %flying = tile_gpu.mma promoted %x, %x, %acc if %runs : !shared, !shared -> !sum
+  return
+}
+
+// -----
+
+#shared = #tile_gpu.shared<64x64, order = [1, 0], panel = 64, swizzle = 128>
+
+func.func @streamed_by_threads(%a: !tile.array<?x?xf16>, %i: i64, %offset: i32, %once: i1) {
+  // expected-error @below {{expected a signal for a copy that may be streamed}}
+  tile_gpu.copy %a[span(%i, 64, %i), span(%i, 64, %i)], %offset streamed %once : !tile.array<?x?xf16> as #shared
+  return
+}

@@ -6,7 +6,7 @@ import pytest
 from ml_dtypes import bfloat16, float8_e4m3fn, float8_e5m2
 
 import tilewright as tw
-from assembler import assert_no_complaint, needs_ptxas
+from assembler import assert_no_complaint, loop_around, needs_ptxas
 from processes import run_python
 from samples import integers, normal, poisoned, wide
 from tilewright import ops
@@ -125,7 +125,7 @@ def test_packed_weights_stay_in_registers(tmp_path, bits):
     x, y = normal((16, 256), bfloat16), poisoned((16, 128), bfloat16)
     arrays = x, integers((2, 128, 16 * bits), np.uint8), normal((2, 128), bfloat16), None, None, y
     compiled = packed_product_kernel.compile(*arrays, tw.int(bits), 128, True, 16, 256, target="sm_90a")
-    loop = compiled.asm[: compiled.asm.rindex("wgmma.mma_async")]
+    loop = loop_around(compiled.asm, "wgmma.mma_async")
     assert not any(each in loop for each in ("ld.global", "st.shared", "cvt.rn", "mul.f32"))
     assert_no_complaint(compiled, tmp_path)
 

@@ -113,21 +113,26 @@ static bool isLaunchStep(Value value) {
   return matchPattern(value, m_ConstantInt(&constant));
 }
 
-bool tile::isKnownAtLaunch(Value value) {
-  SmallVector<Value, 32> pending{value};
+Value tile::findUnknownAtLaunch(ValueRange values) {
+  SmallVector<Value, 32> pending;
   SmallPtrSet<Operation *, 16> seen;
-  while (!pending.empty()) {
-    Value next = pending.pop_back_val();
-    Operation *op = next.getDefiningOp();
-    if (op && !seen.insert(op).second)
-      continue;
-    if (!isLaunchStep(next))
-      return false;
-    if (op && !isa<DimOp>(op))
-      llvm::append_range(pending, op->getOperands());
+  for (Value value : values) {
+    pending.push_back(value);
+    while (!pending.empty()) {
+      Value next = pending.pop_back_val();
+      Operation *op = next.getDefiningOp();
+      if (op && !seen.insert(op).second)
+        continue;
+      if (!isLaunchStep(next))
+        return value;
+      if (op && !isa<DimOp>(op))
+        llvm::append_range(pending, op->getOperands());
+    }
   }
-  return true;
+  return {};
 }
+
+bool tile::isKnownAtLaunch(Value value) { return !findUnknownAtLaunch(value); }
 
 Value tile::accessedArray(Operation *op) {
   if (isa<DimOp>(op))

@@ -50,16 +50,14 @@ LogicalResult tile::verifyInGrid(Operation *op) {
 
 LogicalResult tile::verifyKnownAtLaunch(Operation *op, StringRef what,
                                         ValueRange values) {
-  for (Value value : values) {
-    if (isKnownAtLaunch(value))
-      continue;
-    InFlightDiagnostic error = op->emitOpError()
-                               << "expected " << what << " known at launch";
-    error.attachNote(value.getLoc())
-        << "this is not plain integer arithmetic on extents and arguments";
-    return error;
-  }
-  return success();
+  Value unknown = findUnknownAtLaunch(values);
+  if (!unknown)
+    return success();
+  InFlightDiagnostic error = op->emitOpError()
+                             << "expected " << what << " known at launch";
+  error.attachNote(unknown.getLoc())
+      << "this is not plain integer arithmetic on extents and arguments";
+  return error;
 }
 
 LogicalResult tile::verifyArraySource(Operation *op, Value array) {

@@ -183,6 +183,8 @@ LogicalResult MmaOp::verify() {
     return failure();
   if (!getScales().empty() && !getPromoted())
     return emitOpError("has scales, so it must be promoted");
+  if (getCondition() && getPromoted())
+    return emitOpError("is promoted, so it cannot have a condition");
   return verifyUntouched(*this, getResult());
 }
 
@@ -229,6 +231,8 @@ SmallVector<int64_t> CopyOp::getShape() {
 LogicalResult CopyOp::verify() {
   if (getMulticast() && !getSignal())
     return emitOpError("expected a signal for a multicast");
+  if (getStreamed() && !getSignal())
+    return emitOpError("expected a signal for a copy that may be streamed");
   if (failed(verifyInCluster(*this, getMulticast())))
     return failure();
   const SharedLayout &layout = getLayout().getLayout();

@@ -64,8 +64,9 @@ private:
     if (isa<LoadOp>(op))
       return trend | opposite(trend);
     auto product = dyn_cast<arith::MulIOp>(op);
-    return product && knownRange(product.getRhs()).max < 0 ? opposite(trend)
-                                                           : trend;
+    bool negates = product && trend != opposite(trend) &&
+                   knownRange(product.getRhs()).max < 0;
+    return negates ? opposite(trend) : trend;
   }
 
   DenseMap<Value, unsigned> known;

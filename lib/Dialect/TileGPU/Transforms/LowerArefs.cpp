@@ -1,7 +1,6 @@
 #include "MatrixOperands.h"
 #include "Streaming.h"
 
-#include "tile/Dialect/Tile/IR/Marks.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
 namespace tile::gpu {
@@ -142,9 +141,11 @@ private:
     SharedAttr layout = encodingOf(tile.getType());
     Operation *copy;
     if (auto load = tile.getDefiningOp<LoadOp>()) {
-      copy = CopyOp::create(builder, load.getLoc(), load.getArray(),
-                            load.getOrigins(), load.getSizes(), load.getStops(),
-                            offset, layout, signal, isMulticast(tile));
+      Value isStreamed = signal ? buildIsStreamed(builder, load) : Value();
+      copy =
+          CopyOp::create(builder, load.getLoc(), load.getArray(),
+                         load.getOrigins(), load.getSizes(), load.getStops(),
+                         offset, layout, signal, isStreamed, isMulticast(tile));
     } else {
       auto gather = tile.getDefiningOp<GatherOp>();
       copy = CopyRunsOp::create(builder, gather.getLoc(), gather.getArray(),
@@ -154,19 +155,6 @@ private:
     if (!signal)
       copy->setAttr(TileGPUDialect::vectorAttr,
                     builder.getI64IntegerAttr(vectorOf(loadOf(tile))));
-    else
-      markIfStreamed(copy, tile.getDefiningOp<LoadOp>());
-  }
-
-  void markIfStreamed(Operation *copy, LoadOp load) {
-    Value isStreamed = buildIsStreamed(builder, load);
-    if (!isStreamed)
-      return;
-    auto branch =
-        scf::IfOp::create(builder, isStreamed, /*withElseRegion=*/true);
-    copy->moveBefore(branch.elseYield());
-    branch.getThenBodyBuilder().clone(*copy)->setAttr(streamedAttr,
-                                                      builder.getUnitAttr());
   }
 
   void fillByThreads(ArefPutOp put, Value slot) {

@@ -3,6 +3,8 @@
 
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
+#include "mlir/Dialect/UB/IR/UBOps.h"
+
 namespace tile::gpu {
 #define GEN_PASS_DEF_PIPELINELOOPS
 #include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
@@ -124,6 +126,33 @@ static bool groupsFillGaps(ArrayRef<MmaOp> mmas, int64_t groups) {
   return groups > 1 && work >= groups * enough;
 }
 
+/// A value of that type which nothing will read. ptxas would keep an undefined
+/// register alive from the start of the kernel.
+static Value placeholder(OpBuilder builder, Location loc, Type type) {
+  if (isInRegisters(type))
+    return arith::ConstantOp::create(builder, loc, builder.getZeroAttr(type));
+  return ub::PoisonOp::create(builder, loc, type);
+}
+
+static void runOnlyIf(Operation *op, Value condition) {
+  if (auto mma = dyn_cast<MmaOp>(op))
+    return mma.getConditionMutable().assign(condition);
+  if (isPure(op))
+    return;
+  ImplicitLocOpBuilder builder(op->getLoc(), op);
+  auto branch = scf::IfOp::create(builder, op->getResultTypes(), condition);
+  op->replaceAllUsesWith(branch);
+  builder.createBlock(&branch.getThenRegion());
+  op->moveBefore(scf::YieldOp::create(builder, op->getResults()));
+  if (op->getNumResults() == 0)
+    return;
+  builder.createBlock(&branch.getElseRegion());
+  SmallVector<Value> nothing;
+  for (Type type : op->getResultTypes())
+    nothing.push_back(placeholder(builder, op->getLoc(), type));
+  scf::YieldOp::create(builder, nothing);
+}
+
 namespace {
 
 class Pipeliner {
@@ -152,6 +181,8 @@ public:
       if (!waited.contains(block))
         placeWaits(*block);
     });
+    for (auto [op, condition] : conditions)
+      runOnlyIf(op, condition);
   }
 
 private:
@@ -258,7 +289,9 @@ private:
   void putOffLast(scf::ForOp loop, ArrayRef<MmaOp> mmas) {
     MmaOp last = mmas.back();
     BlockArgument carried = carriedAs(last, loop);
+    Value sum = last.getAccumulator();
     if (mmas.size() < 2 || !carried || last.getPromoted() ||
+        loop.isDefinedOutsideOfLoop(sum) ||
         !outlastsStep(last.getRhs(), loop) ||
         (isShared(last.getLhs().getType()) &&
          !outlastsStep(last.getLhs(), loop)))
@@ -301,9 +334,16 @@ private:
     for (Operation *op : *updates)
       op->moveBefore(last);
     putOffPuts(llvm::filter_to_vector(releases, isBorrowedLate));
-    scf::ForOp steady = rotateLoop(loop, late, mmas.front()).steady;
+    auto idleValue = [&](Value operand) {
+      return operand == sum ? loop.getTiedLoopInit(carried)->get()
+                            : placeholder(OpBuilder(loop), loop.getLoc(),
+                                          operand.getType());
+    };
+    UnpeeledLoop rotated =
+        rotateLoopUnpeeled(loop, late, mmas.front(), idleValue);
+    conditions.append(rotated.conditions);
     if (pingPong)
-      takeTurns(steady);
+      takeTurns(rotated.loop);
   }
 
   /// One group's matmuls then run during the next one's arithmetic.
@@ -345,6 +385,8 @@ private:
   bool pingPong, hasTurns = false;
   /// The blocks that already have their waits.
   DenseSet<Block *> waited;
+  /// Applied last, so that waits are placed in straight code.
+  SmallVector<std::pair<Operation *, Value>> conditions;
 };
 
 struct PipelineLoops : tile::gpu::impl::PipelineLoopsBase<PipelineLoops> {

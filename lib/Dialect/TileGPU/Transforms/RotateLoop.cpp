@@ -24,43 +24,73 @@ public:
             crossing.insert(operand);
   }
 
-  RotatedLoop run() {
-    Value lower = loop.getLowerBound(), upper = loop.getUpperBound();
-    Value runs =
-        arith::CmpIOp::create(builder,
-                              loop.getUnsignedCmp() ? arith::CmpIPredicate::ult
-                                                    : arith::CmpIPredicate::slt,
-                              lower, upper);
-    auto guard = scf::IfOp::create(builder, loop.getResultTypes(), runs);
+  RotatedLoop runPeeled() {
+    Value lower = loop.getLowerBound();
+    auto guard = scf::IfOp::create(builder, loop.getResultTypes(),
+                                   isPastStart(loop.getUpperBound()));
     builder.createBlock(&guard.getElseRegion());
     scf::YieldOp::create(builder, loop.getInitArgs());
 
     builder.createBlock(&guard.getThenRegion());
     SmallVector<Value> state = emitStep(lower, loop.getInitArgs(), {});
-    auto steady = scf::ForOp::create(
-        builder, arith::AddIOp::create(builder, lower, loop.getStep()), upper,
-        loop.getStep(), state, [](OpBuilder &, Location, Value, ValueRange) {},
-        loop.getUnsignedCmp());
+    scf::ForOp steady =
+        emitLoop(arith::AddIOp::create(builder, lower, loop.getStep()), state);
+    Operation *firstLate = lateCopies.empty() ? nullptr : lateCopies.front();
+    scf::YieldOp::create(builder, emitEpilogue(steady));
 
+    loop->replaceAllUsesWith(guard);
+    loop.erase();
+    return {guard, steady, firstLate};
+  }
+
+  UnpeeledLoop runUnpeeled(function_ref<Value(Value)> idleValue) {
+    SmallVector<Value> state;
+    for (size_t index : earlyCarried)
+      state.push_back(loop.getInitArgs()[index]);
+    llvm::append_range(state, llvm::map_range(crossing, idleValue));
+    Value runs = isPastStart(loop.getUpperBound());
+    UnpeeledLoop result{emitLoop(loop.getLowerBound(), state)};
+    loop->replaceAllUsesWith(emitEpilogue(result.loop));
+
+    builder.setInsertionPointToStart(result.loop.getBody());
+    Value follows = isPastStart(result.loop.getInductionVar());
+    for (Operation *copy : lateCopies)
+      result.conditions.emplace_back(
+          copy, copy->getParentOp() == result.loop ? follows : runs);
+    loop.erase();
+    return result;
+  }
+
+private:
+  Value isPastStart(Value index) {
+    return arith::CmpIOp::create(builder,
+                                 loop.getUnsignedCmp()
+                                     ? arith::CmpIPredicate::ult
+                                     : arith::CmpIPredicate::slt,
+                                 loop.getLowerBound(), index);
+  }
+
+  scf::ForOp emitLoop(Value first, ValueRange state) {
+    auto steady = scf::ForOp::create(
+        builder, first, loop.getUpperBound(), loop.getStep(), state,
+        [](OpBuilder &, Location, Value, ValueRange) {}, loop.getUnsignedCmp());
+    OpBuilder::InsertionGuard guard(builder);
     builder.setInsertionPointToStart(steady.getBody());
     ValueRange arguments = steady.getRegionIterArgs();
     scf::YieldOp::create(builder, emitStep(steady.getInductionVar(),
                                            unpackEarly(arguments), arguments));
-    Operation *steadyLate = firstLate;
+    return steady;
+  }
 
-    builder.setInsertionPointAfter(steady);
+  /// Returns the old loop's results.
+  SmallVector<Value> emitEpilogue(scf::ForOp steady) {
     SmallVector<Value> results = unpackEarly(steady.getResults());
     IRMapping last = emitLate(steady.getResults());
     for (size_t index : lateCarried)
       results[index] = last.lookup(loop.getYieldedValues()[index]);
-    scf::YieldOp::create(builder, results);
-
-    loop->replaceAllUsesWith(guard);
-    loop.erase();
-    return {guard, steady, steadyLate};
+    return results;
   }
 
-private:
   bool isLate(Value value) const {
     return late.contains(value.getDefiningOp());
   }
@@ -77,10 +107,8 @@ private:
     IRMapping copies;
     copies.map(crossing, state.drop_front(earlyCarried.size()));
     for (Operation &op : *loop.getBody())
-      if (late.contains(&op)) {
-        Operation *copy = builder.clone(op, copies);
-        firstLate = firstLate ? firstLate : copy;
-      }
+      if (late.contains(&op))
+        lateCopies.push_back(builder.clone(op, copies));
     return copies;
   }
 
@@ -118,7 +146,8 @@ private:
 
   scf::ForOp loop;
   const DenseSet<Operation *> &late;
-  Operation *anchor, *firstLate = nullptr;
+  Operation *anchor;
+  SmallVector<Operation *> lateCopies;
   ImplicitLocOpBuilder builder;
   SmallVector<size_t> earlyCarried, lateCarried;
   SetVector<Value> crossing;
@@ -129,5 +158,11 @@ private:
 RotatedLoop tile::gpu::rotateLoop(scf::ForOp loop,
                                   const DenseSet<Operation *> &late,
                                   Operation *anchor) {
-  return Rotation(loop, late, anchor).run();
+  return Rotation(loop, late, anchor).runPeeled();
+}
+
+UnpeeledLoop tile::gpu::rotateLoopUnpeeled(
+    scf::ForOp loop, const DenseSet<Operation *> &late, Operation *anchor,
+    function_ref<Value(Value)> idleValue) {
+  return Rotation(loop, late, anchor).runUnpeeled(idleValue);
 }

@@ -17,11 +17,15 @@ static bool isScalarOfOuterItem(Value value) {
   return grid && !isTile(value) && innerGridOf(grid);
 }
 
-bool tile::gpu::reachesDevice(Value value) {
+static bool reachesDeviceAsItIs(Value value) {
   Operation *op = value.getDefiningOp();
   return !op || op->hasTrait<OpTrait::ConstantLike>() ||
-         isa<ArrayType, ArefType>(value.getType()) || isKnownAtLaunch(value) ||
+         isa<ArrayType, ArefType>(value.getType()) ||
          isScalarOfOuterItem(value);
+}
+
+bool tile::gpu::reachesDevice(Value value) {
+  return reachesDeviceAsItIs(value) || isKnownAtLaunch(value);
 }
 
 /// Why the lowering has no meaning for `op`, or null if it has one.
@@ -55,7 +59,8 @@ static bool isIsolated(Operation *op) {
     return true;
   SetVector<Value> captures;
   getUsedValuesDefinedAbove(op->getRegions(), captures);
-  return llvm::all_of(captures, reachesDevice);
+  captures.remove_if(reachesDeviceAsItIs);
+  return !findUnknownAtLaunch(captures.getArrayRef());
 }
 
 static bool hasRoles(Operation *op) {

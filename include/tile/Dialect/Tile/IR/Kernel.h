@@ -25,6 +25,8 @@ DType dtypeOf(mlir::Type type);
 /// `tile.multiprocessors` by arithmetic that `Step` can express, all of it at
 /// the function's top level.
 bool isKnownAtLaunch(mlir::Value value);
+/// The first that is not, or null. What they share is looked at only once.
+mlir::Value findUnknownAtLaunch(mlir::ValueRange values);
 
 /// The array whose elements `op` reads or writes, or null if there is none.
 mlir::Value accessedArray(mlir::Operation *op);

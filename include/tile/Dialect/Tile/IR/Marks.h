@@ -13,7 +13,4 @@ inline constexpr llvm::StringLiteral evenPartAttr = "tile.even_part";
 /// On a load or a store whose window lies wholly within its array.
 inline constexpr llvm::StringLiteral inRangeAttr = "tile.in_range";
 
-/// On a copy of elements that nothing will read again soon.
-inline constexpr llvm::StringLiteral streamedAttr = "tile.streamed";
-
 } // namespace tile

@@ -154,6 +154,7 @@ def TileGPU_CopyOp : TileGPU_Op<"copy", [AttrSizedOperandSegments,
     work and reports its bytes there; without, the role's threads do, and
     their copies are *in flight* until they are awaited or tracked. With
     `multicast`, each block of the cluster sends a part of the window to all.
+    Where `streamed` is true, nothing will read the elements again soon.
 
     ```mlir
     tile_gpu.copy %a[span(%i, 128, %m), span(%k, 64, %depth)], %offset
@@ -161,14 +162,13 @@ def TileGPU_CopyOp : TileGPU_Op<"copy", [AttrSizedOperandSegments,
     ```
   }];
   let arguments = (ins Arg<Tile_ArrayType, "", [MemRead]>:$array,
-                       Variadic<I64>:$origins, DenseI64ArrayAttr:$sizes,
-                       Variadic<I64>:$stops, Arg<I32, "", [MemWrite]>:$offset,
-                       TileGPU_SharedAttr:$layout, Optional<I32>:$signal,
-                       UnitAttr:$multicast);
+      Variadic<I64>:$origins, DenseI64ArrayAttr:$sizes, Variadic<I64>:$stops,
+      Arg<I32, "", [MemWrite]>:$offset, TileGPU_SharedAttr:$layout,
+      Optional<I32>:$signal, Optional<I1>:$streamed, UnitAttr:$multicast);
   let assemblyFormat = [{
     $array `` custom<Window>($origins, $sizes, $stops) `,` $offset
-    (`signal` $signal^)? (`multicast` $multicast^)? attr-dict
-    `:` qualified(type($array)) `as` qualified($layout)
+    (`signal` $signal^)? (`streamed` $streamed^)? (`multicast` $multicast^)?
+    attr-dict `:` qualified(type($array)) `as` qualified($layout)
   }];
   let extraClassDeclaration = [{
     /// The sizes of the spans.

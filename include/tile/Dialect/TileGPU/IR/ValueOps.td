@@ -61,9 +61,9 @@ def TileGPU_PartialReduceOp : TileGPU_Op<"partial_reduce", [Pure,
   let hasVerifier = 1;
 }
 
-def TileGPU_MmaOp : TileGPU_Op<"mma", [
-    AllTypesMatch<["accumulator", "result"]>,
-    AllElementTypesMatch<["lhs", "rhs"]>]> {
+def TileGPU_MmaOp : TileGPU_Op<"mma", [AttrSizedOperandSegments,
+                                       AllTypesMatch<["accumulator", "result"]>,
+                                       AllElementTypesMatch<["lhs", "rhs"]>]> {
   let summary = "starts a matmul on the tensor cores";
   let description = [{
     The result is *in flight*: until a `tile_gpu.wait` has returned it, it may
@@ -75,6 +75,10 @@ def TileGPU_MmaOp : TileGPU_Op<"mma", [
     threads scale each such piece and add it to the accumulator. So it takes no
     accumulator in flight, and little of it is left to wait for.
 
+    Where its `if` is false, it reads no factor and adds nothing, but waits
+    count it all the same. The condition is the same in all threads, and only
+    for tensor cores that run asynchronously.
+
     A left factor of bytes may be laid out like an accumulator. Lanes then trade
     its elements, unless the right factor is `interleaved` to suit them.
 
@@ -84,19 +88,20 @@ def TileGPU_MmaOp : TileGPU_Op<"mma", [
     ```
   }];
   let arguments = (ins AnyTypeOf<[TileGPU_Registers, TileGPU_Shared]>:$lhs,
-                       TileGPU_Shared:$rhs, TileGPU_Registers:$accumulator,
-                       Variadic<TileGPU_Registers>:$scales,
-                       OptionalAttr<TypeAttr>:$lhsAs,
-                       OptionalAttr<TypeAttr>:$rhsAs, UnitAttr:$promoted,
-                       UnitAttr:$interleaved);
+      TileGPU_Shared:$rhs, TileGPU_Registers:$accumulator,
+      Variadic<TileGPU_Registers>:$scales, Optional<I1>:$condition,
+      OptionalAttr<TypeAttr>:$lhsAs, OptionalAttr<TypeAttr>:$rhsAs,
+      UnitAttr:$promoted, UnitAttr:$interleaved);
   let results = (outs TileGPU_Registers:$result);
   let builders = [OpBuilder<(ins "::mlir::Value":$lhs, "::mlir::Value":$rhs,
-      "::mlir::Value":$accumulator), [{
-    $_state.addOperands({lhs, rhs, accumulator});
-    $_state.addTypes(accumulator.getType());
+                                "::mlir::Value":$accumulator),
+                            [{
+    build($_builder, $_state, accumulator.getType(), lhs, rhs, accumulator,
+          /*scales=*/{}, /*condition=*/nullptr, /*lhsAs=*/nullptr,
+          /*rhsAs=*/nullptr);
   }]>];
   let assemblyFormat = [{
-    (`promoted` $promoted^)? $lhs `,` $rhs `,` $accumulator
+    (`promoted` $promoted^)? $lhs `,` $rhs `,` $accumulator (`if` $condition^)?
     (`as` $lhsAs^ `,` $rhsAs)? (`scaled_by` `(` $scales^ `:` type($scales) `)`)?
     attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)
   }];

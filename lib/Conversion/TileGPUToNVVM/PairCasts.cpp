@@ -1,4 +1,4 @@
-// cvt between pairs of 8-bit floats and pairs of wider ones.
+// The forms of cvt that convert two floats at once.
 
 #include "NVVMLowerings.h"
 
@@ -6,6 +6,7 @@
 
 using namespace mlir;
 using namespace tile;
+using namespace tile::gpu;
 using namespace tile::threads;
 
 static bool decodesFloat8(DecodeOp op) { return isFloat8(op.getFormat()); }
@@ -36,7 +37,24 @@ static void lowerEncode(ThreadBuilder &builder, EncodeOp op) {
   builder.define(ArrayRef(codes).take_front(values.size()));
 }
 
-void nvvm::addFloat8Lowerings(Lowerings &lowerings) {
+static bool roundsForStore(arith::TruncFOp op) {
+  return isTile(op) && getElementTypeOrSelf(op.getIn()).isF32() &&
+         llvm::any_of(op->getUsers(),
+                      llvm::IsaPred<StagedStoreOp, StoreOp, ScatterOp>);
+}
+
+/// LLVM would pair them itself, but only after it has sunk them to different
+/// sides of the store's branches.
+static void lowerRounding(ThreadBuilder &builder, arith::TruncFOp op) {
+  Type pair = VectorType::get(2, getElementTypeOrSelf(op.getType()));
+  auto round = [&](Value first, Value second) -> Value {
+    return builder.make<arith::TruncFOp>(pair, builder.gather({first, second}));
+  };
+  builder.define(mapPairs(builder, builder.elementsOf(op.getIn()), round));
+}
+
+void nvvm::addPairCastLowerings(Lowerings &lowerings) {
+  lowerings.add(lowerRounding, roundsForStore);
   lowerings.add(lowerDecode, decodesFloat8);
   lowerings.add(lowerEncode);
 }
