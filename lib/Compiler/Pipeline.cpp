@@ -126,6 +126,7 @@ void tile::buildLoweringPipeline(OpPassManager &pm, const Options &options) {
     kernel.addPass(createWarmCache({options.target}));
   kernel.addPass(createInsertBarriers());
   kernel.addPass(createLowerArefs());
+  kernel.addPass(createOrderScratch());
 
   pm.addPass(isAmd ? createConvertTileGPUToROCDL({options.target})
                    : createConvertTileGPUToNVVM(

@@ -10,6 +10,7 @@
 #include <fstream>
 #include <map>
 #include <mutex>
+#include <unistd.h>
 
 using namespace tile;
 using llvm::SmallVector;
@@ -40,11 +41,22 @@ std::string Workspace::read(StringRef file) const {
   return buffer ? (*buffer)->getBuffer().str() : "";
 }
 
+/// This process's, but asking malloc for huge pages unless it has been tuned. A
+/// program that runs for a moment spends a twentieth of it on page faults.
+static std::vector<StringRef> childEnvironment() {
+  std::vector<StringRef> variables = llvm::toStringRefArray(environ);
+  if (!sys::Process::GetEnv("GLIBC_TUNABLES"))
+    variables.emplace_back("GLIBC_TUNABLES=glibc.malloc.hugetlb=1:"
+                           "glibc.malloc.top_pad=67108864");
+  return variables;
+}
+
 Result<int> Workspace::run(llvm::ArrayRef<StringRef> command) {
   std::string log = pathOf("log"), reason = error.message();
-  int status = error ? -1
-                     : sys::ExecuteAndWait(command[0], command, std::nullopt,
-                                           {"", log, log}, 0, 0, &reason);
+  int status =
+      error ? -1
+            : sys::ExecuteAndWait(command[0], command, childEnvironment(),
+                                  {"", log, log}, 0, 0, &reason);
   if (status < 0)
     return Error{("cannot run " + command[0] + ": " + reason).str(),
                  Error::Kind::System};

@@ -56,10 +56,37 @@ std::string tile::describeLocation(Location location) {
   return locate(location, "");
 }
 
+/// Of all that a verifier looks at. `OperationFingerPrint` would take as long
+/// as the verifier does.
+static llvm::hash_code fingerprintOf(Operation *root) {
+  SmallVector<const void *, 4096> words;
+  auto addTypes = [&](auto values) {
+    for (Value value : values)
+      words.append({value.getImpl(), value.getType().getAsOpaquePointer()});
+  };
+  llvm::hash_code properties = 0;
+  root->walk([&](Operation *op) {
+    words.append({op, op->getBlock(), op->getName().getAsOpaquePointer(),
+                  op->getRawDictionaryAttrs().getAsOpaquePointer()});
+    for (Value operand : op->getOperands())
+      words.push_back(operand.getImpl());
+    llvm::append_range(words, op->getSuccessors());
+    addTypes(op->getResults());
+    for (Region &region : op->getRegions())
+      for (Block &block : region) {
+        words.append({&region, &block});
+        addTypes(block.getArguments());
+      }
+    if (op->getPropertiesStorageSize() > 0)
+      properties = llvm::hash_combine(properties, op->hashProperties());
+  });
+  return llvm::hash_combine(properties, llvm::hash_combine_range(words));
+}
+
 namespace {
 
-/// Verifies after each pass. The pass manager can too, but does not tell a pass
-/// that refused its input from one that broke it.
+/// Verifies after each pass that changes the IR. The pass manager can too, but
+/// does not tell a pass that refused its input from one that broke it.
 struct Supervisor : PassInstrumentation {
   void runBeforePass(Pass *pass, Operation *) override {
     if (!pass->getArgument().empty())
@@ -68,7 +95,11 @@ struct Supervisor : PassInstrumentation {
 
   void runAfterPass(Pass *pass, Operation *op) override {
     // An adaptor only runs other passes, on nested operations.
-    if (pass->getName().ends_with("PassAdaptor") || succeeded(verify(op)))
+    if (pass->getName().ends_with("PassAdaptor"))
+      return;
+    llvm::hash_code fingerprint = fingerprintOf(op);
+    if (std::exchange(verified, fingerprint) == fingerprint ||
+        succeeded(verify(op)))
       return;
     brokeIR = true;
     signalPassFailure(pass);
@@ -76,6 +107,7 @@ struct Supervisor : PassInstrumentation {
 
   std::string lastPass;
   bool brokeIR = false;
+  std::optional<llvm::hash_code> verified;
 };
 
 } // namespace

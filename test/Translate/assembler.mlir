@@ -16,6 +16,12 @@
 // REFUSED: k.py:7:1: error: {{.*}}ptxas refused the generated code:
 // REFUSED-NEXT: syntax error
 
+// It gets this process's environment, and a user's own tuning of malloc.
+// RUN: env -u GLIBC_TUNABLES RELEASE=13.0 %{assemble} | FileCheck %s --check-prefix=HUGE
+// HUGE: made by the stand-in, with glibc.malloc.hugetlb=1
+// RUN: env GLIBC_TUNABLES=glibc.malloc.hugetlb=0 RELEASE=13.0 %{assemble} | FileCheck %s --check-prefix=TUNED
+// TUNED: made by the stand-in, with glibc.malloc.hugetlb=0{{$}}
+
 // One that is too old is passed over, whether or not there is another.
 // RUN: env RELEASE=11.8 STATUS=255 "PATH=%t/a b;c:%{path}" tile-translate %s | FileCheck %s --check-prefix=OLD
 // OLD: .entry k(

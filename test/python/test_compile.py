@@ -92,6 +92,11 @@ def test_an_accumulator_is_cleared_once_and_rounded_in_pairs():
     assert re.findall(r"cvt\.rn\.b?f16(x2)?\.f32", assembly) == ["x2"] * 64
 
 
+def test_the_parts_of_a_split_product_move_in_the_widest_vectors():
+    moves = re.findall(r"(ld|st)\.global\.(v\d)", matmul.compile(A, W.T, C).asm)
+    assert sorted(moves) == [("ld", "v4")] * 32 + [("st", "v4")] * 32
+
+
 def test_a_slow_path_leaves_a_located_remark():
     remarks = matmul.compile(array(256, 203), array(203, 256), array(256, 256)).remarks
     assert any(re.search(r"kernels\.py:\d+", remark) for remark in remarks)

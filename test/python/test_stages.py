@@ -16,7 +16,7 @@ STAGES = {
     "laid out": "--tile-assign-layouts --tile-budget-registers",
     "pipelined": "--tile-defer-lane-sums --tile-pipeline-loops --tile-stage-stores",
     "allocated": "--tile-allocate-shared --tile-insert-barriers",
-    "signalled": "--tile-lower-arefs",
+    "signalled": "--tile-lower-arefs --tile-order-scratch",
 }
 
 

@@ -26,8 +26,8 @@ struct Options {
 
   /// Compute a product's transpose where that suits the tensor cores better.
   bool swapOperands = true;
-  /// Warps that issue one matrix instruction: 1, or more for the chip's largest
-  /// kind; 0 lets the compiler choose.
+  /// Warps that issue one matrix instruction: 1, or a warp group's worth; 0
+  /// lets the compiler choose.
   int matrixWarps = 0;
   /// Warps that compute, beside the producer's; 0 lets the compiler choose.
   int warps = 0;

@@ -37,6 +37,41 @@ static bool suitsBuffer(WindowAccess access, const Layout &layout) {
          });
 }
 
+/// Column by column, a run of neighbours at a time. That is the hardware's
+/// order for an accumulator, so a vector of them needs no moves.
+static SmallVector<int64_t> registersByColumn(const Layout &layout) {
+  int axis = 0;
+  for (int other : llvm::seq(static_cast<int>(layout.rank())))
+    if (layout.threadRun(other) >= layout.threadRun(axis))
+      axis = other;
+  SmallVector<Run, 0> runs = runsOf(layout, axis, layout.threadRun(axis));
+  llvm::sort(runs, [&](const Run &a, const Run &b) {
+    return std::tie(a.offset[axis], a.offset) <
+           std::tie(b.offset[axis], b.offset);
+  });
+  SmallVector<int64_t> registers;
+  for (const Run &run : runs)
+    registers.append(run.registers);
+  return registers;
+}
+
+static SmallVector<Transfer>
+transfersInThreadOrder(ThreadBuilder &builder, Place corner,
+                       const Layout &layout, int64_t length, int64_t bytes) {
+  int64_t threads = countOf(layout.getLanes()) * countOf(layout.getWarps());
+  Value own = builder.offsetBytes(
+      corner.address, builder.multiply(builder.role.thread, length * bytes));
+  SmallVector<int64_t> registers = registersByColumn(layout);
+  SmallVector<Transfer> transfers;
+  for (int64_t first = 0; first < std::ssize(registers); first += length)
+    transfers.push_back(
+        {{builder.offsetBytes(own, builder.i64(first * threads * bytes)),
+          corner.valid},
+         llvm::to_vector(
+             ArrayRef(registers).drop_front(first).take_front(length))});
+  return transfers;
+}
+
 static SmallVector<Transfer> transfersOf(ThreadBuilder &builder,
                                          WindowAccess access, Value value,
                                          int64_t widest) {
@@ -46,6 +81,13 @@ static SmallVector<Transfer> transfersOf(ThreadBuilder &builder,
   const Layout &layout = layoutOf(value);
   bool isSafe = access->hasAttr(inRangeAttr) &&
                 llvm::equal(layout.getExtents(), tileType(value).getShape());
+  if (access->hasAttr(TileGPUDialect::threadOrderAttr)) {
+    Place corner =
+        window.at(builder.origin(layout.rank()), Coordinates(layout.rank()));
+    return transfersInThreadOrder(
+        builder, isSafe ? Place{corner.address} : corner, layout, widest,
+        elementBytes(access.getArray().getType()));
+  }
   int axis = contiguousTileAxis(access).value_or(0);
   Position warp = builder.warpPosition(layout);
   Position position =

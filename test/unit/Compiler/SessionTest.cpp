@@ -20,6 +20,10 @@ func.func @k() {
   return loc(callsite("ops.py":3:4 at fused["k.py":10:2, "other.py":1:1]))
 })";
 
+static std::string reproducerOf(const Error &error) {
+  return StringRef(error.message).split("reproducer: ").second.str();
+}
+
 namespace {
 
 using Behavior = LogicalResult (*)(Operation *terminator);
@@ -56,8 +60,7 @@ struct SessionTest : testing::Test {
     ASSERT_TRUE(failsWith(status, cause));
     EXPECT_EQ(status.error().kind, Error::Kind::Bug);
 
-    std::string path(
-        StringRef(status.error().message).split("reproducer: ").second);
+    std::string path = reproducerOf(status.error());
     std::string reproducer;
     std::getline(std::ifstream(path), reproducer, '\0');
     EXPECT_TRUE(reproducer.ends_with(kernel));
@@ -112,6 +115,47 @@ TEST_F(SessionTest, InvalidIRIsABug) {
         return success();
       },
       "pass 'misbehave' left invalid IR\nops.py:3:4: error");
+}
+
+TEST(Session, VerifiesAfterAChangeInPlace) {
+  constexpr std::string_view sum = R"(
+func.func @k(%narrow: i32, %wide: i64) {
+  %one = arith.constant 1 : i32
+  %sum = arith.addi %narrow, %one : i32
+  return
+})";
+  for (Behavior change : std::initializer_list<Behavior>{
+           [](Operation *end) {
+             end->getPrevNode()->setOperand(0, end->getBlock()->getArgument(1));
+             return success();
+           },
+           [](Operation *end) {
+             end->getPrevNode()->getResult(0).setType(Builder(end).getI8Type());
+             return success();
+           },
+           [](Operation *end) {
+             end->getBlock()->getArgument(1).setType(Builder(end).getI8Type());
+             return success();
+           },
+           [](Operation *end) {
+             end->getBlock()->front().setAttr("value",
+                                              Builder(end).getI8IntegerAttr(1));
+             return success();
+           },
+           [](Operation *end) {
+             end->getBlock()->front().moveBefore(end);
+             return success();
+           }}) {
+    Session session;
+    Status status = session.run(**session.parse(sum), [&](OpPassManager &pm) {
+      OpPassManager &kernel = pm.nest("func.func");
+      kernel.addPass(
+          std::make_unique<TestPass>([](Operation *) { return success(); }));
+      kernel.addPass(std::make_unique<TestPass>(change));
+    });
+    ASSERT_TRUE(failsWith(status, "left invalid IR"));
+    std::filesystem::remove(reproducerOf(status.error()));
+  }
 }
 
 TEST_F(CrashTest, AFailedAssertionIsABug) {

@@ -115,7 +115,7 @@ static bool isLaunchStep(Value value) {
 
 Value tile::findUnknownAtLaunch(ValueRange values) {
   SmallVector<Value, 32> pending;
-  SmallPtrSet<Operation *, 16> seen;
+  llvm::SmallDenseSet<Operation *, 256> seen;
   for (Value value : values) {
     pending.push_back(value);
     while (!pending.empty()) {

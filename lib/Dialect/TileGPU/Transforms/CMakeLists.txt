@@ -23,6 +23,7 @@ tile_mlir_library(TileGPUTransforms
   LayoutPlan.cpp
   LowerArefs.cpp
   MatrixOperands.cpp
+  OrderScratch.cpp
   ParkTiles.cpp
   Passes.cpp
   PipelineLoops.cpp

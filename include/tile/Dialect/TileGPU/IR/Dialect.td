@@ -20,6 +20,7 @@ def TileGPU_Dialect : Dialect {
     | `tile_gpu.by_warps` | a kernel | single warps issue its matrix instructions, though the chip has larger ones |
     | `tile_gpu.vector` | an access to an array | runs of this many elements are aligned, and in or out of range together |
     | `tile_gpu.bulk` | a load or store | the bulk copy engine may carry it out |
+    | `tile_gpu.thread_order` | every access to a scratch array | the window holds each thread's first vector, then each one's second, and so on |
     | `tile_gpu.multicast` | a load | every block of the cluster reads the same tile |
     | `tile_gpu.cluster` | a grid | its last axis counts the blocks of a cluster: this many, or one |
     | `tile_gpu.blocks` | a grid's only role | its warps are spread over a cluster of this many blocks |
@@ -44,7 +45,8 @@ def TileGPU_Dialect : Dialect {
         localAttr = "tile_gpu.local", wholeRowsAttr = "tile_gpu.whole_rows",
         multicastAttr = "tile_gpu.multicast", clusterAttr = "tile_gpu.cluster",
         blocksAttr = "tile_gpu.blocks", byWarpsAttr = "tile_gpu.by_warps",
-        sharedMapAttr = "tile_gpu.shared_map";
+        sharedMapAttr = "tile_gpu.shared_map",
+        threadOrderAttr = "tile_gpu.thread_order";
 
   private:
     void registerAttributes();

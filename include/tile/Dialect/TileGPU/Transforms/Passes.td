@@ -355,4 +355,15 @@ def LowerArefs : TileGPU_Pass<"tile-lower-arefs"> {
   }];
 }
 
+def OrderScratch : TileGPU_Pass<"tile-order-scratch"> {
+  let summary = "Keeps tiles in scratch arrays in the order of their threads";
+  let description = [{
+    If a scratch array is only ever read and written in whole tiles of one
+    layout, nothing can tell where a tile's elements lie. Its accesses get
+    `tile_gpu.thread_order` and the widest `tile_gpu.vector`. An accumulator,
+    whose threads hold only pairs of neighbours, then moves in half as many
+    instructions, each of them on consecutive bytes.
+  }];
+}
+
 #endif // TILE_GPU_PASSES_TD

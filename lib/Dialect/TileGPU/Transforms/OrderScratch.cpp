@@ -1,0 +1,84 @@
+#include "tile/Dialect/TileGPU/Transforms/Passes.h"
+
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
+#include <numeric>
+
+namespace tile::gpu {
+#define GEN_PASS_DEF_ORDERSCRATCH
+#include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
+} // namespace tile::gpu
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::gpu;
+
+/// The tile that a plain load or store moves, or null.
+static Value movedTile(Operation *access) {
+  Value tile;
+  if (auto load = dyn_cast<LoadOp>(access); load && !load.getMask())
+    tile = load;
+  if (auto store = dyn_cast<StoreOp>(access);
+      store && !store.getMask() && !store.getCombiner())
+    tile = store.getValue();
+  return tile && isInRegisters(tile.getType()) ? tile : Value();
+}
+
+/// Whether the spans are the array's last axes, and cover them.
+static bool coversLastAxes(WindowAccess access, ScratchOp scratch) {
+  bool spans = false;
+  for (auto [axis, extent] :
+       llvm::zip_equal(access.getWindow(), scratch.getExtents())) {
+    spans |= axis.isSpan();
+    if (spans && !(axis.isSpan() && isConstantIntValue(axis.origin, 0) &&
+                   isConstantIntValue(axis.stop, axis.size) &&
+                   isConstantIntValue(extent, axis.size)))
+      return false;
+  }
+  return true;
+}
+
+/// Whether there are neither copies nor padding.
+static bool fillsItsRegisters(Value tile) {
+  const Layout &layout = layoutOf(tile);
+  return countOf(layout.getRegisters()) * countOf(layout.getLanes()) *
+             countOf(layout.getWarps()) ==
+         tileType(tile).getNumElements();
+}
+
+static void orderByThreads(ScratchOp scratch) {
+  ArrayType array = scratch.getType();
+  if (!array.getAligned() || array.getTileElementType().isInteger(1))
+    return;
+  Value model;
+  for (Operation *access : scratch->getUsers()) {
+    Value tile = movedTile(access);
+    model = model ? model : tile;
+    if (!tile || tile.getType() != model.getType() ||
+        !fillsItsRegisters(tile) ||
+        !coversLastAxes(cast<WindowAccess>(access), scratch))
+      return;
+  }
+
+  constexpr int64_t widestBytes = 16;
+  Builder builder(scratch);
+  for (Operation *access : scratch->getUsers()) {
+    int64_t vector = std::gcd(widestBytes / elementBytes(array),
+                              countOf(layoutOf(model).getRegisters()));
+    access->setAttr(TileGPUDialect::threadOrderAttr, builder.getUnitAttr());
+    access->setAttr(TileGPUDialect::vectorAttr,
+                    builder.getI64IntegerAttr(vector));
+  }
+}
+
+namespace {
+struct OrderScratch : tile::gpu::impl::OrderScratchBase<OrderScratch> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    if (failed(checkStage(getOperation(), Stage::Signalled)))
+      return signalPassFailure();
+    getOperation().walk(orderByThreads);
+  }
+};
+} // namespace
