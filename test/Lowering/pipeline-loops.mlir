@@ -6,11 +6,14 @@
 !out = !tile.array<?x?xf32>
 !t = tensor<64x64xf16>
 !sum = tensor<64x64xf32>
+!wide = tensor<64x128xf16>
+!wide_sum = tensor<64x128xf32>
 
 func.func @kernel(%a: !a, %out: !out, %n: i64) attributes {tile.disjoint} {
   %c0 = arith.constant 0 : i64
   %c64 = arith.constant 64 : i64
   %zero = arith.constant dense<0.0> : !sum
+  %wide = arith.constant dense<0.0> : !wide_sum
 
   // Each step's slot is given back in the next step, which takes a second slot.
   // CHECK-LABEL: tile.grid
@@ -70,6 +73,30 @@ func.func @kernel(%a: !a, %out: !out, %n: i64) attributes {tile.disjoint} {
   // CHECK: arith.truncf
   // CHECK: scf.yield
   // CHECK: tile_gpu.mma {{.*}} if %[[RUNS]]
+  tile.grid (%i) in (%n) {
+    %sum = scf.for %k = %c0 to %n step %c64 iter_args(%acc = %wide) -> !wide_sum : i64 {
+      %x = tile.load %a[span(%i, 64, %n), span(%k, 64, %n)] : !a -> !t
+      %y = tile.load %a[span(%k, 64, %n), span(%i, 128, %n)] : !a -> !wide
+      %square = tile.matmul %x, %x, %zero : !t, !t -> !sum
+      %size = math.absf %square : !sum
+      %factor = arith.truncf %size : !sum to !t
+      %next = tile.matmul %factor, %y, %acc : !t, !wide -> !wide_sum
+      scf.yield %next : !wide_sum
+    }
+    tile.store %sum, %out[span(%i, 64, %n), span(%c0, 128, %n)] : !wide_sum -> !out
+  }
+
+  // With less to multiply, the arithmetic sets the pace and a branch would add
+  // to it. The first step stands before the loop.
+  // CHECK-LABEL: tile.grid
+  // CHECK: tile.role "consumer"
+  // CHECK: tile_gpu.mma
+  // CHECK: math.absf
+  // CHECK: scf.for
+  // CHECK-NOT: {{ if |scf.if}}
+  // CHECK: tile_gpu.wait pending 1
+  // CHECK: math.absf
+  // CHECK: tile_gpu.wait pending 0
   tile.grid (%i) in (%n) {
     %sum = scf.for %k = %c0 to %n step %c64 iter_args(%acc = %zero) -> !sum : i64 {
       %x = tile.load %a[span(%i, 64, %n), span(%k, 64, %n)] : !a -> !t

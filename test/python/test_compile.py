@@ -86,6 +86,11 @@ def test_the_softmax_of_attention_is_written_once():
     assert 64 <= assembly.count("ex2.approx") < 2 * 64
 
 
+def test_a_softmax_that_outlasts_its_matmuls_has_its_first_step_peeled():
+    narrow = [array(1, 2, 256, 64) for _ in range(4)]
+    assert attention.compile(*narrow, 64).asm.count("ex2.approx") >= 2 * 64
+
+
 def test_an_accumulator_is_cleared_once_and_rounded_in_pairs():
     assembly = matmul.options(splits=1).compile(A, W.T, C).asm
     assert 128 <= assembly.count("mov.b32") < 2 * 128

@@ -71,28 +71,29 @@ def test_trip_counts_from_none_to_more_than_the_stages(device, step, options):
 
 
 @tw.kernel
-def resume(own, xs, ys, trips, out, STEP: tw.Const):
+def resume(own, xs, ys, trips, out, STEP: tw.Const, W: tw.Const):
     for i, m in tw.grid(trips.shape[0], tw.tiles(own.shape[0], 128)):
-        mine = own[m, :16]
+        mine = own[m, :W]
         acc = mine.astype(tw.float32)
         for k in range(i, i + trips[i]):
-            acc = STEP(acc, mine, xs[k, :16, :16], ys[k, :16, :16])
-        out[i, m, :16] = acc
+            acc = STEP(acc, mine, xs[k, :16, :W], ys[k, :16, :W])
+        out[i, m, :W] = acc
 
 
 @pytest.mark.parametrize("step", [chain, chain_on_one_tile])
 @pytest.mark.parametrize("options", [{}, {"stages": 2, "persistent": False}], ids=str)
-def test_a_put_off_matmul_adds_nothing_before_the_first_step(device, step, options):
+@pytest.mark.parametrize("width", [16, 128], ids=["peeled", "in place"])
+def test_a_put_off_matmul_adds_nothing_before_the_first_step(device, step, options, width):
     """The sums do not start at zero, nor the loops, and one item leaves NaN in the slots."""
-    trips, own = [2, 0, 1, -3, 2, 1], integers((136, 16), np.float16)
-    xs, ys = (integers((6, 16, 16), np.float16, seed) for seed in (1, 2))
+    trips, own = [2, 0, 1, -3, 6, 1], integers((136, width), np.float16)
+    xs, ys = (integers((10, 16, width), np.float16, seed) for seed in (1, 2))
     ys[:2] = np.nan
     expected = [wide(own)] * len(trips)
     for i, count in enumerate(trips):
         for k in range(i, i + count):
             expected[i] = step(expected[i], wide(own), wide(xs[k]), wide(ys[k]))
     out = poisoned((len(trips), *own.shape))
-    device.run(resume.options(**options), own, xs, ys, padded(trips, np.int32), out, step)
+    device.run(resume.options(**options), own, xs, ys, padded(trips, np.int32), out, step, width)
     assert_equal(out[1:], np.array(expected)[1:])
 
 

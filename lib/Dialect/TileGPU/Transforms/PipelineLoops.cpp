@@ -112,18 +112,31 @@ static void putOffRelayed(scf::ForOp loop) {
   rotateLoop(loop, late);
 }
 
+/// The tensor cores' time goes with the bytes that they multiply.
+static int64_t workOf(ArrayRef<MmaOp> mmas) {
+  int64_t work = 0;
+  for (MmaOp mma : mmas)
+    work += mma.getType().getNumElements() *
+            mma.getRhs().getType().getDimSize(0) *
+            elementBytes(mma.getRhs().getType());
+  return work;
+}
+
 /// Whether one group's share of a step keeps the tensor cores busy while
 /// another waits for its own and starts the next. A step in flight would then
 /// only hold its slot for longer, and double the code.
 static bool groupsFillGaps(ArrayRef<MmaOp> mmas, int64_t groups) {
   // About 500 cycles.
   constexpr int64_t enough = int64_t{64} * 256 * 128;
-  int64_t work = 0;
-  for (MmaOp mma : mmas)
-    work += mma.getType().getNumElements() *
-            mma.getRhs().getType().getDimSize(0) *
-            elementBytes(mma.getRhs().getType());
-  return groups > 1 && work >= groups * enough;
+  return groups > 1 && workOf(mmas) >= groups * enough;
+}
+
+/// Whether a step's matmuls outlast the arithmetic on the first one's result.
+/// Only then does a branch around one of them cost nothing.
+static bool matmulsHideArithmetic(ArrayRef<MmaOp> mmas) {
+  constexpr int64_t enoughPerElement = 384;
+  MmaOp first = mmas.front();
+  return workOf(mmas) >= enoughPerElement * first.getType().getNumElements();
 }
 
 /// A value of that type which nothing will read. ptxas would keep an undefined
@@ -289,9 +302,8 @@ private:
   void putOffLast(scf::ForOp loop, ArrayRef<MmaOp> mmas) {
     MmaOp last = mmas.back();
     BlockArgument carried = carriedAs(last, loop);
-    Value sum = last.getAccumulator();
     if (mmas.size() < 2 || !carried || last.getPromoted() ||
-        loop.isDefinedOutsideOfLoop(sum) ||
+        loop.isDefinedOutsideOfLoop(last.getAccumulator()) ||
         !outlastsStep(last.getRhs(), loop) ||
         (isShared(last.getLhs().getType()) &&
          !outlastsStep(last.getLhs(), loop)))
@@ -334,16 +346,28 @@ private:
     for (Operation *op : *updates)
       op->moveBefore(last);
     putOffPuts(llvm::filter_to_vector(releases, isBorrowedLate));
+    scf::ForOp steady = matmulsHideArithmetic(mmas)
+                            ? rotateInPlace(loop, late, mmas)
+                            : rotateLoop(loop, late, mmas.front()).steady;
+    if (pingPong)
+      takeTurns(steady);
+  }
+
+  /// With no copy of the first step, there is much less to assemble.
+  scf::ForOp rotateInPlace(scf::ForOp loop, const DenseSet<Operation *> &late,
+                           ArrayRef<MmaOp> mmas) {
+    MmaOp last = mmas.back();
+    Value sum = last.getAccumulator();
+    Value start = loop.getTiedLoopInit(carriedAs(last, loop))->get();
     auto idleValue = [&](Value operand) {
-      return operand == sum ? loop.getTiedLoopInit(carried)->get()
+      return operand == sum ? start
                             : placeholder(OpBuilder(loop), loop.getLoc(),
                                           operand.getType());
     };
     UnpeeledLoop rotated =
         rotateLoopUnpeeled(loop, late, mmas.front(), idleValue);
     conditions.append(rotated.conditions);
-    if (pingPong)
-      takeTurns(rotated.loop);
+    return rotated.loop;
   }
 
   /// One group's matmuls then run during the next one's arithmetic.

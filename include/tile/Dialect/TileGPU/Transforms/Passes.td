@@ -274,8 +274,9 @@ def PipelineLoops : TileGPU_Pass<"tile-pipeline-loops", [
       to fill the gap.
     - Otherwise a last matmul that feeds only a carried accumulator is put off
       to the next step, after that step's first, if registers allow. The
-      first step skips it. The producer puts off its loads alike. With
-      `ping-pong`, the warp groups take turns to start those two matmuls.
+      first step skips it or, where arithmetic sets the pace and a branch would
+      add to it, stands before the loop. The producer puts off its loads alike.
+      With `ping-pong`, the warp groups take turns to start those two matmuls.
     - Each wait sinks to the first use, and each release follows the wait that
       covers the slot's last reader.
   }];
