@@ -1,5 +1,5 @@
 # What `cmake --install` puts where. Every path in it is relative, so the prefix
-# can be moved. docs/embedding.md lists the components and their targets.
+# can be moved. docs/guide/embedding.md lists the components and their targets.
 
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)

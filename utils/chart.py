@@ -1,4 +1,4 @@
-"""Draws docs/performance.svg from the tables of docs/performance.md: python3 utils/chart.py"""
+"""Draws docs/reference/performance.svg from the tables of docs/reference/performance.md: python3 utils/chart.py"""
 
 import math
 import re
@@ -8,7 +8,7 @@ from html import escape
 from pathlib import Path
 from statistics import geometric_mean
 
-PAGE = Path(__file__).parents[1] / "docs/performance.md"
+PAGE = Path(__file__).parents[1] / "docs/reference/performance.md"
 CHART = PAGE.with_suffix(".svg")
 MEAN = "Geometric mean"
 

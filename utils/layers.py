@@ -1,4 +1,4 @@
-"""Holds the C++ sources against the tree in docs/architecture.md.
+"""Holds the C++ sources against the tree in docs/internals/architecture.md.
 
 No row includes a later one, the rows without MLIR use no LLVM, and those above NVIDIA's name no vendor's dialect.
 """
@@ -26,7 +26,7 @@ class Layer:
 class Tree:
     def __init__(self, root: Path) -> None:
         self.root = root
-        section = (root / "docs/architecture.md").read_text().split("## The tree")[1].split("\n## ")[0]
+        section = (root / "docs/internals/architecture.md").read_text().split("## The tree")[1].split("\n## ")[0]
         rows = re.findall(r"(?m)^\|(.*?)\|.*\| (yes|no) \|$", section)
         self.layers = {
             directory: Layer(directory, row, has_mlir == "yes")
@@ -60,7 +60,7 @@ class Tree:
         for file in (file for file in files if file.suffix in (".h", ".cpp")):
             name, layer = file.relative_to(self.root), self.layer_of(file)
             if layer is None:
-                yield f"{name}: its directory is not in the tree of docs/architecture.md"
+                yield f"{name}: its directory is not in the tree of docs/internals/architecture.md"
                 continue
             for number, line in enumerate(file.read_text().splitlines(), 1):
                 if fault := self.find_fault(file, layer, line.split("//")[0]):

@@ -1,6 +1,6 @@
 """The serving operators and examples/papers, each at the shape of its paper or model, against the best of its peers.
 
-docs/papers.md says where each shape comes from.
+docs/reference/papers.md says where each shape comes from.
 """
 
 from benchmarks.contest import OURS, Outcome

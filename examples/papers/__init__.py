@@ -1,1 +1,1 @@
-"""Kernels from recent papers, each written from its published description. docs/papers.md lists them."""
+"""Kernels from recent papers, each written from its published description. docs/reference/papers.md lists them."""

@@ -1,4 +1,4 @@
-"""Files that an earlier build saved. If one of these tests fails, so will a user's file: see docs/testing.md."""
+"""Files that an earlier build saved. If a test here fails, so will a user's file: see docs/internals/testing.md."""
 
 import numpy as np
 import pytest

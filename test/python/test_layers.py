@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+TREE = "docs/internals/architecture.md"
 
 
 @pytest.mark.parametrize(
@@ -21,7 +22,7 @@ ROOT = Path(__file__).parents[2]
     ],
 )
 def test_a_breach_is_named(tmp_path, file, line, fault):
-    for name, text in ((file, line), ("docs/architecture.md", (ROOT / "docs/architecture.md").read_text())):
+    for name, text in ((file, line), (TREE, (ROOT / TREE).read_text())):
         (tmp_path / name).parent.mkdir(parents=True)
         (tmp_path / name).write_text(text)
     check = subprocess.run([sys.executable, ROOT / "utils/layers.py"], cwd=tmp_path, capture_output=True, text=True)

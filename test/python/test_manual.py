@@ -25,7 +25,7 @@ def run_code_of(page, directory, **variables):
     runpy.run_path(str(directory / "page.py"), variables)
 
 
-@pytest.mark.parametrize("page", sorted(ROOT.glob("docs/tutorial/*.md")), ids=name_of)
+@pytest.mark.parametrize("page", sorted(ROOT.glob("docs/guide/tutorial/*.md")), ids=name_of)
 def test_a_tutorial_runs(page, tmp_path):
     assert "\nassert " in page.read_text()
     run_code_of(page, tmp_path)
@@ -59,7 +59,7 @@ def test_links_lead_somewhere(page):
 @pytest.mark.skipif(not shutil.which("llvm-config-22"), reason="LLVM's tools are not installed")
 def test_generated_pages_are_current(tmp_path):
     subprocess.run([ROOT / "utils/reference-docs", tmp_path], check=True)
-    pages = list(tmp_path.iterdir())
+    pages = [page.relative_to(tmp_path) for page in tmp_path.rglob("*.md")]
     assert pages
-    stale = [page.name for page in pages if (ROOT / "docs" / page.name).read_text() != page.read_text()]
+    stale = [page for page in pages if (ROOT / "docs" / page).read_text() != (tmp_path / page).read_text()]
     assert not stale, "run utils/reference-docs"

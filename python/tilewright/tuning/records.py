@@ -1,4 +1,4 @@
-"""Tuning results: in this process, in the cache, and in files that users pin. docs/tuning.md has the format."""
+"""Tuning results: in this process, in the cache, and in files that users pin. docs/guide/tuning.md has the format."""
 
 from __future__ import annotations
 

@@ -57,7 +57,7 @@ class Entry:
         return re.search(r"\b(x|transposed|memory)\b", self.code)
 
 
-# docs/numerics.md allows exp 5, to which a GPU adds 2.
+# docs/reference/numerics.md allows exp 5, to which a GPU adds 2.
 ULPS = 8
 FAST_ULPS = 1 << 14
 FUNCTIONS = ("exp", "exp2", "log", "log2", "log1p", "sqrt", "rsqrt", "tanh", "sigmoid", "erf", "sin", "cos")

@@ -1,4 +1,4 @@
-"""The error bounds of docs/numerics.md. With `pytest -s`, the largest errors are printed."""
+"""The error bounds of docs/reference/numerics.md. With `pytest -s`, the largest errors are printed."""
 
 import itertools
 import math
