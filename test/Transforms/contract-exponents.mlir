@@ -13,6 +13,7 @@
 // CHECK: %[[OLD:.*]] = math.fma %arg1
 // CHECK: %[[RISE:.*]] = arith.addf %[[OLD]], %[[OFFSET]]
 // CHECK: math.exp2 %[[RISE]]
+// EXAMPLE
 func.func @product(%a: !t, %old: !r, %new: !r) -> (!t, !r) {
   %zero = arith.constant dense<0.0> : !t
   %rate = arith.constant dense<1.5> : !t

@@ -7,6 +7,7 @@
 // CHECK: %[[FIRST:.*]] = tile.matmul %[[A]], %[[B]], %[[X]]
 // CHECK-NEXT: %[[SECOND:.*]] = tile.matmul %[[B]], %[[A]], %[[FIRST]]
 // CHECK-NEXT: return %[[SECOND]]
+// EXAMPLE
 func.func @chain(%a: !t, %b: !t, %x: !t) -> !t {
   %zero = arith.constant dense<0.0> : !t
   %ab = tile.matmul %a, %b, %zero : !t, !t -> !t

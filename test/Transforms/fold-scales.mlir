@@ -6,6 +6,7 @@
 // CHECK: %[[FACTOR:.*]] = arith.constant dense<1.08202124>
 // CHECK: %[[SCALED:.*]] = arith.mulf %arg0, %[[FACTOR]]
 // CHECK-NEXT: math.exp2 %[[SCALED]]
+// EXAMPLE
 func.func @chain(%x: !t) -> !t {
   %three = arith.constant dense<3.0> : !t
   %four = arith.constant dense<4.0> : !t

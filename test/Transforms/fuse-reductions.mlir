@@ -22,6 +22,7 @@
 // CHECK-NEXT: }
 // CHECK-NEXT: tile.store %[[BOTH]]#0
 // CHECK-NEXT: tile.store %[[BOTH]]#1
+// EXAMPLE
 func.func @log_sum_exp(%a: !a, %out: !a, %z: i64, %n: i64, %step: i64, %low: !r)
     attributes {tile.disjoint} {
   tile.grid () in () {

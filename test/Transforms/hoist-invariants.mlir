@@ -8,6 +8,7 @@
 // CHECK: scf.for
 // CHECK:   tile.broadcast
 // CHECK:   tile.load %arg1
+// EXAMPLE
 func.func @small_values_only(%read: !a, %written: !a, %z: i64, %n: i64)
     attributes {tile.disjoint} {
   tile.grid () in () {

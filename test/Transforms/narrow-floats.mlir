@@ -7,6 +7,7 @@
 // CHECK-NEXT: %[[SCALES:.*]] = tile.broadcast %arg1
 // CHECK-NEXT: %[[PRODUCT:.*]] = arith.mulf %arg0, %[[SCALES]] : tensor<8x8xbf16>
 // CHECK-NEXT: return %[[PRODUCT]]
+// EXAMPLE
 func.func @through_a_broadcast(%x: !half, %scales: tensor<8x1xbf16>) -> !half {
   %a = arith.extf %x : !half to !single
   %column = arith.extf %scales : tensor<8x1xbf16> to tensor<8x1xf32>

@@ -15,6 +15,7 @@
 // CHECK:   arith.addi {{.*}} overflow<nsw> : i32
 // CHECK:   arith.muli {{.*}} overflow<nsw> : i32
 // CHECK:   tile.store %[[WIDE]]
+// EXAMPLE
 func.func @relations(%a: !a) attributes {tile.narrow} {
   %c2 = arith.constant 2 : i64
   %c127 = arith.constant 127 : i64

@@ -6,6 +6,7 @@
 // CHECK-LABEL: @in_softmax
 // CHECK-NOT: math.tanh
 // CHECK: tile.approx reciprocal
+// EXAMPLE
 func.func @in_softmax(%x: !t) -> !t {
   %score = math.tanh %x : !t
   %peak = tile.reduce max %score along 1 : !t -> !r

@@ -10,6 +10,7 @@
 // CHECK: %[[INNER:.*]] = arith.addf %arg0, %[[COLUMNS]]
 // CHECK: %[[ROWS:.*]] = tile.broadcast {{.*}} : tensor<4x1xf32>
 // CHECK: arith.addf %[[INNER]], %[[ROWS]]
+// EXAMPLE
 func.func @distance(%x: !t, %peak: tensor<4x1xf32>, %offset: i64) -> !t
     attributes {tile.narrow} {
   %slope = arith.constant dense<0.5> : !t

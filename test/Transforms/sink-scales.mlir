@@ -8,6 +8,7 @@
 // CHECK-NEXT: %[[MASKED:.*]] = arith.select %{{.*}}, %[[PRODUCT]]
 // CHECK-NEXT: %[[TOP:.*]] = tile.reduce max %[[MASKED]]
 // CHECK-NEXT: arith.mulf %[[TOP]], {{.*}} : tensor<8x1xf32>
+// EXAMPLE
 func.func @positive(%a: !t, %seen: tensor<8x8xi1>) -> !r {
   %zero = arith.constant dense<0.0> : !t
   %scale = arith.constant dense<0.5> : !t

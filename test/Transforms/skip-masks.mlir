@@ -15,6 +15,7 @@
 // CHECK:   arith.select
 // CHECK: } else {
 // CHECK-NEXT: scf.yield %[[X]]
+// EXAMPLE
 func.func @causal(%a: !a, %row: i64, %n: i64, %start: !t) -> !t attributes {tile.narrow} {
   %c0 = arith.constant 0 : i64
   %c64 = arith.constant 64 : i64

@@ -20,6 +20,7 @@
 // CHECK:     tile.load %[[PARTIALS]]
 // CHECK:   scf.if %[[LAST]] {
 // CHECK-NEXT: tile.store %[[WHOLE]], %arg1
+// EXAMPLE
 func.func @sum(%a: !a, %out: !a, %rows: i64, %n: i64) {
   %c0 = arith.constant 0 : i64
   %c8 = arith.constant 8 : i64

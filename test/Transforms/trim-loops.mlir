@@ -9,6 +9,7 @@
 // CHECK: %[[END:.*]] = arith.addi %[[ROW]], %c64_i64
 // CHECK: %[[STOP:.*]] = arith.minsi %[[N]], %[[END]]
 // CHECK: scf.for %{{.*}} = %c0_i64 to %[[STOP]]
+// EXAMPLE
 func.func @causal(%a: !a, %row: i64, %n: i64, %start: !t) -> !t attributes {tile.narrow} {
   %c0 = arith.constant 0 : i64
   %c64 = arith.constant 64 : i64
