@@ -6,7 +6,7 @@ include "mlir/Pass/PassBase.td"
 class Tile_Pass<string name> : Pass<"tile-" # name> {
   let dependentDialects = ["::mlir::arith::ArithDialect",
                            "::mlir::math::MathDialect",
-                           "::mlir::scf::SCFDialect"];
+                           "::mlir::scf::SCFDialect", "::tile::TileDialect"];
 }
 
 def SinkBroadcasts : Tile_Pass<"sink-broadcasts"> {
