@@ -19,6 +19,8 @@ Work = float | Mapping[str, float] | None
 
 @dataclass(frozen=True)
 class Timing:
+    """How one callable fared. `seconds` is the median, and `speedup` is relative to the first callable."""
+
     #: The median of `samples`.
     seconds: float
     #: The baseline's time over this one's.

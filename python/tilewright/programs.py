@@ -48,6 +48,8 @@ class Resources:
 
 @dataclass(frozen=True, repr=False)
 class CompiledKernel:
+    """The result of `Kernel.compile`: one variant's code, and what the compiler has to say about it."""
+
     #: The `tile` dialect text that was compiled, as `tile-opt` reads it.
     ir: str
     _executable: Executable

@@ -48,11 +48,17 @@ def _combining(name: str) -> Callable[..., Tile]:
     return atomic
 
 
+#: Adds `value` to `array[index]`, and returns the old values. It takes the arguments of `atomic_exchange`.
 atomic_add = _combining("add")
+#: Like `atomic_add`, but keeps the larger.
 atomic_max = _combining("max")
+#: Like `atomic_add`, but keeps the smaller.
 atomic_min = _combining("min")
+#: Like `atomic_add`, with `&` on integers.
 atomic_and = _combining("and")
+#: Like `atomic_add`, with `|` on integers.
 atomic_or = _combining("or")
+#: Like `atomic_add`, with `^` on integers.
 atomic_xor = _combining("xor")
 
 

@@ -35,16 +35,27 @@ def _function(name: str, on_number: Callable[[float], float], pole: float | None
     return function
 
 
+#: e to the power of `x`.
 exp = _function("exp", math.exp)
+#: 2 to the power of `x`.
 exp2 = _function("exp2", lambda x: 2.0**x)
+#: The natural logarithm.
 log = _function("log", math.log, pole=0)
+#: The logarithm to base 2.
 log2 = _function("log2", math.log2, pole=0)
+#: log(1 + x), accurate near 0.
 log1p = _function("log1p", math.log1p, pole=-1)
+#: The square root.
 sqrt = _function("sqrt", math.sqrt)
+#: 1 / sqrt(x).
 rsqrt = _function("rsqrt", lambda x: 1 / math.sqrt(x))
+#: The hyperbolic tangent.
 tanh = _function("tanh", math.tanh)
+#: The error function.
 erf = _function("erf", math.erf)
+#: The sine, of radians.
 sin = _function("sin", math.sin)
+#: The cosine, of radians.
 cos = _function("cos", math.cos)
 
 
@@ -81,5 +92,6 @@ def rint(x: Any) -> Any:
 
 
 def isnan(x: Any) -> Any:
+    """Whether each element is NaN."""
     operand = as_operand(x)
     return operand != operand  # Only NaN differs from itself.

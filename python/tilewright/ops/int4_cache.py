@@ -24,6 +24,8 @@ HALVES = "float16", "bfloat16"
 
 
 class Int4Cache(NamedTuple):
+    """Paged keys or values of four bits. A signed code stands for `code * step + zero`."""
+
     #: [pages, page size, KV heads, head size / 2] bytes, of two signed codes each.
     codes: Tensor
     #: [pages, page size, KV heads] in float32. A code stands for `code * step + zero`.

@@ -1,4 +1,4 @@
-"""Tuning results: in this process, in the cache, and in files that users pin. docs/guide/tuning.md has the format."""
+"""Tuning results: in this process, in the cache, and in files that users pin. See docs/reference/formats.md."""
 
 from __future__ import annotations
 
