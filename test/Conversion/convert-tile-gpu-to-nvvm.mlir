@@ -23,6 +23,7 @@ func.func @kernel(%a: !matrix, %v: !vector, %n: i64) attributes {tile.narrow, ti
   // CHECK-NOT: nvvm.shfl.sync
   // CHECK: llvm.cond_br
   // CHECK: llvm.store {{.*}} : f32, !llvm.ptr<1>
+  // EXAMPLE
   tile.grid (%i) in (%n) attributes {tile_gpu.shared_map = []} {
     tile.roles {
       tile.role "main" warps 1 {

@@ -11,6 +11,7 @@
 // CHECK-NEXT: arith.truncf
 // CHECK-NEXT: arith.extf
 // CHECK-NEXT: tile.encode f8E5M2 {{.*}} : tensor<8xf32>
+// EXAMPLE
 func.func @native(%x: tensor<8xi8>) -> tensor<8xi8> {
   %y = tile.decode f8E4M3FN %x : tensor<8xi8> -> tensor<8xbf16>
   %z = tile.encode f8E5M2 %y : tensor<8xbf16> -> tensor<8xi8>

@@ -27,6 +27,7 @@ func.func @launch(%a: i64, %b: i64) attributes {tile.narrow} {
 // CHECK-NEXT: arith.andi %arg0, %[[SEVEN]]
 // CHECK-NEXT: arith.shli %arg0
 // CHECK-NEXT: return
+// EXAMPLE
 func.func @power_of_two(%x: tensor<4xi32>) {
   %eight = arith.constant dense<8> : tensor<4xi32>
   %q = tile.floordiv %x, %eight : tensor<4xi32>

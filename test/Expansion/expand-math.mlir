@@ -22,6 +22,7 @@ func.func @exp2(%x: tensor<8xf32>) -> tensor<8xf32> {
 // DEFAULT: math.fma %[[E]], %[[R]], %[[E]]
 // DEFAULT-NEXT: arith.select
 // DEFAULT-NEXT: return
+// EXAMPLE
 func.func @exp(%x: f32) -> f32 {
   %y = math.exp %x : f32
   return %y : f32

@@ -3,6 +3,7 @@
 !held = tensor<256xf32, #tile_gpu.registers<256, lanes = [32 along 0 by 1], warps = []>>
 !shared = tensor<256xf32, #tile_gpu.shared<256, order = [0], panel = 256, swizzle = 0>>
 
+// EXAMPLE
 func.func @lifetimes(%n: i64) {
   %x = arith.constant dense<0.0> : !held
   tile.grid (%i) in (%n) {

@@ -30,6 +30,7 @@
 // Only one consumer gives each slot back.
 // SIGNALS: tile_gpu.init_signals
 // SIGNALS-NEXT: tile_gpu.init_signals {{.*}} arrivals 4
+// EXAMPLE
 func.func @kernel(%a: !a, %out: !out, %n: i64, %start: i64) attributes {tile.disjoint} {
   %zero = arith.constant dense<0.0> : !sum
   %c128 = arith.constant 128 : i64

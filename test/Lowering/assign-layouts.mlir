@@ -15,6 +15,7 @@ func.func @kernel(%a: !halves, %b: !singles, %words: !tile.array<?xi32>, %n: i64
   // CHECK-NEXT: arith.sitofp {{.*}} to [[ROWS]]
   // CHECK-NEXT: arith.addf {{.*}} : [[ROWS]]
   // CHECK-NEXT: tile.store
+  // EXAMPLE
   tile.grid (%i) in (%n) {
     %positions = tile.iota 0 : tensor<64x64xi32>
     %rows = arith.sitofp %positions : tensor<64x64xi32> to !sum

@@ -47,6 +47,7 @@ func.func @choices() {
     %y = tile.matmul %square, %wide, %zero : tensor<64x64xf16>, tensor<64x256xf16> -> tensor<64x256xf32>
   }
   // CHECK: tile.role "main" warps 12
+  // EXAMPLE
   tile.grid () in () {
     %tall = arith.constant dense<0.0> : tensor<192x64xf16>
     %zero = arith.constant dense<0.0> : tensor<192x64xf32>

@@ -1,5 +1,6 @@
 // DEFINE: %{budget} = --tile-specialize-warps --tile-schedule-grid --canonicalize --tile-assign-layouts --tile-budget-registers %S/../Inputs/matmul.mlir
 
+// EXAMPLE
 // RUN: tile-opt --tile-classify-accesses --tile-assign-warps=warps=8 %{budget} | FileCheck %s --check-prefix=TWO
 // TWO: tile.role "producer" warps 4 attributes {tile_gpu.registers = 40 : i64, tile_gpu.solo}
 // TWO: tile.role "consumer" warps 8 attributes {tile_gpu.registers = 232 : i64}

@@ -12,6 +12,7 @@
 
 // CHECK-LABEL: func @few_rows_and_a_computed_factor
 // CHOSEN-SAME: tile_gpu.by_warps
+// EXAMPLE
 func.func @few_rows_and_a_computed_factor(%a: !a, %n: i64) {
   %zero = arith.constant dense<0.0> : !sum
   tile.grid (%i) in (%n) {

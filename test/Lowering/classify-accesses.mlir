@@ -23,6 +23,7 @@ func.func @accesses(%a: !whole, %b: !ragged, %c: !strided, %out: !whole, %n: i64
   // CHECK-NEXT: tile.load {{.*}} {tile_gpu.bulk, tile_gpu.vector = 4 : i64}
   // CHECK-NEXT: tile.load {{.*}} {tile_gpu.bulk}
   // CHECK-NEXT: tile.store {{.*}} {tile_gpu.bulk, tile_gpu.vector = 8 : i64}
+  // EXAMPLE
   tile.grid () in () {
     %x = tile.load %a[span(%n, 64, %n), span(%c0, 64, %c64)] : !whole -> !t
     %y = tile.load %a[span(%n, 64, %n), span(%c0, 12, %c64)] : !whole -> tensor<64x12xf16>

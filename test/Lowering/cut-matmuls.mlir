@@ -13,6 +13,7 @@
 // CHECK: %[[Y1:.*]] = tile.load {{.*}} tensor<32x64xf16>
 // CHECK: %[[ALL:.*]] = tile.matmul %[[X1]], %[[Y1]], %[[SUM]]
 // CHECK: tile.store %[[ALL]]
+// EXAMPLE
 func.func @too_deep(%a: !rows, %c: !tile.array<?x?xf32>) attributes {tile.disjoint} {
   %c0 = arith.constant 0 : i64
   %n = tile.dim %a, 0 : !rows

@@ -15,6 +15,7 @@ func.func @kernel(%a: !a, %n: i64) {
   // CHECK: scf.yield
   // CHECK: %[[TOTAL:.*]] = tile.reduce add %[[LANES]] along 1
   // CHECK: tile.store %[[TOTAL]]
+  // EXAMPLE
   tile.grid (%i) in (%n) {
     %total = scf.for %k = %i to %n step %n iter_args(%acc = %zero) -> !sums : i64 {
       %x = tile.load %a[span(%i, 4, %n), span(%k, 128, %n)] : !a -> !rows

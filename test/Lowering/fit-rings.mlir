@@ -15,6 +15,7 @@ func.func @kernel(%a: !a, %out: !out, %n: i64) attributes {tile.disjoint} {
   // CHECK-NEXT: %[[RING:.*]] = tile.aref.create depth 8 at_least 1
   // CHECK-COUNT-2: tile.aref.put %[[RING]]
   // CHECK-COUNT-2: tile.aref.get %[[RING]]
+  // EXAMPLE
   tile.grid (%i) in (%n) {
     %first = scf.for %k = %i to %n step %n iter_args(%acc = %zero) -> !sum : i64 {
       %x = tile.load %a[span(%i, 64, %n), span(%k, 512, %n)] : !a -> !t

@@ -4,6 +4,7 @@
 !result = !tile.array<?x?xf32, contiguous = 1, aligned, whole>
 
 // CHECK-LABEL: @kernel
+// EXAMPLE
 func.func @kernel(%x: !image, %c: !result, %n: i64) attributes {tile.narrow, tile.disjoint} {
   %c0 = arith.constant 0 : i64
   %zero = arith.constant dense<0.0> : tensor<64x64xf32>

@@ -17,6 +17,7 @@ func.func @kernel(%a: !a, %out: !out, %n: i64) attributes {tile.disjoint} {
   // CHECK: tile.matmul {{.*}} -> tensor<128x64xf32>
   // CHECK: tile.load %{{.*}}span(%[[K]], 64,
   // CHECK: tile.matmul {{.*}} : tensor<128x64xf16>, tensor<64x128xf16>
+  // EXAMPLE
   tile.grid (%i) in (%n) {
     %q = tile.load %a[span(%i, 128, %n), span(%start, 128, %n)] : !a -> !half
     %sum = scf.for %k = %start to %n step %step iter_args(%acc = %zero) -> !sum : i64 {

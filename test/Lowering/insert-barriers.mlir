@@ -5,6 +5,7 @@
 !shared = tensor<64x64xf16, #tile_gpu.shared<64x64, order = [1, 0], panel = 64, swizzle = 128>>
 !a = !tile.array<?xi32>
 
+// EXAMPLE
 func.func @kernel(%a: !a, %b: !a, %item: i32, %n: i64) attributes {tile.disjoint} {
   %x = arith.constant dense<0.0> : !held
   %zero = arith.constant dense<0.0> : !sum

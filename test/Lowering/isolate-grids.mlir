@@ -18,6 +18,7 @@
 // CHECK: tile.role "second"
 // CHECK-NEXT: tile.load
 // CHECK-NOT: arith.muli
+// EXAMPLE
 func.func @both_ways(%in: !a, %out: !a, %n: i64) attributes {tile.disjoint} {
   %x = tile.load %in[%n] : !a -> f32
   %square = arith.mulf %x, %x : f32

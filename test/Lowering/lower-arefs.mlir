@@ -22,6 +22,7 @@ func.func @kernel(%a: !a, %out: !a, %n: i64) attributes {tile.disjoint} {
   // CHECK: tile_gpu.from_shared
   // CHECK: tile_gpu.async_fence
   // CHECK: tile_gpu.arrive
+  // EXAMPLE
   tile.grid (%i) in (%n) {
     %ring = tile.aref.create depth 3 : !ring
     tile.roles {

@@ -5,6 +5,7 @@
 !rows = tensor<16x16xf32, #tile_gpu.registers<16x16, lanes = [4 along 1 by 4, 8 along 0 by 1], warps = []>>
 !copies = tensor<16x16xf32, #tile_gpu.registers<16x16, lanes = [4 copies, 8 along 0 by 1], warps = []>>
 
+// EXAMPLE
 func.func @kernel(%out: !parts, %n: i64) {
   %0 = arith.constant 0 : i64
   %1 = arith.constant 1 : i64

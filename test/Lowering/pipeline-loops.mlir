@@ -35,6 +35,7 @@ func.func @kernel(%a: !a, %out: !out, %n: i64) attributes {tile.disjoint} {
   // SHALLOW: tile_gpu.mma
   // SHALLOW-NEXT: tile_gpu.wait pending 0
   // SHALLOW-NEXT: tile.aref.consumed
+  // EXAMPLE
   tile.grid (%i) in (%n) {
     %sum = scf.for %k = %c0 to %n step %c64 iter_args(%acc = %zero) -> !sum : i64 {
       %x = tile.load %a[span(%i, 64, %n), span(%k, 64, %n)] : !a -> !t

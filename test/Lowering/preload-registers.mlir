@@ -1,3 +1,4 @@
+// EXAMPLE
 // RUN: tile-opt %S/../Inputs/matmul.mlir --tile-assign-warps=target=gfx942 --tile-stage-loads=target=gfx942 \
 // RUN:   --tile-schedule-grid=target=gfx942 --tile-assign-layouts=target=gfx942 \
 // RUN:   --tile-preload-registers=target=gfx942 | FileCheck %s --implicit-check-not=tile.load

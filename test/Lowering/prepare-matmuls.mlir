@@ -1,5 +1,6 @@
 // RUN: tile-opt %s --tile-fold-accumulators --tile-assign-warps --tile-prepare-matmuls 2>&1 \
 // RUN:   | FileCheck %s --check-prefixes=CHECK,HOPPER
+// EXAMPLE
 // RUN: tile-opt %s --tile-fold-accumulators --tile-assign-warps=target=sm_80 --tile-prepare-matmuls=target=sm_80 2>&1 \
 // RUN:   | FileCheck %s --check-prefixes=CHECK,AMPERE
 // RUN: tile-opt %s --tile-fold-accumulators --tile-assign-warps=warps=2 --tile-prepare-matmuls \

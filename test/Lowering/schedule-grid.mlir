@@ -24,6 +24,7 @@ func.func @kernel(%m: i64, %n: i64) {
   // TURNS: tile.role "even"
   // TURNS: scf.for %[[ITEM:[a-z0-9]*]] =
   // TURNS-NEXT: tile.begin_item %[[ITEM]]
+  // EXAMPLE
   tile.grid (%i) in (%m) {
     tile.roles attributes {tile_gpu.lockstep} {
       tile.role "even" warps 1 {}

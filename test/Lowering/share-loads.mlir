@@ -20,6 +20,7 @@ func.func @kernel(%a: !matrix, %b: !matrix, %c: !result, %m: i64, %n: i64, %dept
   // CHECK: %[[NEEDED:.*]] = arith.cmpi sle
   // CHECK: scf.if %[[NEEDED]] {
   // CHECK-NEXT: tile.store
+  // EXAMPLE
   tile.grid (%i, %j) in (%m, %n) {
     tile.roles {
       tile.role "main" warps 4 {

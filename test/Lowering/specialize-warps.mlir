@@ -29,6 +29,7 @@ func.func @kernel(%a: !a, %table: !tile.array<?xi64>, %out: !a, %n: i64) attribu
   // CHECK: scf.yield
   // CHECK-NEXT: }
   // CHECK-NEXT: tile.aref.consumed %[[ONCE]]
+  // EXAMPLE
   tile.grid () in () {
     %fixed = tile.load %a[span(%c0, 64, %n), span(%c0, 64, %n)] : !a -> !t
     %sum = scf.for %k = %c0 to %n step %c64 iter_args(%acc = %zero) -> !sum : i64 {

@@ -15,6 +15,7 @@ func.func @kernel(%a: !a, %n: i64) {
   // CHECK-NEXT: tile.aref.get %[[RING]]
   // CHECK-NEXT: tile.matmul
   // CHECK-NEXT: tile.aref.consumed %[[RING]]
+  // EXAMPLE
   tile.grid (%i) in (%n) {
     scf.for %k = %i to %n step %n : i64 {
       %x = tile.load %a[span(%i, 64, %n), span(%k, 64, %n)] : !a -> !t

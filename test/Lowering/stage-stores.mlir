@@ -7,6 +7,7 @@
 !singles = !tile.array<?x?xf32, contiguous = 1>
 !t = tensor<64x128xf16, #sums>
 
+// EXAMPLE
 func.func @kernel(%a: !a, %b: !turned, %c: !singles, %n: i64) {
   %x = arith.constant dense<0.0> : !t
   %wide = arith.constant dense<0.0> : tensor<64x128xf32, #sums>

@@ -18,6 +18,7 @@ func.func @kernel(%a: !a, %out: !out, %n: i64) {
   // CHECK-NEXT: scf.yield %[[NEXT]]
   // CHECK: %[[BACK:.*]] = tile.transpose %[[SUM]]
   // CHECK-NEXT: tile.store %[[BACK]]
+  // EXAMPLE
   tile.grid (%i) in (%n) {
     %sum = scf.for %k = %i to %n step %n iter_args(%acc = %small) -> !small : i64 {
       %x = tile.load %a[span(%i, 16, %n), span(%k, 64, %n)] : !a -> !few

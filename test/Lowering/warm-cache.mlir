@@ -14,6 +14,7 @@ func.func @kernel(%in: !a, %out: !a, %n: i64) attributes {tile.disjoint} {
   // CHECK: %[[EXISTS:.*]] = arith.cmpi slt, %[[LATER]],
   // CHECK: scf.if %[[EXISTS]]
   // CHECK: tile_gpu.warm %[[IN]]
+  // EXAMPLE
   tile.grid (%i) in (%n) {
     %row = tile.load %in[%i, span(%zero, 8192, %width)] : !a -> tensor<8192xf32>
     tile.store %row, %out[%i, span(%zero, 8192, %width)] : tensor<8192xf32> -> !a

@@ -14,10 +14,10 @@ def ExpandMath : Pass<"tile-expand-math"> {
     The `math` operations that are exact, such as `floor` and `copysign`, stay
     too. Any other is an error.
 
-    Results are within the bounds of docs/numerics.md, and subnormal `f32`
-    results may be flushed. `fastmath<afn>` asks for the bare approximation.
-    The new code depends on its own rounding: later passes must not reassociate
-    or contract it.
+    Results are within the bounds of docs/reference/numerics.md, and subnormal
+    `f32` results may be flushed. `fastmath<afn>` asks for the bare
+    approximation. The new code depends on its own rounding: later passes must
+    not reassociate or contract it.
   }];
   let options = [
     Option<"exact", "exact", "bool", "false",

@@ -15,39 +15,39 @@ class TileGPU_Pass<string flag, list<Option> own = []>
 }
 
 def HalveSteps : TileGPU_Pass<"tile-halve-steps"> {
-  let summary = "Shortens a loop's steps until four warps can hold its products";
+  let summary = "Halves a loop's tile until four warps can hold its accumulators";
   let description = [{
-    Where each warp reads its factors from shared memory, eight warps read twice
-    as much as four. This halves the step of a grid's loops if four then suffice,
-    as in attention with tiles of 128. Each carried value must be a sum, maximum
-    or minimum along the axis that the loop steps over, of elements that depend
+    Where each warp reads its operands from shared memory, eight warps read
+    twice as much as four. This halves the step of a grid's loops if four then
+    suffice, as in attention with tiles of 128. Each loop-carried value must be
+    a sum, maximum or minimum along the loop's axis, of elements that depend
     only on their own position. It runs before loops are fused. Rounding moves.
   }];
 }
 
 def SwapOperands : TileGPU_Pass<"tile-swap-operands"> {
-  let summary = "Computes a product's transpose where that suits the tensor cores";
+  let summary = "Computes a matmul's transpose where that suits the tensor cores";
   let description = [{
-    An instruction's left factor has many rows and may be in registers, while
+    An instruction's left operand has many rows and may be in registers, while
     its right one may be narrow and must be in shared memory. So `a @ b` becomes
     `(b.T @ a.T).T` if that pads less, or if only `b` is computed. Loops carry
-    the transposed sums, and the other transposes cost nothing once layouts are
-    assigned. All of a grid's products turn or none does; none does if one is a
-    factor of another, or is reduced in a loop.
+    the transposed accumulators, and the other transposes cost nothing once
+    layouts are assigned. All of a grid's matmuls are swapped or none is; none
+    is if one is an operand of another, or is reduced in a loop.
   }];
 }
 
 def ChooseTensorCores : TileGPU_Pass<"tile-choose-tensor-cores", [
     Option<"matrixWarps", "matrix-warps", "int", "0",
            "1 for a warp's instructions, 4 for a group's; 0 to choose">]> {
-  let summary = "Has single warps multiply where a group's rows would be padding";
+  let summary = "Chooses `mma.sync` where most rows of a `wgmma` would be padding";
   let description = [{
-    Hopper has two kinds of matrix instruction: a warp's, of 16 rows, and a
-    group's, of 64. This sets `tile_gpu.by_warps` on a kernel without roles if no
-    product has more than 16 rows, and threads compute a right factor in a loop,
-    as when attention decodes from a packed cache. Later passes then schedule it
-    as for Ampere: many small blocks, with no producer. Its launches split loops
-    for two blocks on each multiprocessor.
+    Hopper has two kinds of matrix instruction: a warp's, of 16 rows, and a warp
+    group's, of 64. This sets `tile_gpu.by_warps` on a kernel without roles if
+    no matmul has more than 16 rows, and threads compute a right operand in a
+    loop, as when attention decodes from a packed cache. Later passes then
+    schedule it as for Ampere: many small blocks, with no producer. Its launches
+    split loops for two blocks on each multiprocessor.
   }];
 }
 
@@ -61,11 +61,12 @@ def IsolateGrids : TileGPU_Pass<"tile-isolate-grids"> {
 }
 
 def FlattenPatches : TileGPU_Pass<"tile-flatten-patches"> {
-  let summary = "Gathers the rows of a patch that is reshaped to a factor";
+  let summary = "Gathers the rows of a patch that is reshaped to an operand";
   let description = [{
     Fires on a load of three or more spans that goes to the tensor cores with
     all axes but the last made one, as in a convolution. The gather that
-    replaces both can go through a ring, and needs no registers.
+    replaces the load and the reshape can go through a ring buffer, and needs no
+    registers.
   }];
 }
 
@@ -79,23 +80,23 @@ def AdmitFloat32 : TileGPU_Pass<"tile-admit-float32"> {
 
 def CutMatmuls : TileGPU_Pass<"tile-cut-matmuls", [
     Option<"factorBytes", "factor-bytes", "int64_t", "0",
-           "What a matmul's two factors may take; 0 for all shared memory">]> {
-  let summary = "Takes a matmul's depth in parts, if its factors are too large";
+           "What a matmul's two operands may take; 0 for all shared memory">]> {
+  let summary = "Cuts a matmul along K, if its operands are too large";
   let description = [{
-    Leaves a chain of matmuls, and a remark. A factor that comes from loads is
+    Leaves a chain of matmuls, and a remark. An operand that comes from loads is
     loaded part by part; any other is sliced. The pipeline runs this only on a
     kernel that does not fit into shared memory as it was written.
   }];
 }
 
 def ClassifyAccesses : TileGPU_Pass<"tile-classify-accesses", [
-    Option<"bulkCopy", "bulk-copy", "bool", "true", "Use the copy engine">]> {
+    Option<"bulkCopy", "bulk-copy", "bool", "true", "Use TMA">]> {
   let summary = "Finds the fastest way that is safe for each load and store";
   let description = [{
-    Sets `tile_gpu.vector` and `tile_gpu.bulk`. It runs while indices are still
-    plain functions of the grid's. A matmul operand that the copy engine cannot
-    load gets a remark with the reason, and so does an access that must go
-    element by element.
+    Sets `tile_gpu.vector` for vectorized accesses and `tile_gpu.bulk` for TMA.
+    It runs while indices are still plain functions of the grid's. A matmul
+    operand that TMA cannot load gets a remark with the reason, and so does an
+    access that must go element by element.
   }];
 }
 
@@ -105,15 +106,16 @@ def AssignWarps : TileGPU_Pass<"tile-assign-warps", [
            "Blocks that hold the tiles between them; 0 to choose">]> {
   let summary = "Makes each grid's body a role, with enough warps for its tiles";
   let description = [{
-    With a matmul for the tensor cores, these are whole groups that divide its
-    rows, or for groups of one warp, the fewest that hold the accumulators. Sets
-    `tile_gpu.whole_rows` where a product is reduced along its rows or is the
-    left factor of another. Without a matmul, they are enough for the largest
-    tile, and more if each thread's code would be very long. Grids that already
-    have roles are only checked against the chip.
+    With a matmul for the tensor cores, these are whole warp groups that divide
+    its rows or, where single warps multiply, the fewest that hold the
+    accumulators. Sets `tile_gpu.whole_rows` where a matmul's result is reduced
+    along its rows or is the left operand of another. Without a matmul, they are
+    enough for the largest tile, and more if each thread's code would be very
+    long. Grids that already have roles are only checked against the chip.
 
-    Tiles that would crowd a multiprocessor's registers are spread over a cluster
-    (`tile_gpu.blocks`), if warps exchange nothing but partial reductions.
+    Tiles that would crowd a multiprocessor's registers are spread over a
+    cluster (`tile_gpu.blocks`), if warps exchange nothing but partial
+    reductions.
   }];
 }
 
@@ -149,24 +151,24 @@ def StageLoads : TileGPU_Pass<"tile-stage-loads", [
            "Do nothing where `tile-specialize-warps` acts">]> {
   let summary = "Sends the loads that feed the tensor cores through local rings";
   let description = [{
-    Takes the place of `tile-specialize-warps`, and forms the same rings. They
-    are `tile_gpu.local`: the role gets each slot just after putting it, until
-    `tile-prefetch-loads` moves the put ahead. A matmul operand for which that
-    will not be possible gets a remark.
+    Takes the place of `tile-specialize-warps`, and forms the same ring buffers.
+    They are `tile_gpu.local`: the role gets each slot just after putting it,
+    until `tile-prefetch-loads` moves the put ahead. A matmul operand for which
+    that will not be possible gets a remark.
   }];
 }
 
 def ShareLoads : TileGPU_Pass<"tile-share-loads", [
     Option<"cluster", "cluster", "int64_t", "0",
            "Blocks that share their loads; 0 for each launch to choose">]> {
-  let summary = "Has neighbouring items load their common tiles once";
+  let summary = "Multicasts the tiles that neighbouring items have in common";
   let description = [{
-    Works on roles in lockstep whose items all take the same steps. It cuts the
-    axis along which items have most bulk loads in common into clusters, and
-    marks those loads `tile_gpu.multicast`. The grid gains a last axis for a
+    Works on roles in lockstep whose items all have the same trip counts. It
+    cuts the axis along which items have most TMA loads in common into clusters,
+    and marks those loads `tile_gpu.multicast`. The grid gains a last axis for a
     cluster's blocks. Unless a size is asked for, that has two if the launch
     takes no more waves than it would otherwise, and either takes several or
-    loads rows that straddle the cache's lines; else it has one.
+    loads rows that straddle cache lines; else it has one.
   }];
 }
 
@@ -193,12 +195,13 @@ def AlternateConsumers : TileGPU_Pass<"tile-alternate-consumers", [
            "How many take a block's items in turn; 0 to choose">]> {
   let summary = "Gives each of two warp groups items of its own";
   let description = [{
-    Works on persistent roles in lockstep that take their items in turn. The
-    consumer shrinks to one group and gains a twin, which takes every other item
-    from the same rings. One's epilogue then runs during the other's matmuls.
-    Each hands the other its position in the rings, through an aref, when it has
-    got an item's last slot. Unasked, it applies where an item is one loop of
-    wide matmuls, whose accumulators fill most of one group's registers.
+    CUTLASS's ping-pong schedule. Works on persistent roles in lockstep that
+    take their items in turn. The consumer shrinks to one warp group and gains a
+    copy, which takes every other item from the same ring buffers. One's
+    epilogue then runs during the other's matmuls. Each hands the other its
+    position in the rings, through an aref, when it has got an item's last slot.
+    By default it applies where an item is one loop of wide matmuls, whose
+    accumulators fill most of one group's registers.
   }];
 }
 
@@ -217,10 +220,10 @@ def AssignLayouts : TileGPU_Pass<"tile-assign-layouts"> {
 def InterleaveFactors : TileGPU_Pass<"tile-interleave-factors"> {
   let summary = "Has a transposing copy order bytes as accumulators hold them";
   let description = [{
-    Lanes hold other columns of a product than the tensor cores want of a left
-    factor of bytes. But terms may be summed in any order. So if threads
-    transpose the right factor anyway, and for such matmuls alone, they put its
-    rows in the lanes' order, and the lanes trade nothing.
+    Lanes hold other columns of a matmul's result than the tensor cores want of
+    an 8-bit left operand. But terms may be summed in any order. So if threads
+    transpose the right operand anyway, and for such matmuls alone, they put its
+    rows in the lanes' order, and no shuffle is needed.
   }];
 }
 
@@ -265,40 +268,42 @@ def DeferLaneSums : TileGPU_Pass<"tile-defer-lane-sums"> {
 def PipelineLoops : TileGPU_Pass<"tile-pipeline-loops", [
     Option<"pingPong", "ping-pong", "bool", "false",
            "Have warp groups take turns at the tensor cores">]> {
-  let summary = "Keeps the tensor cores busy during other work";
+  let summary = "Software-pipelines loops, to keep the tensor cores busy";
   let description = [{
     Works on roles in lockstep.
 
-    - In a loop whose matmuls only accumulate, each step stays in flight until
-      the next has started, unless another warp group has a step long enough
-      to fill the gap.
-    - Otherwise a last matmul that feeds only a carried accumulator is put off
-      to the next step, after that step's first, if registers allow. The
-      first step skips it or, where arithmetic sets the pace and a branch would
-      add to it, stands before the loop. The producer puts off its loads alike.
-      With `ping-pong`, the warp groups take turns to start those two matmuls.
+    - In a loop whose matmuls only accumulate, each iteration's stay in flight
+      until the next's have started, unless another warp group has an iteration
+      long enough to fill the gap.
+    - Otherwise a last matmul that feeds only a loop-carried accumulator is
+      delayed to the next iteration, after that iteration's first, if registers
+      allow. The first iteration predicates it off, or is peeled where
+      arithmetic sets the pace and a branch would add to it. The producer delays
+      its loads alike. With `ping-pong`, the warp groups take turns to start
+      those two matmuls.
     - Each wait sinks to the first use, and each release follows the wait that
       covers the slot's last reader.
   }];
 }
 
 def PreloadRegisters : TileGPU_Pass<"tile-preload-registers"> {
-  let summary = "Loads the next step's operands into registers";
+  let summary = "Loads the next iteration's operands into registers";
   let description = [{
-    For targets whose loads cannot go straight to shared memory. In a counted
-    loop, a tile that is loaded only to be put in a slot is loaded a step early,
-    just after the put before, and is carried in registers. Such tiles may take
-    a third of the registers; those that do not fit get a remark.
+    Software pipelining for targets whose loads cannot go straight to shared
+    memory. In a counted loop, a tile that is loaded only to be put in a slot is
+    loaded an iteration early, just after the put before, and is carried in
+    registers. Such tiles may take a third of the registers; those that do not
+    fit get a remark.
   }];
 }
 
 def StageStores : TileGPU_Pass<"tile-stage-stores"> {
   let summary = "Sends accumulators out through shared memory";
   let description = [{
-    A bulk store of a tile in the tensor cores' layout, whose threads would each
-    write only a few bytes, becomes a `tile_gpu.staged_store`. Where there is no
-    engine, such a store of 16-bit elements at the end of an item is coalesced
-    through shared memory.
+    A TMA store of a tile in the tensor cores' layout, whose threads would each
+    write only a few bytes, becomes a `tile_gpu.staged_store`. Without TMA, such
+    a store of 16-bit elements at the end of an item is coalesced through shared
+    memory.
   }];
 }
 
@@ -319,22 +324,23 @@ def AllocateShared : TileGPU_Pass<"tile-allocate-shared", [
 def PrefetchLoads : TileGPU_Pass<"tile-prefetch-loads"> {
   let summary = "Fills local rings as far ahead as their depths allow";
   let description = [{
-    Each get of a local ring comes to follow a wait for its copies and a
-    barrier. In a counted loop, a slot is filled again just after the first such
-    barrier that follows its release, so puts need no barrier of their own. The
-    first steps' puts go before the loop, and none reads past its last step.
+    Multistage software pipelining. Each get of a local ring comes to follow a
+    wait for its copies and a barrier. In a counted loop, a slot is filled again
+    just after the first such barrier that follows its release, so puts need no
+    barrier of their own. The first iterations' puts form a prologue, and none
+    reads past the last iteration.
   }];
 }
 
 def WarmCache : TileGPU_Pass<"tile-warm-cache"> {
   let summary = "Has each block bring a later item's rows into the L2 cache";
   let description = [{
-    Few blocks with long rows fit a multiprocessor, and memory would rest while
-    they compute. Fires on a chip with a copy engine, if an item loads 16 KB or
-    more outside its loops, in a few rows that its number alone locates and that
-    nothing writes. The block then asks for the rows of an item that starts a few
-    megabytes later. Likewise, a step of a loop that loads 16 to 64 KB asks for the
-    next step's. Results do not change.
+    Few blocks with long rows fit a multiprocessor, and memory would idle while
+    they compute. Fires on a chip with TMA, if an item loads 16 KB or more
+    outside its loops, in a few rows that its number alone locates and that
+    nothing writes. The block then prefetches the rows of an item that starts a
+    few megabytes later. Likewise, an iteration that loads 16 to 64 KB
+    prefetches the next one's. Results do not change.
   }];
 }
 
@@ -348,11 +354,11 @@ def InsertBarriers : TileGPU_Pass<"tile-insert-barriers"> {
 }
 
 def LowerArefs : TileGPU_Pass<"tile-lower-arefs"> {
-  let summary = "Turns arefs into slots, cursors and signals";
+  let summary = "Turns arefs into slots, cursors and mbarriers";
   let description = [{
-    Unless its ring is local, each slot has one signal for full and one for
-    empty. A load or a gather whose only use is a put becomes a copy straight
-    into the slot.
+    Unless its ring is local, each slot has one mbarrier (a `signal` in the IR)
+    for full and one for empty. A load or a gather whose only use is a put
+    becomes a copy straight into the slot.
   }];
 }
 
