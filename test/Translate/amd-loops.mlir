@@ -1,4 +1,4 @@
-// The instructions of one step, for one wave. docs/guide/amd.md quotes the totals.
+// The instructions of one step, for one wave. docs/internals/amd.md quotes the totals.
 // DEFINE: %{mix} = %{python} %S/../Inputs/loop_mix.py | FileCheck %s --match-full-lines \
 // DEFINE:   --implicit-check-not=scratch_ --implicit-check-not=lane_b32 --implicit-check-not=v_accvgpr \
 // DEFINE:   --implicit-check-not=ds_ --implicit-check-not=global_ --check-prefixes

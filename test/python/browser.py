@@ -70,6 +70,9 @@ class Browser:
     def open(self, path):
         self.events.clear()
         self.send("Page.navigate", url=path.as_uri())
+        self.await_load()
+
+    def await_load(self):
         while not self.seen("Page.loadEventFired"):
             self._receive()
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from browser import CHROMIUM, Browser
 from devices import DEVICES, USUAL_DEVICES
 
 
@@ -41,6 +42,15 @@ def torch(request):
     if "gpu" not in (request.config.getoption("device") or DEVICES):
         pytest.skip("--device leaves out the GPU")
     return DEVICES["gpu"]().torch
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    if not CHROMIUM:
+        pytest.skip("there is no Chromium")
+    browser = Browser(tmp_path_factory.mktemp("profile"))
+    yield browser
+    browser.close()
 
 
 @pytest.fixture(scope="session", autouse=True)

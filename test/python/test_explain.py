@@ -8,22 +8,12 @@ from kernels import attention, matmul, softmax
 
 import tilewright as tw
 from assembler import needs_ptxas
-from browser import CHROMIUM, Browser
 from builds import ROOT
 from example_arguments import HEADS, A, C, W, array
 from serving_kernels import row_sums
 
 SECTIONS = ["Resources", "Source", "Roles", "Pipeline", "Shared memory", "Layouts", "Passes", "Assembly"]
 HOSTILE = "</pre></script><img src=x onerror=\"document.title='spoilt'\">&amp;"
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    if not CHROMIUM:
-        pytest.skip("there is no Chromium")
-    browser = Browser(tmp_path_factory.mktemp("profile"))
-    yield browser
-    browser.close()
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """The tutorials run, the manual's links lead somewhere, and its generated pages are current."""
 
+import ast
 import re
 import runpy
 import shutil
@@ -8,20 +9,24 @@ import subprocess
 import numpy as np
 import pytest
 
-from builds import ROOT
+import tilewright as tw
+from builds import ROOT, needs_build
 from samples import assert_close, normal, poisoned
 from tilewright import ops
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def name_of(page):
     return str(page.relative_to(ROOT))
 
 
+def code_of(page):
+    return "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL))
+
+
 def run_code_of(page, directory, **variables):
-    code = "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL))
-    (directory / "page.py").write_text(code)
+    (directory / "page.py").write_text(code_of(page))
     runpy.run_path(str(directory / "page.py"), variables)
 
 
@@ -36,6 +41,19 @@ def test_the_readmes_kernel_is_causal_attention(tmp_path):
     out = poisoned(q.shape, np.float16)
     run_code_of(ROOT / "README.md", tmp_path, q=q, k=k, v=v, out=out)
     assert_close(out, ops.attention(q, k, v, causal=True), 2e-3)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_code_parses_and_names_exist(page):
+    ast.parse(code_of(page))
+    for module, name in re.findall(r"(?<![\w/])(tw|(?<!torch\.)ops)\.(?!md\b)(\w+)", page.read_text()):
+        assert hasattr({"tw": tw, "ops": ops}[module], name), f"{module}.{name}"
+
+
+def test_each_option_has_one_row():
+    table = (ROOT / "lib/Compiler/OptionTable.cpp").read_text()
+    rows = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/reference/options.md").read_text(), re.MULTILINE)
+    assert sorted(rows) == sorted(re.findall(r'\{"(\w+)", &Options::', table))
 
 
 def prose_of(page):
@@ -57,7 +75,9 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.skipif(not shutil.which("llvm-config-22"), reason="LLVM's tools are not installed")
+@needs_build
 def test_generated_pages_are_current(tmp_path):
+    """Writing them also fails if a pass has no example."""
     subprocess.run([ROOT / "utils/reference-docs", tmp_path], check=True)
     pages = [page.relative_to(tmp_path) for page in tmp_path.rglob("*.md")]
     assert pages

@@ -1,4 +1,4 @@
-// An artifact as a file. docs/runtime.md gives the layout.
+// An artifact as a file. docs/reference/formats.md gives the layout.
 #pragma once
 
 #include "tile/Artifact/Artifact.h"

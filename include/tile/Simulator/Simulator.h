@@ -1,8 +1,8 @@
 // Runs the generated code on the CPU, and checks it while it runs.
 //
 // The simulator takes the thread-level module that also becomes assembly, and
-// follows the same launch plan as the driver. docs/simulator.md lists what it
-// models and what it reports.
+// follows the same launch plan as the driver. docs/reference/simulator.md lists
+// what it reports, and docs/internals/simulator.md what it models.
 #pragma once
 
 #include "tile/Artifact/Artifact.h"
