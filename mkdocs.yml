@@ -37,7 +37,7 @@ markdown_extensions:
 hooks: [utils/site_hooks.py]
 plugins:
   - search:
-      # `tw.atomic_add` is found by either of its parts, and `split-K` by both.
+      # Also at dots and brackets, so that `autotune` finds `@tw.autotune(...)`.
       separator: '[\s\-,:!=\[\]()"`/]+|\.(?!\d)'
   - offline
   - mkdocstrings:
@@ -46,15 +46,16 @@ plugins:
           paths: [python]
           options:
             extensions: [griffe_sphinx] # Reads the `#:` comments of attributes.
-            filters: ["!^_"]
+            filters: ["!^_", "!^(candidate|limit|signature|steps|type|value)$"] # Members for internal use.
             heading_level: 3
+            line_length: 100
             members_order: source
             separate_signature: true
             show_attribute_values: false
             show_bases: false
             show_if_no_docstring: true
+            show_labels: false
             show_root_heading: true
-            show_root_full_path: false
             show_source: false
 
 nav:

@@ -49,6 +49,8 @@ PANELS = [
             Source("Attention / cuDNN", "attention", STORAGE),
             Source("Attention variants / FlexAttention", "variants", RATIO, beside="FlexAttention"),
             Source("Attention backward / cuDNN", "backward", RATIO, beside="Operator", rows="Backward"),
+            Source("Attention / FlashAttention-4", "peers", RATIO, rows="Forward"),
+            Source("Its backward / FlashAttention-4", "peers", RATIO, rows="Backward"),
             Source("Decoding / cuDNN", "decode", RATIO, beside="Operator", rows="Decoding"),
             Source("fp8 matmul / PyTorch", "float8", RATIO, beside="Operands", rows="fp8"),
             Source("int8 matmul / PyTorch", "float8", RATIO, beside="Operands", rows="int8"),
@@ -64,7 +66,7 @@ PANELS = [
 
 # Middle tones on no background, which read on white and on black.
 INK, GAIN, LOSS = "#747d88", "#3584d6", "#d96c1f"
-ROW, PLOT, MARGIN, LETTER = 21, 170, 44, 6.1  # In pixels.
+ROW, PLOT, MARGIN, LETTER = 21, 170, 44, 6.5  # In pixels.
 
 
 class PageError(Exception):
@@ -77,7 +79,7 @@ def _cells(line: str) -> list[str]:
 
 
 def _find_table(page: str, source: Source) -> Table:
-    section = re.search(rf"^## [^\n]*`{source.suite}`.*?(?=^## |\Z)", page, re.MULTILINE | re.DOTALL)
+    section = re.search(rf"^## [^\n]*\b{source.suite}\b.*?(?=^## |\Z)", page, re.MULTILINE | re.DOTALL)
     if not section:
         raise PageError(f"no heading names `{source.suite}`")
     tables = [list(map(_cells, text.splitlines())) for text in re.findall(r"(?:^\|.*\n?)+", section[0], re.MULTILINE)]
