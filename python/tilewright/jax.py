@@ -29,6 +29,16 @@ def _type_of(array: Any) -> Any:
     return jax.ShapeDtypeStruct(array.shape, jax.dtypes.canonicalize_dtype(array.dtype))
 
 
+def _varying_axes(array: Any) -> frozenset[Any]:
+    """Under `shard_map`, the mesh's axes along which it differs from device to device."""
+    return frozenset(jax.typeof(array).manual_axis_type.varying)
+
+
+def _varying_along(axes: frozenset[Any], array: Any) -> Any:
+    missing = tuple(axes - _varying_axes(array))
+    return jax.lax.pcast(array, missing, to="varying") if missing else array
+
+
 def _sample_of(kind: Any) -> Any:
     """Something to tune on, since a trace has no data. Zeros are valid indices, but as floats they draw less power."""
     with jax.ensure_compile_time_eval():
@@ -93,11 +103,14 @@ def call(kernel: Kernel | TunedKernel, /, *args: Any, **kwargs: Any) -> Any:
             )
         slots[at] = kind.dtype.name, len(operands) + results.index(at) if at in results else operands.index(at)
 
+    # Any result may depend on any argument. A foreign call wants its operands alike, and passes nothing on.
+    axes = frozenset().union(*(_varying_axes(values[at]) for at in types))
     outputs = jax.ffi.ffi_call(
         _TARGET,
         tuple(types[at] for at in results),
         has_side_effect=not results,
         vmap_method="sequential",
         input_output_aliases={operands.index(at): results.index(at) for at in results if at in operands},
-    )(*(jnp.asarray(values[at]) for at in operands), key=_register(prepared, slots))
+    )(*(_varying_along(axes, jnp.asarray(values[at])) for at in operands), key=_register(prepared, slots))
+    outputs = tuple(_varying_along(axes, each) for each in outputs)
     return outputs[0] if len(outputs) == 1 else outputs

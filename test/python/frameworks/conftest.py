@@ -4,6 +4,7 @@ import pytest
 
 # By default JAX takes most of a GPU's memory, and leaves none to the other tests.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+os.environ.setdefault("JAX_NUM_CPU_DEVICES", "4")
 
 
 @pytest.fixture(params=["cpu", "cuda"])

@@ -78,6 +78,24 @@ def test_loops_batches_and_gradients(x):
     np.testing.assert_array_equal(jax.jit(jax.grad(lambda x: (twice(x) * x).sum()))(x), 4 * x)
 
 
+def test_results_vary_as_any_argument_does():
+    mesh = jax.make_mesh((2, 2), ("a", "b"), devices=jax.devices("cpu"), axis_types=(jax.sharding.AxisType.Auto,) * 2)
+
+    def body(x, y, same):
+        looped = jax.lax.fori_loop(0, 2, lambda _, x: call(axpy, 2, x, None, like(x)), x)
+        results = looped, call(axpy, 1, x, y, same), call(axpy, 1, same, y, like(y)), call(double, same)
+        assert [jax.typeof(each).manual_axis_type.varying for each in results] == [{"a"}, {"a", "b"}, {"b"}, set()]
+        return looped, jax.lax.psum(results[1], ("a", "b")), results[3]
+
+    specs = {"in_specs": (jax.P("a"), jax.P("b"), jax.P()), "out_specs": (jax.P("a"), jax.P(), jax.P())}
+    x = np.arange(8, dtype=np.float32)
+    with jax.default_device(jax.devices("cpu")[0]):
+        looped, total, same = jax.jit(jax.shard_map(body, mesh=mesh, **specs))(x, 10 * x, x[:4])
+    np.testing.assert_array_equal(looped, 4 * x)
+    np.testing.assert_array_equal(total, 22 * (x[:4] + x[4:]))
+    np.testing.assert_array_equal(same, 2 * x[:4])
+
+
 def test_a_tuned_kernel(x):
     np.testing.assert_array_equal(jax.jit(lambda x: call(tuned_double(), x))(x), 2 * x)
 
