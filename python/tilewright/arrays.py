@@ -78,6 +78,11 @@ def first_gpu_of(torch: Any) -> int:
     return FIRST_AMD_GPU if torch.version.hip else 0
 
 
+def first_gpu_of_cupy() -> int:
+    """Likewise."""
+    return FIRST_AMD_GPU if sys.modules["cupy"].cuda.runtime.is_hip else 0
+
+
 def _torch_reader(torch: Any) -> Reader:
     dtypes = {getattr(torch, name): number for number, name in enumerate(DTYPES) if hasattr(torch, name)}
     # The public call builds a Stream object, which takes microseconds.
@@ -102,6 +107,11 @@ def _torch_reader(torch: Any) -> Reader:
     return read
 
 
+def _stream_named_by(interface: dict[str, Any]) -> int | None:
+    stream: int | None = interface.get("stream")
+    return 0 if stream == _LEGACY_STREAM else stream
+
+
 def _read_cuda_interface(interface: dict[str, Any]) -> Description:
     typestr, shape = interface["typestr"], tuple(interface["shape"])
     kind, itemsize = _TYPESTR_KINDS.get(typestr[1]), int(typestr[2:])
@@ -113,31 +123,32 @@ def _read_cuda_interface(interface: dict[str, Any]) -> Description:
     strides = interface.get("strides")
     strides = _dense_strides(shape) if strides is None else _in_elements(strides, shape, itemsize)
     address, read_only = interface["data"]
-    stream = interface.get("stream")
-    return address, dtype, shape, strides, UNKNOWN_GPU, 0 if stream == _LEGACY_STREAM else stream, bool(read_only)
+    return address, dtype, shape, strides, UNKNOWN_GPU, _stream_named_by(interface), bool(read_only)
 
 
-def _read_dlpack(array: Any) -> Description:
+def _read_dlpack(array: Any, stream: int = 0) -> Description:
+    """The array's library makes `stream` wait for its work."""
     kind, number = array.__dlpack_device__()
     on_gpu = kind in (dlpack.CUDA, dlpack.CUDA_MANAGED, dlpack.ROCM)
     if not on_gpu and kind not in (dlpack.CPU, dlpack.CUDA_HOST):
         raise ValueError(f"arrays on DLPack's device type {int(kind)} are not supported")
     first_gpu, default_stream = (FIRST_AMD_GPU, 0) if kind == dlpack.ROCM else (0, _LEGACY_STREAM)
-    tensor, read_only, capsule = dlpack.borrow(array, default_stream if on_gpu else None)
+    tensor, read_only, capsule = dlpack.borrow(array, (stream or default_stream) if on_gpu else None)
     shape = tuple(tensor.shape[: tensor.ndim])
     strides = tuple(tensor.strides[: tensor.ndim]) if tensor.strides else _dense_strides(shape)
-    device, stream = (first_gpu + number, 0) if on_gpu else (HOST, None)
+    place = (first_gpu + number, stream) if on_gpu else (HOST, None)
     address = tensor.data + tensor.byte_offset
-    return address, _dtype_number(tensor.dtype), shape, strides, device, stream, read_only, capsule
+    return address, _dtype_number(tensor.dtype), shape, strides, *place, read_only, capsule
 
 
 def _read_by_protocol(array: Any) -> Description:
-    """Prefers the CUDA array interface, which names a stream, but which cannot spell bfloat16."""
+    """Only the CUDA array interface names a stream, and only DLPack can spell bfloat16 and the 8-bit floats."""
     if hasattr(array, "__dlpack__"):
+        interface: dict[str, Any] = {}
         try:
-            return _read_cuda_interface(array.__cuda_array_interface__)
+            return _read_cuda_interface(interface := array.__cuda_array_interface__)
         except (AttributeError, TypeError, RuntimeError):
-            return _read_dlpack(array)
+            return _read_dlpack(array, _stream_named_by(interface) or 0)
     if hasattr(array, "__cuda_array_interface__"):
         return _read_cuda_interface(array.__cuda_array_interface__)
     raise TypeError(

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from . import streams
-from .arrays import first_gpu_of
+from .arrays import first_gpu_of, first_gpu_of_cupy
 from .reports import tabulate, with_unit
 from .timing import rounds_within, time_in_turn
 
@@ -74,7 +74,7 @@ def _current_gpu_stream() -> streams.Stream | None:
         device = first_gpu_of(torch) + torch.cuda.current_device()
         return streams.stream_on(device, torch.cuda.current_stream().cuda_stream)
     if cupy and cupy.is_available():
-        return streams.stream_on(cupy.cuda.get_device_id(), cupy.cuda.get_current_stream().ptr)
+        return streams.stream_on(first_gpu_of_cupy() + cupy.cuda.get_device_id(), cupy.cuda.get_current_stream().ptr)
     return None
 
 

@@ -10,7 +10,7 @@ import ml_dtypes  # noqa: F401  It teaches NumPy the name "bfloat16".
 import numpy as np
 
 from .. import _runtime
-from ..arrays import first_gpu_of
+from ..arrays import first_gpu_of, first_gpu_of_cupy
 from ..programs import target_on
 
 #: An array of NumPy or CuPy, or a PyTorch tensor.
@@ -39,7 +39,7 @@ def _is_of(array: Tensor, library: str, kind: str) -> bool:
 
 def _device_of(array: Tensor) -> int:
     if _is_of(array, "cupy", "ndarray"):
-        return int(array.device.id)
+        return first_gpu_of_cupy() + int(array.device.id)
     if getattr(array, "is_cuda", False):
         return first_gpu_of(sys.modules["torch"]) + int(array.get_device())
     return _runtime.HOST
@@ -64,6 +64,11 @@ def machine_of(array: Tensor) -> Machine:
 
 def is_on_hopper(array: Tensor) -> bool:
     return machine_of(array).is_hopper
+
+
+def must_be_deterministic(array: Tensor) -> bool:
+    """Whether the array's library has been told to give the same bits on every run."""
+    return _is_of(array, "torch", "Tensor") and bool(sys.modules["torch"].are_deterministic_algorithms_enabled())
 
 
 def _allocate(like: Tensor, shape: Sequence[int] | None, dtype: str | None, keeps_order: bool) -> Tensor:

@@ -1,5 +1,6 @@
 """CuPy's arrays and streams."""
 
+import numpy as np
 import pytest
 
 import tilewright as tw
@@ -17,9 +18,10 @@ def test_views():
     assert (out == 2 * x).all()
 
 
-def test_launches_go_to_the_current_stream():
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_launches_go_to_the_current_stream(dtype):
     """Only what is queued in that stream is captured."""
-    x = cupy.ones(1000, "float32")
+    x = cupy.asarray(np.ones(1000, dtype))
     double(x)
     cupy.cuda.Device().synchronize()
     with cupy.cuda.Stream(non_blocking=True) as stream:
@@ -28,7 +30,7 @@ def test_launches_go_to_the_current_stream():
         graph = stream.end_capture()
         for _ in range(3):
             graph.launch()
-        assert (x == 16).all()
+        assert (x.get() == 16).all()
 
 
 def test_operators():
