@@ -5,19 +5,20 @@ With P = softmax(S), O = P @ V and delta = rowsum(dO * O):
     dV = P.T @ dO        dS = P * (dO @ V.T - delta)        dQ = dS @ K        dK = dS.T @ Q
 
 P is computed again from each row's log-sum-exp. An item owns a tile of keys, so it keeps dK and dV to itself, while
-every item adds its part to dQ.
+every item adds its part to dQ. Where the order of those additions must be fixed, dQ takes a pass of its own.
 """
 
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import tilewright as tw
 
 from ..interception import operator
 from .attention_scores import Function, Scoring, Tiles, check_keys_and_values, choose_scale, padded_head_sizes
-from .tensors import Signature, Tensor, dtype_name, empty
+from .log_sum_exp import is_coarse, split
+from .tensors import Signature, Tensor, dtype_name, empty, must_be_deterministic
 
 LOG2_E = math.log2(math.e)
 
@@ -31,23 +32,73 @@ TILES = Tiles(
 ROWS = 32
 
 
+class Rows(NamedTuple):
+    """Arrays with a number for each query. Its probabilities are exp2((S - peaks) * LOG2_E - lse2)."""
+
+    #: Only where a log-sum-exp may be coarse.
+    peaks: Any
+    lse2: Any
+    delta: Any
+
+    def p_and_ds(
+        self, products: tw.Tile, dp: tw.Tile, valid: Any, place: Any, load: Function, scoring: Scoring, derivative: Any
+    ) -> tuple[Any, Any]:
+        """`load` gives an array's numbers, laid along the queries of `products`."""
+        scores = scoring.scores(products, valid, *place)
+        if self.peaks is not None:
+            scores -= load(self.peaks)
+        p = tw.exp2(scores * LOG2_E - load(self.lse2))
+        ds = p * (dp - load(self.delta))
+        return p, tw.where(p == 0, 0, ds * derivative(products * scoring.scale, *place)) if derivative else ds
+
+
 @tw.kernel
 def prepare_rows(
-    out: tw.Array,
-    dout: tw.Array,
-    lse: tw.Array,
-    delta: tw.Array,
-    lse2: tw.Array,
-    dq_sum: tw.Array,
-    D: tw.Const,
-    DV: tw.Const,
+    out: tw.Array, dout: tw.Array, lse: tw.Array, rows: Rows, dq_sum: tw.Array | None, D: tw.Const, DV: tw.Const
 ) -> None:
     batch, heads, queries, _ = out.shape
     for b, h, m in tw.grid(batch, heads, tw.tiles(queries, ROWS)):
-        delta[b, h, m] = (out[b, h, m, :DV].astype(tw.float32) * dout[b, h, m, :DV]).sum(1)
+        rows.delta[b, h, m] = (out[b, h, m, :DV].astype(tw.float32) * dout[b, h, m, :DV]).sum(1)
         log_total = lse[b, h, m]
-        lse2[b, h, m] = tw.where(log_total == -tw.inf, 0, log_total * LOG2_E)
-        dq_sum[b, h, m, :D] = 0
+        rows.lse2[b, h, m] = tw.where(log_total == -tw.inf, 0, log_total * LOG2_E)
+        if rows.peaks is not None:
+            rows.peaks[b, h, m] = 0
+        if dq_sum is not None:
+            dq_sum[b, h, m, :D] = 0
+
+
+@tw.kernel
+def refine_coarse_rows(
+    q: tw.Array,
+    k: tw.Array,
+    lse: tw.Array,
+    extras: tuple[Any, ...],
+    rows: Rows,
+    SCORING: tw.Const,
+    D: tw.Const,
+    BM: tw.Const,
+    BN: tw.Const,
+) -> None:
+    batch, heads, queries, _ = q.shape
+    key_tiles, group = tw.tiles(k.shape[2], BN), heads // k.shape[1]
+    for b, h, m in tw.grid(batch, heads, tw.tiles(queries, BM)):
+        row_lse = lse[b, h, m]
+        if not is_coarse(row_lse).any():
+            continue
+        query = q[b, h, m, :D]
+
+        def scores(n: tw.Span) -> Any:
+            place = b, h, m.index[:, None], n.index[None, :], *extras
+            return SCORING.scores(query @ k[b, h // group, n, :D].T, n.valid[None, :], *place)
+
+        peak, total = tw.full((BM, 1), -tw.inf), tw.zeros((BM, 1))
+        for n in key_tiles:
+            peak = tw.maximum(peak, scores(n).max(1, keepdims=True))
+        peak = tw.where(peak == -tw.inf, 0, peak)
+        for n in key_tiles:
+            total += tw.exp(scores(n) - peak).sum(1, keepdims=True)
+        rows.peaks[b, h, m], log_total = split(row_lse, peak.reshape(BM), total.reshape(BM))
+        rows.lse2[b, h, m] = log_total * LOG2_E
 
 
 @tw.kernel
@@ -56,10 +107,9 @@ def accumulate_gradients(
     k: tw.Array,
     v: tw.Array,
     dout: tw.Array,
-    lse2: tw.Array,
-    delta: tw.Array,
+    rows: Rows,
     extras: tuple[Any, ...],
-    dq_sum: tw.Array,
+    dq_sum: tw.Array | None,
     dk: tw.Array,
     dv: tw.Array,
     SCORING: tw.Const,
@@ -84,17 +134,15 @@ def accumulate_gradients(
                 # Rows past the end are zeros, and add nothing unless a score function makes them overflow.
                 valid = n.valid[:, None] & m.valid[None, :] if SCORING.score else n.valid[:, None]
                 place = b, h, m.index[None, :], n.index[:, None], *extras
-                p = tw.exp2(SCORING.scores(products, valid, *place) * LOG2_E - lse2[b, h, m][None, :])
-                ds = p * (dp - delta[b, h, m][None, :])
-                if DERIVATIVE:
-                    ds = tw.where(p == 0, 0, ds * DERIVATIVE(products * SCORING.scale, *place))
+                p, ds = rows.p_and_ds(products, dp, valid, place, lambda a: a[b, h, m][None, :], SCORING, DERIVATIVE)
                 ds = ds.astype(q.dtype)
 
                 # In this order, the first product runs while dS is transposed, and the last while dQ is stored.
                 dvalue += p.astype(v.dtype) @ dresult
-                dquery = ds.T @ key
+                dquery = None if dq_sum is None else ds.T @ key
                 dkey += ds @ query
-                tw.atomic_add(dq_sum, (b, h, m, tw.span(0, D)), dquery)
+                if dq_sum is not None:
+                    tw.atomic_add(dq_sum, (b, h, m, tw.span(0, D)), dquery)
         dk[b, g, n, :D] = dkey * SCORING.scale
         dv[b, g, n, :DV] = dvalue
 
@@ -108,6 +156,44 @@ def finish_query_gradients(dq_sum: tw.Array, dq: tw.Array, scale: float, D: tw.C
     batch, heads, queries, _ = dq.shape
     for b, h, m in tw.grid(batch, heads, tw.tiles(queries, ROWS)):
         dq[b, h, m, :D] = dq_sum[b, h, m, :D] * scale
+
+
+@tw.kernel
+def ordered_query_gradients(
+    q: tw.Array,
+    k: tw.Array,
+    v: tw.Array,
+    dout: tw.Array,
+    rows: Rows,
+    extras: tuple[Any, ...],
+    dq: tw.Array,
+    SCORING: tw.Const,
+    DERIVATIVE: tw.Const,
+    D: tw.Const,
+    DV: tw.Const,
+    BM: tw.Const,
+    BN: tw.Const,
+) -> None:
+    """It needs no atomics, at the price of computing S and dP a second time."""
+    batch, heads, queries, _ = q.shape
+    keys, group = k.shape[2], heads // k.shape[1]
+    for b, h, m in tw.grid(batch, heads, tw.tiles(queries, BM)):
+        query, dresult, dquery = q[b, h, m, :D], dout[b, h, m, :DV], tw.zeros((BM, D))
+        for n in tw.tiles(tw.minimum(m.start + BM, keys) if SCORING.causal else keys, BN):
+            key = k[b, h // group, n, :D]
+            products, dp = query @ key.T, dresult @ v[b, h // group, n, :DV].T
+            valid, place = n.valid[None, :], (b, h, m.index[:, None], n.index[None, :], *extras)
+            _, ds = rows.p_and_ds(products, dp, valid, place, lambda a: a[b, h, m][:, None], SCORING, DERIVATIVE)
+            dquery += ds.astype(q.dtype) @ key
+        dq[b, h, m, :D] = dquery * SCORING.scale
+
+
+def _heeds_coarse_rows(q: Tensor, scoring: Scoring) -> bool:
+    """A bias or a low temperature makes scores of any size. Beside products in float32, the care costs next to nothing.
+
+    Otherwise a log-sum-exp is as large as some product of 16-bit factors, and its rounding far less than theirs.
+    """
+    return scoring.score is not None or abs(scoring.scale) > 1 or dtype_name(q) == "float32"
 
 
 @operator
@@ -145,11 +231,19 @@ def attention_backward(
     scoring = Scoring(choose_scale(scale, q.shape[3]), bool(causal), mask, score)
     depths = padded_head_sizes(k, v)
     tile = TILES.choose(q, max(depths))
-    delta, lse2, dq_sum = empty(lse), empty(lse), empty(q, dtype="float32")
+    rows = Rows(empty(lse) if _heeds_coarse_rows(q, scoring) else None, empty(lse), empty(lse))
+    dq_sum = None if must_be_deterministic(q) else empty(q, dtype="float32")
     dq, dk, dv = empty(q), empty(k), empty(v)
-    prepare_rows(out, dout, lse, delta, lse2, dq_sum, *depths)
+    prepare_rows(out, dout, lse, rows, dq_sum, *depths)
+    if rows.peaks is not None:
+        refine_coarse_rows(q, k, lse, extras, rows, scoring, depths[0], *tile)
     if dlse is not None:
-        delta -= dlse
-    accumulate_gradients(q, k, v, dout, lse2, delta, extras, dq_sum, dk, dv, scoring, score_derivative, *depths, *tile)
-    finish_query_gradients(dq_sum, dq, scoring.scale, depths[0])
+        rows = rows._replace(delta=rows.delta - dlse)
+
+    inputs, constants = (q, k, v, dout, rows, extras), (scoring, score_derivative, *depths)
+    accumulate_gradients(*inputs, dq_sum, dk, dv, *constants, *tile)
+    if dq_sum is None:
+        ordered_query_gradients(*inputs, dq, *constants, *reversed(tile))
+    else:
+        finish_query_gradients(dq_sum, dq, scoring.scale, depths[0])
     return dq, dk, dv

@@ -8,6 +8,7 @@ import tilewright as tw
 
 from ..interception import example_of, operator
 from .tensors import INTEGERS, Signature, Tensor, dtype_name, empty, empty_row_major, is_on_hopper
+from .unowned_rows import clear_unowned_rows
 
 
 def _rows_of(group: tw.Tile, ends: tw.Array, size: int) -> Any:
@@ -80,7 +81,7 @@ def mix(
         for j in tw.unrolled(TOP):
             row = places[t * TOP + j]
             is_here = (choices[t, j] >= 0) & (choices[t, j] < experts)
-            total += weights[t, j].astype(tw.float32) * outputs[tw.where(is_here, row, -1), n]
+            total += tw.where(is_here, weights[t, j], 0).astype(tw.float32) * outputs[tw.where(is_here, row, -1), n]
         y[t, n] = total
 
 
@@ -103,13 +104,14 @@ def _choose_tile(rows: int, b: Tensor, products: int = 1) -> _Tile:
 
 @operator
 def grouped_matmul(a: Tensor, b: Tensor, ends: Tensor) -> Tensor:
-    """Multiplies the rows of `a` from `ends[g - 1]` to `ends[g]` by `b[g]`. Rows past the last end are undefined."""
+    """Multiplies the rows of `a` from `ends[g - 1]` to `ends[g]` by `b[g]`. Rows past the last end are zeros."""
     signature = Signature()
     signature.check("a", a, "rows depth")
     signature.check("b", b, "groups depth columns", [dtype_name(a)])
     signature.check("ends", ends, "groups", INTEGERS)
     rows, columns = signature["rows"], signature["columns"]
     c = empty_row_major(a, (rows, columns))
+    clear_unowned_rows(None, ends, c[:, None])
     grouped_kernel(a, b, ends, c, *_choose_tile(rows, b))
     return c
 
@@ -134,6 +136,7 @@ def mixture_of_experts(x: Tensor, choices: Tensor, weights: Tensor, gate: Tensor
     sort_choices(choices.reshape(rows), ends, tokens, places, max(top, 1))
     hidden = empty_row_major(x, (rows, width))
     gated_experts(x, tokens, gate, up, ends, hidden, *_choose_tile(rows, gate, products=2))
-    y = empty(x)
-    mix(grouped_matmul(hidden, down, ends), choices, places, weights, y, experts, top)
+    outputs, y = empty_row_major(x, (rows, signature["size"])), empty(x)
+    grouped_kernel(hidden, down, ends, outputs, *_choose_tile(rows, down))
+    mix(outputs, choices, places, weights, y, experts, top)
     return y

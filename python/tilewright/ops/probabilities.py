@@ -7,6 +7,7 @@ from typing import Any
 import tilewright as tw
 
 from ..interception import operator
+from .log_sum_exp import is_coarse, split
 from .rows import ITEM_ELEMENTS, MOST_COLUMNS, as_rows, choose_tile, choose_tile_to_reuse, column_tiles
 from .tensors import INTEGERS, Signature, Tensor, empty
 
@@ -82,10 +83,21 @@ def cross_entropy_gradient(
 ) -> None:
     rows, classes = logits.shape
     for m, n in tw.grid(tw.tiles(rows, BM), tw.tiles(classes, BN)):
-        target = targets[m][:, None]
-        p = tw.exp(logits[m, n] - lse[m][:, None])
-        gradient = tw.where(n.index[None, :] == target, p - 1, p) * dloss[m][:, None]
-        dlogits[m, n] = tw.where(target == ignored, 0, gradient)
+        target, row_lse, weight = (array[m][:, None] for array in (targets, lse, dloss))
+        coarse = is_coarse(row_lse)
+
+        def store(n: tw.Span, log_p: tw.Tile, where: tw.Tile) -> None:
+            p = tw.exp(log_p)
+            gradient = tw.where(n.index[None, :] == target, p - 1, p) * weight
+            tw.store(dlogits, (m, n), tw.where(target == ignored, 0, gradient), where=where)
+
+        store(n, logits[m, n] - row_lse, ~coarse)
+        # A coarse row is left to its first item, so that only one adds it up again.
+        if n.start == 0 and coarse.any():
+            columns = tw.tiles(classes, BN)
+            peak, log_total = split(row_lse, *peak_and_total(logits, m, columns))
+            for part in columns:
+                store(part, logits[m, part] - peak - log_total, coarse)
 
 
 @operator

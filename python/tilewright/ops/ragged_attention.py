@@ -11,6 +11,7 @@ from .attention_forward import TILES, attend
 from .attention_scores import Function, Scoring, check_keys_and_values, choose_scale, padded_head_sizes
 from .pages import PAGED_AXES, PagedSequence, check_table
 from .tensors import INTEGERS, Signature, Tensor, empty
+from .unowned_rows import clear_unowned_rows
 
 
 @tw.kernel
@@ -58,11 +59,15 @@ def ragged_attention_kernel(
                 lse[m, h] = log_total.reshape(BM)
 
 
-def _attend(q: Tensor, k: Tensor, v: Tensor, *arguments: Any, scoring: Scoring, page_size: int, with_lse: bool) -> Any:
+def _attend(
+    q: Tensor, k: Tensor, v: Tensor, starts: Tensor, *arguments: Any, scoring: Scoring, page_size: int, with_lse: bool
+) -> Any:
     out = empty(q, (*q.shape[:2], v.shape[-1]))
     lse = empty(q, q.shape[:2], "float32") if with_lse else None
     depths = padded_head_sizes(k, v)
-    ragged_attention_kernel(q, k, v, *arguments, out, lse, scoring, page_size, *depths, *TILES.choose(q, max(depths)))
+    tile = TILES.choose(q, max(depths))
+    clear_unowned_rows(starts, starts, out, lse)
+    ragged_attention_kernel(q, k, v, starts, *arguments, out, lse, scoring, page_size, *depths, *tile)
     return (out, lse) if with_lse else out
 
 
@@ -83,7 +88,8 @@ def varlen_attention(
 ) -> Any:
     """`attention` on arrays of [tokens, heads, head size]. Sequence `b` has the tokens `starts[b]:starts[b + 1]`.
 
-    A sequence's queries are its last tokens: with `causal`, the last query sees every key.
+    A sequence's queries are its last tokens: with `causal`, the last query sees every key. Tokens of no sequence see
+    none.
     """
     signature = Signature()
     signature.check("q", q, "tokens heads depth")

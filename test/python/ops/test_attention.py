@@ -4,13 +4,14 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from ml_dtypes import bfloat16
+from ml_dtypes import bfloat16, finfo
 
 import tilewright as tw
 from assembler import needs_ptxas
 from ops.evaluating import assert_near, evaluate
 from samples import normal, padded, wide
 from tilewright import ops
+from tilewright.ops import attention_gradients
 from tilewright.ops.decoding import decode_kernel
 
 
@@ -34,7 +35,8 @@ def reference(q, k, v, dout, causal=False, scale=None, seen=True, adjust=lambda 
     scores, slope = adjust(q @ k.swapaxes(2, 3) * scale)
     scores = np.where(seen & (np.tri(q.shape[2], keys, dtype=bool) | (not causal)), scores, -np.inf)
     lse = np.logaddexp.reduce(scores, 3)
-    p = np.exp(scores - np.nan_to_num(lse, neginf=0)[..., None])
+    p = np.exp(scores - scores.max(3, keepdims=True, initial=-1e300))
+    p /= np.maximum(p.sum(3, keepdims=True), 1)
     dp = dout @ v.swapaxes(2, 3)
     ds = p * (dp - (p * dp).sum(3, keepdims=True)) * slope * scale
     dk, dv = (
@@ -115,6 +117,59 @@ def test_a_soft_cap_with_a_slope_for_each_head(device):
 
     arrays, slopes = inputs(68, 140, heads=2), padded([0.05, -0.1], np.float32)
     check(device, arrays, reference(*arrays, adjust=adjust), derivative, score=score, extras=(slopes,))
+
+
+def add_bias(s, batch, head, row, column, bias):
+    return s + tw.gather(bias, (row, column))
+
+
+def one(*_):
+    return 1
+
+
+def check_left_padding(device, dtype, fill):
+    """As in Hugging Face's models: causal, and the first rows see only padding, so that all their keys are masked."""
+    arrays = inputs(140, 140, 16, heads=2, dtype=dtype)
+    bias = padded(np.where(np.tri(140, dtype=bool) & (np.arange(140) >= 21), 0, fill), dtype)
+    expected = reference(*arrays, adjust=lambda s: (wide(np.float32(s) + np.float32(bias)), 1))
+    check(device, arrays, expected, one, score=add_bias, extras=(bias,))
+
+
+@pytest.mark.also_on("sm_89", "gfx942")
+@pytest.mark.parametrize(
+    ("dtype", "fill"), [(np.float32, -1e9), (np.float32, None), (bfloat16, -1e9), (bfloat16, None), (np.float16, None)]
+)
+def test_a_finite_mask_over_whole_rows(device, dtype, fill):
+    check_left_padding(device, dtype, fill or finfo(dtype).min)
+
+
+@pytest.mark.parametrize(("dtype", "scale"), [(np.float32, 0.25), (bfloat16, 2.0)])
+def test_a_finite_mask_that_is_part_of_the_keys(device, dtype, scale):
+    q, k, v, dout = inputs(40, 50, 16, dtype=dtype)
+    q[..., 0], k[..., 0] = 2.0**20, -(2.0**20)
+    out, lse = evaluate(device, ops.attention, q, k, v, scale=scale, return_lse=True)
+    _, _, dv = evaluate(device, ops.attention_backward, dout, q, k, v, out, lse, scale=scale)
+    assert_near(dv, wide(dout).sum(2, keepdims=True).repeat(50, 2) / 50)
+
+
+def test_a_large_log_sum_exp_may_cover_other_keys_too(device):
+    """Ring attention takes the gradients of each part of the keys apart."""
+    q, k, v, dout = arrays = inputs(40, 64, 16, dtype=np.float16)
+    settings = {"score": lambda s, *_: s + 600}
+    out, lse = ops.attention(q, k, v, return_lse=True, **settings)
+    half = k[:, :, :32], v[:, :, :32]
+    _, _, dv = evaluate(device, ops.attention_backward, dout, q, *half, out, lse, score_derivative=one, **settings)
+    assert_near(dv, reference(*arrays)[4][:, :, :32])
+
+
+@pytest.mark.also_on("sm_89", "gfx942")
+@pytest.mark.parametrize("depth", [None, 128, 256])
+def test_gradients_in_a_fixed_order(device, depth, monkeypatch):
+    monkeypatch.setattr(attention_gradients, "must_be_deterministic", lambda _: True)
+    if depth is None:
+        check_left_padding(device, np.float32, -1e9)
+    else:
+        check(device, inputs(136, 150, depth, heads=2), causal=True)
 
 
 def test_keys_past_the_end_do_not_overflow(device):

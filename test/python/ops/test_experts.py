@@ -21,6 +21,16 @@ def test_grouped_matmul(device, sizes, depth, columns, dtype):
     assert_near(c, np.einsum("rk,rkn->rn", wide(a), wide(b)[np.repeat(np.arange(len(sizes)), sizes)]))
 
 
+@pytest.mark.parametrize("ends", [[5, 37], [37, 0], [0], [], [5, 999]])
+def test_rows_of_no_group_are_zeros(device, ends):
+    a, b = normal((150, 16)), normal((1, 16, 136))
+    owned = max(ends, default=0)
+    a[owned:] = np.nan
+    c = evaluate(device, ops.grouped_matmul, a, padded(b.repeat(len(ends), 0)), padded(ends, np.int32))
+    np.testing.assert_allclose(c[:owned], wide(a[:owned]) @ wide(b[0]), atol=1e-4)
+    assert not c[owned:].any()
+
+
 @pytest.mark.parametrize(
     ("tokens", "experts", "top", "dtype"),
     [(90, 3, 2, bfloat16), (20, 2, 2, bfloat16), (5, 6, 3, np.float16), (7, 2, 1, np.float32)],
@@ -31,7 +41,7 @@ def test_mixture_of_experts(device, tokens, experts, top, dtype):
     choices = integers((tokens, top), np.int64, low=-1, high=experts)
     both = padded(normal((experts, 2 * width, size)) * size**-0.5, dtype).swapaxes(1, 2)
     gate, up, down = both[..., :width], both[..., width:], normal((experts, width, size), dtype)
-    y = evaluate(device, ops.mixture_of_experts, x, choices, weights, gate, up, down)
+    y = evaluate(device, ops.mixture_of_experts, x, choices, np.where(choices < 0, np.nan, weights), gate, up, down)
 
     g, u = wide(x) @ wide(gate), wide(x) @ wide(up)
     shares = (weights * (choices == np.arange(experts)[:, None, None])).sum(2, keepdims=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from ml_dtypes import bfloat16
+from ml_dtypes import bfloat16, finfo
 
 from ops.evaluating import assert_near, evaluate
 from samples import integers, normal, padded, wide
@@ -50,6 +50,24 @@ def test_cross_entropy(device, shape, dtype):
     assert_near(loss, (log_sum_exp(logits) - (wide(logits) * is_target).sum(-1)) * counted)
     expected = (np.exp(wide(logits) - log_sum_exp(logits)[..., None]) - is_target) * (dloss * counted)[..., None]
     assert_near(evaluate(device, ops.cross_entropy_backward, dloss, logits, targets, lse), expected)
+
+
+@pytest.mark.also_on("gfx942")
+@pytest.mark.parametrize("classes", [300, 9000])
+@pytest.mark.parametrize(
+    ("dtype", "fill"), [(np.float32, -1e9), (np.float32, None), (bfloat16, None), (np.float16, None)]
+)
+def test_finite_masks(device, classes, dtype, fill):
+    """The first row is all masked, the second in part, and the third not at all."""
+    logits, dloss, targets = normal((3, classes), dtype), normal(3), padded([0, 1, 2], np.int32)
+    logits[0] = logits[1, 2:] = fill or finfo(dtype).min
+    shifted = wide(logits) - wide(logits).max(1, keepdims=True)
+    p = np.exp(shifted - log_sum_exp(shifted)[:, None])
+    assert_near(evaluate(device, ops.softmax, logits), p)
+    loss, lse = evaluate(device, ops.cross_entropy, logits, targets, return_lse=True)
+    assert_near(loss, -np.log(p.diagonal()))
+    gradient = evaluate(device, ops.cross_entropy_backward, dloss, logits, targets, lse)
+    assert_near(gradient, (p - np.eye(3, classes)) * dloss[:, None])
 
 
 def test_a_target_that_is_no_class_gives_nan(device):

@@ -100,6 +100,23 @@ def test_ragged_prefill(device, page_size, causal):
     assert_near(out, np.concatenate(expected))
 
 
+@pytest.mark.parametrize("is_paged", [False, True])
+@pytest.mark.parametrize("starts", [[35, 40, 47], [35, 47, 0], [0, 0, 0]])
+def test_tokens_of_no_sequence_see_no_key(device, is_paged, starts):
+    paged = Paged([9, 9], 16)
+    (k, keys), q = paged.draw(1, 24), normal((120, 3, 24), HALF)
+    if is_paged:
+        operator, arguments = ops.paged_attention, (k, k, padded(starts), paged.table, paged.lengths)
+    else:
+        k = padded(np.concatenate(keys))
+        operator, arguments = ops.varlen_attention, (k, k, padded(starts), padded([0, 9, 18]))
+    out, lse = evaluate(device, operator, q, *arguments, return_lse=True)
+    owned = (np.arange(120) >= starts[0]) & (np.arange(120) < max(starts))
+    assert_near(out, grouped_attention(q, keys[0], keys[0]) * owned[:, None, None])
+    assert np.isfinite(lse[owned]).all()
+    assert (lse[~owned] == -np.inf).all()
+
+
 @pytest.mark.parametrize(("page_size", "heads", "latent", "rotary"), [(64, 70, 512, 64), (8, 5, 40, 16)])
 def test_latent_decode(device, page_size, heads, latent, rotary):
     paged = Paged([5, 130], page_size)
