@@ -69,11 +69,17 @@ write_basic_package_version_file(package/TileConfigVersion.cmake
 install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package}
   COMPONENT Runtime)
 
-if(TILE_BUILD_PYTHON)
-  install(TARGETS _runtime _compiler
-    DESTINATION tilewright COMPONENT Wheel EXCLUDE_FROM_ALL)
-  install(TARGETS TileCompiler
-    DESTINATION tilewright/lib COMPONENT Wheel EXCLUDE_FROM_ALL)
-  install(TARGETS ${tools}
-    DESTINATION tilewright/bin COMPONENT Wheel EXCLUDE_FROM_ALL)
-endif()
+# With WheelModules, of python/CMakeLists.txt, this is what a wheel holds.
+install(TARGETS TileCompiler
+  DESTINATION tilewright/lib COMPONENT Wheel EXCLUDE_FROM_ALL)
+install(TARGETS ${tools}
+  DESTINATION tilewright/bin COMPONENT Wheel EXCLUDE_FROM_ALL)
+
+# What cmake/Prebuilt needs to compile those modules against this build.
+export(TARGETS TileArtifact TileCompiler TileRuntime TileTarget
+  NAMESPACE Tile FILE PrebuiltTargets.cmake)
+file(CONFIGURE OUTPUT PrebuiltCompiler.cmake @ONLY CONTENT [[
+set(CMAKE_TOOLCHAIN_FILE "@CMAKE_TOOLCHAIN_FILE@")
+set(CMAKE_C_COMPILER "@CMAKE_C_COMPILER@")
+set(CMAKE_CXX_COMPILER "@CMAKE_CXX_COMPILER@")
+]])

@@ -13,7 +13,7 @@ HOPPER_INSTRUCTIONS = {
 
 
 class Host:
-    name = "the CPU, in the interpreter (no NVIDIA GPU from Ampere on was found)"
+    name = "the CPU, in the interpreter (PyTorch is missing, or sees no GPU that Tilewright supports)"
     is_gpu = False
 
     def put(self, array):

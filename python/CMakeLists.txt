@@ -24,6 +24,8 @@ function(tile_python_module name library)
   # libTileCompiler is at the first path in a wheel, and the second in a build.
   set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package}
     BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/lib;$ORIGIN/../../lib")
+  install(TARGETS ${name}
+    DESTINATION tilewright COMPONENT WheelModules EXCLUDE_FROM_ALL)
 endfunction()
 
 tile_python_module(_runtime TileRuntime

@@ -26,6 +26,7 @@ tile_mlir_library(TileCompilerObjects
 # MLIR's imported targets would drag in the shared libLLVM, so the archives are
 # named by file. The linker takes from them only what is used.
 file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
+find_package(ZLIB REQUIRED)
 # Not every system that takes a wheel has zstd.
 find_library(TILE_ZSTD NAMES libzstd.a zstd REQUIRED)
 get_property(parts GLOBAL PROPERTY TILE_MLIR_LIBRARIES)
@@ -38,7 +39,7 @@ target_link_libraries(TileCompiler PRIVATE ${parts}
   TileLayout
   TileRuntime
   TileTarget
-  -Wl,--start-group ${archives} -Wl,--end-group z ${TILE_ZSTD})
+  -Wl,--start-group ${archives} -Wl,--end-group ZLIB::ZLIB ${TILE_ZSTD})
 # The build id is the compiler's identity, in the cache key.
 target_link_options(TileCompiler PRIVATE LINKER:--build-id=sha1
   LINKER:--icf=all LINKER:--exclude-libs,ALL LINKER:--no-undefined)

@@ -1,6 +1,6 @@
 """`pip install` of a wheel, of a checkout and of a git URL, each used from elsewhere.
 
-The three take their compiled parts from build/, as `utils/wheel` does. With TILEWRIGHT_TEST_COLD=1 the
+The three take the compiler and the runtime from build/, as `utils/wheel` does. With TILEWRIGHT_TEST_COLD=1 the
 last two compile everything, as a user's would.
 """
 
