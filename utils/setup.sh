@@ -76,7 +76,7 @@ END
 pip_install() { "$root/.venv/bin/python" -m pip install --disable-pip-version-check "$@" >&2; }
 
 # Prints the lists of pyproject.toml that have these keys.
-requirements_in() {
+pyproject_lists() {
   local key
   for key; do
     awk -v key="$key" '$1 == key && $2 == "=" { on = 1 } on { print } /\]$/ { on = 0 }' "$root/pyproject.toml"
@@ -85,7 +85,7 @@ requirements_in() {
 
 need_requirements() {
   local requirements installed=$root/.venv/requirements-$1.txt
-  mapfile -t requirements < <(requirements_in "$@")
+  mapfile -t requirements < <(pyproject_lists "$@")
   [[ $(printf '%s\n' "${requirements[@]}") != "$(cat "$installed" 2>/dev/null)" ]] || return 0
   announce "Installing ${requirements[*]}"
   pip_install "${requirements[@]}"

@@ -45,17 +45,21 @@ try_system_toolchain() {
   try_packages "${debian_toolchain[@]}" && has_recent_cmake
 }
 
-# Runs a command of micromamba, mamba or conda, on conda-forge alone.
-conda_forge() {
-  local conda
+need_conda() {
   conda=$(type -P "${MAMBA_EXE:-micromamba}" micromamba mamba "${CONDA_EXE:-conda}" conda | head -1) || true
   [[ $conda ]] || fail "install micromamba, mamba or conda, and run this again: it takes LLVM 22 from conda-forge, without root"
+}
+
+# Runs a command of micromamba, mamba or conda, on conda-forge alone.
+conda_forge() {
+  need_conda
   "$conda" "$1" --override-channels --channel conda-forge "${@:2}"
 }
 
 install_conda_toolchain() {
   local found mlir library
-  found=$(conda_forge search --json "mlir==$llvm_version")
+  need_conda
+  found=$(conda_forge search --json "mlir==$llvm_version") || fail "$conda could not search conda-forge${found:+: $found}"
   mlir=$(grep -o "[a-z]*://[^\"]*/mlir-$llvm_version-[^\"]*" <<<"$found" | tail -1) ||
     fail "conda-forge offers no mlir $llvm_version for this machine"
   announce "Installing LLVM $llvm_version from conda-forge into $conda_prefix"
@@ -64,9 +68,9 @@ install_conda_toolchain() {
   # Named by its address, MLIR comes without its shared libraries, which nothing here links and which not every
   # mirror has. Its CMake package only needs them to exist.
   conda_forge install --yes --quiet --prefix "$conda_prefix" "$mlir" >&2
-  for library in $(grep -o 'lib/lib[A-Za-z0-9_]*\.so[0-9.]*' "$conda_prefix/lib/cmake/mlir/MLIRTargets-release.cmake"); do
+  while read -r library; do
     [[ -e $conda_prefix/$library ]] || : >"$conda_prefix/$library"
-  done
+  done < <(grep -o 'lib/lib[A-Za-z0-9_]*\.so[0-9.]*' "$conda_prefix/lib/cmake/mlir/MLIRTargets-release.cmake")
 
   # The scripts use Debian's names.
   ln -sf llvm-config "$conda_prefix/bin/llvm-config-22"

@@ -1,6 +1,6 @@
 # Sourced by the scripts that make wheels, after setup.sh.
 
-python_versions=($(sed -n 's/.*"Programming Language :: Python :: \(3\.[0-9]*\)".*/\1/p' "$root/pyproject.toml"))
+mapfile -t python_versions < <(pyproject_lists classifiers | sed -n 's/^Programming Language :: Python :: 3/3/p')
 
 check_python_version() {
   [[ " ${python_versions[*]} " == *" $1 "* ]] || fail "there is no wheel for Python '$1'; choose from: ${python_versions[*]}"
