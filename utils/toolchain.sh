@@ -5,6 +5,8 @@ debian_toolchain=(libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools clang-2
   g++ git cmake ninja-build ccache libzstd-dev zlib1g-dev)
 
 llvm_version=22.1.0
+mlir_package=mlir-$llvm_version-hea31c11_0.conda
+mlir_checksum=3d8f4916686a4bf5494497c528d59a94
 # Clang's `nocfg` builds leave no path to the toolchain in what they link.
 conda_toolchain=("llvmdev=$llvm_version" "clangxx=$llvm_version=default_nocfg*" "lld=$llvm_version"
   "clangdev=$llvm_version" sysroot_linux-64=2.28 libgcc-devel_linux-64=15 libstdcxx-devel_linux-64=15
@@ -60,14 +62,15 @@ install_conda_toolchain() {
   local found mlir library
   need_conda
   found=$(conda_forge search --json "mlir==$llvm_version") || fail "$conda could not search conda-forge${found:+: $found}"
-  mlir=$(grep -o "[a-z]*://[^\"]*/mlir-$llvm_version-[^\"]*" <<<"$found" | tail -1) ||
-    fail "conda-forge offers no mlir $llvm_version for this machine"
+  mlir=$(grep -o "[a-z]*://[^\"]*/$mlir_package" <<<"$found" | tail -1) ||
+    fail "conda-forge does not offer $mlir_package for this machine"
   announce "Installing LLVM $llvm_version from conda-forge into $conda_prefix"
   rm -rf "$conda_prefix"
-  conda_forge create --yes --quiet --prefix "$conda_prefix" "${conda_toolchain[@]}" >&2
+  conda_forge create --yes --prefix "$conda_prefix" "${conda_toolchain[@]}" >&2
   # Named by its address, MLIR comes without its shared libraries, which nothing here links and which not every
   # mirror has. Its CMake package only needs them to exist.
-  conda_forge install --yes --quiet --prefix "$conda_prefix" "$mlir" >&2
+  printf '@EXPLICIT\n%s#%s\n' "$mlir" "$mlir_checksum" >"$conda_prefix/mlir.txt"
+  conda_forge install --yes --prefix "$conda_prefix" --file "$conda_prefix/mlir.txt" >&2
   while read -r library; do
     [[ -e $conda_prefix/$library ]] || : >"$conda_prefix/$library"
   done < <(grep -o 'lib/lib[A-Za-z0-9_]*\.so[0-9.]*' "$conda_prefix/lib/cmake/mlir/MLIRTargets-release.cmake")

@@ -20,7 +20,7 @@ prepare_portable_build() {
 make_wheel() {
   local version=$1 workspace=$2 destination=$3 python=$2/python/bin/python3
   announce "Making the wheel for Python $version"
-  [[ -x $python ]] || conda_forge create --yes --quiet --prefix "$workspace/python" "python=$version" pip >&2
+  [[ -x $python ]] || conda_forge create --yes --prefix "$workspace/python" "python=$version" pip >&2
   "$python" -m pip install --quiet --disable-pip-version-check "${@:4}"
   rm -rf "$workspace/untagged"
   "$python" -m pip wheel "$root" --wheel-dir "$workspace/untagged" --no-deps --no-build-isolation \
