@@ -5,6 +5,7 @@
 #include "LoopStarts.h"
 #include "tile/Compiler/Pipeline.h"
 #include "tile/Conversion/PTXToLLVM/Passes.h"
+#include "tile/Conversion/TileGPUToThreads/Annotations.h"
 #include "tile/Dialect/Tile/IR/Nesting.h"
 
 #include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
@@ -232,6 +233,7 @@ mlir::FailureOr<std::string> tile::emitCode(mlir::ModuleOp module,
                                             const Options &options,
                                             CodeForm form) {
   std::unique_ptr<llvm::TargetMachine> machine = createMachine(module, options);
+  threads::eraseAnnotations(module);
   if (options.lineInfo)
     unquotePaths(module);
   std::string errors;

@@ -50,8 +50,12 @@ LogicalResult Frame::checkLoans(Operation *op) {
 
 LogicalResult Frame::fail(Operation *op, const Twine &message,
                           Error::Kind kind) {
+  return fail(
+      {(describeLocation(op->getLoc()) + ": error: " + message).str(), kind});
+}
+
+LogicalResult Frame::fail(Error error) {
   if (!call.hasFailed.exchange(true))
-    call.error = {
-        (describeLocation(op->getLoc()) + ": error: " + message).str(), kind};
+    call.error = std::move(error);
   return failure();
 }

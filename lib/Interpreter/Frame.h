@@ -14,6 +14,8 @@
 namespace tile::interpreter {
 
 class Team;
+class Watch;
+struct WatchedItem;
 
 /// What the threads of one call share.
 struct Call {
@@ -60,8 +62,12 @@ public:
   /// Ends the call with an error at `op`, unless it has one already.
   mlir::LogicalResult fail(mlir::Operation *op, const llvm::Twine &message,
                            Error::Kind kind = Error::Kind::Input);
+  mlir::LogicalResult fail(Error error);
 
   Call &call;
+  /// Inside a grid whose items could race: what checks them, and which this is.
+  Watch *watch = nullptr;
+  WatchedItem *item = nullptr;
   /// Inside a role: the item's roles, and which of them this is.
   Team *team = nullptr;
   int role = 0;

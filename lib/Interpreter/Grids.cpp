@@ -1,9 +1,11 @@
 // The operations of GridOps.td.
 
 #include "Semantics.h"
+#include "Watch.h"
 
 #include "tile/Dialect/Tile/IR/Kernel.h"
 #include "tile/Dialect/Tile/IR/Nesting.h"
+#include "tile/Dialect/Tile/IR/RaceMarks.h"
 #include "tile/Support/Printing.h"
 
 #include "llvm/Support/Threading.h"
@@ -41,10 +43,23 @@ static LogicalResult runGrid(GridOp op, Frame &outer) {
   if (!items)
     return outer.fail(op, "the grid has 2^63 items or more");
 
+  std::unique_ptr<Watch> ownWatch =
+      outerGridOf(op) ? nullptr : Watch::create(op, outer);
+  Watch *watch = ownWatch ? ownWatch.get() : outer.watch;
+  races::ItemNumber first =
+      watch ? watch->enrol(counts, *items, outer.item) : 0;
+  if (outer.item)
+    outer.item->release();
+
   std::atomic<uint64_t> next = 0;
   auto work = [&] {
     Frame frame = outer;
+    frame.watch = watch;
     for (uint64_t item = next++; std::cmp_less(item, *items); item = next++) {
+      WatchedItem watched(first + item);
+      if (outer.item)
+        watched.follow(*outer.item);
+      frame.item = watch ? &watched : nullptr;
       auto rest = static_cast<int64_t>(item);
       for (size_t axis = counts.size(); axis-- > 0; rest /= counts[axis])
         frame[op.getIndices()[axis]] = Element{.integer = rest % counts[axis]};
@@ -62,6 +77,12 @@ static LogicalResult runGrid(GridOp op, Frame &outer) {
   for (std::thread &helper : helpers)
     helper.join();
   return failure(outer.call.hasFailed);
+}
+
+/// Program order is one of the orders that the mark allows.
+static void runBeginItem(BeginItemOp op, Frame &frame) {
+  if (frame.watch && !op->hasAttr(rosterEntryAttr))
+    frame.item = &frame.watch->named(frame.integer(op.getItem()));
 }
 
 static LogicalResult runScratch(ScratchOp op, Frame &frame) {
@@ -122,6 +143,5 @@ void interpreter::defineGrids(Semantics &semantics) {
   semantics.define<MultiprocessorsOp>([](MultiprocessorsOp op, Frame &frame) {
     frame[op] = Element{.integer = multiprocessors};
   });
-  // Program order is one of the orders that the mark allows.
-  semantics.define<BeginItemOp>([](BeginItemOp, Frame &) {});
+  semantics.define<BeginItemOp>(runBeginItem);
 }

@@ -1,6 +1,9 @@
 // The operations of MemoryOps.td.
 
 #include "Semantics.h"
+#include "Watch.h"
+
+#include "tile/Dialect/Tile/IR/Kernel.h"
 
 #include <atomic>
 #include <cstring>
@@ -10,13 +13,17 @@ using namespace tile;
 using namespace tile::interpreter;
 
 namespace {
-/// An array's elements, by their offset from element (0, ..., 0).
+/// An array's elements, by their offset from element (0, ..., 0), for the
+/// length of one access.
 class Memory {
 public:
-  Memory(const ArrayView &array, Format format)
-      : base(array.data), format(format) {}
+  Memory(Operation *access, Frame &frame, Format format)
+      : base(frame.array(accessedArray(access)).data), format(format),
+        watch(access, frame) {}
 
-  Element read(int64_t offset) const {
+  Element read(int64_t offset) {
+    if (watch.isWatched())
+      watch.load(offset);
     return withAddress(offset, [&](auto *address) {
       std::remove_pointer_t<decltype(address)> bits;
       std::memcpy(&bits, address, sizeof bits);
@@ -24,7 +31,9 @@ public:
     });
   }
 
-  void write(int64_t offset, Element element) const {
+  void write(int64_t offset, Element element) {
+    if (watch.isWatched())
+      return watch.store(offset, format.encode(element));
     withAddress(offset, [&]<typename Bits>(Bits *address) {
       auto bits = static_cast<Bits>(format.encode(element));
       std::memcpy(address, &bits, sizeof bits);
@@ -32,7 +41,28 @@ public:
   }
 
   /// Atomically replaces an element, and returns the old one.
-  Element update(int64_t offset, function_ref<Element(Element)> change) const {
+  Element update(int64_t offset, function_ref<Element(Element)> change) {
+    if (!watch.isWatched())
+      return replace(offset, change);
+    Element old = {};
+    watch.update(offset, [&] { old = replace(offset, change); });
+    return old;
+  }
+
+  void release() {
+    if (watch.isWatched())
+      watch.item().release();
+  }
+  void acquire() {
+    if (watch.isWatched())
+      watch.item().acquire();
+  }
+
+  /// Completes the access, which fails if it races with another item's.
+  LogicalResult finish() { return watch.finish(); }
+
+private:
+  Element replace(int64_t offset, function_ref<Element(Element)> change) const {
     return withAddress(offset, [&]<typename Bits>(Bits *address) {
       std::atomic_ref<Bits> cell(*address);
       Bits old = cell.load();
@@ -43,7 +73,6 @@ public:
     });
   }
 
-private:
   Element decode(uint64_t bits) const {
     return format.decode(format.width() == 1 ? bits != 0 : bits);
   }
@@ -65,13 +94,14 @@ private:
 
   void *base;
   Format format;
+  WatchedAccess watch;
 };
 
 /// The part of a window's axis that is in range.
 struct Stretch {
-  int64_t size, origin, stride;
-  /// Relative to the origin.
-  int64_t first, end;
+  int64_t count;
+  /// From one element to the next, in the tile and in the array.
+  int64_t indexStep, stride;
 };
 } // namespace
 
@@ -83,17 +113,19 @@ static void visitBox(ArrayRef<Stretch> axes, int64_t index, int64_t offset,
   if (axes.empty())
     return visit(index, offset);
   const Stretch &axis = axes.front();
-  for (int64_t i = axis.first; i < axis.end; ++i)
-    visitBox(axes.drop_front(), index * axis.size + i,
-             offset + (axis.origin + i) * axis.stride, visit);
+  for (int64_t i = 0; i < axis.count; ++i)
+    visitBox(axes.drop_front(), index + i * axis.indexStep,
+             offset + i * axis.stride, visit);
 }
 
 /// Visits the positions of a window that lie in the array and before the stops.
+/// It goes through memory upwards, so that neighbours come one after another.
 template <typename Op>
   requires llvm::is_one_of<Op, LoadOp, StoreOp>::value
-static void visitInRange(Op op, int64_t, Frame &frame, Visitor visit) {
+static void visitInRange(Op op, int64_t elements, Frame &frame, Visitor visit) {
   const ArrayView &array = frame.array(op.getArray());
   SmallVector<Stretch> axes;
+  int64_t index = 0, offset = 0, indexStep = elements;
   for (auto [axis, extent, stride] :
        llvm::zip_equal(op.getWindow(), array.shape, array.strides)) {
     int64_t size = axis.isSpan() ? axis.size : 1;
@@ -104,9 +136,21 @@ static void visitInRange(Op op, int64_t, Frame &frame, Visitor visit) {
       return static_cast<int64_t>(
           std::clamp<__int128>(position - origin, 0, size));
     };
-    axes.push_back({size, origin, stride, relative(0), relative(limit)});
+    int64_t first = relative(0), end = relative(limit);
+    if (first >= end)
+      return;
+    indexStep /= size;
+    int64_t lowest = stride < 0 ? end - 1 : first;
+    index += lowest * indexStep;
+    offset += (origin + lowest) * stride;
+    if (end - first > 1)
+      axes.push_back(
+          {end - first, stride < 0 ? -indexStep : indexStep, std::abs(stride)});
   }
-  visitBox(axes, 0, 0, visit);
+  llvm::sort(axes, [](const Stretch &a, const Stretch &b) {
+    return a.stride > b.stride;
+  });
+  visitBox(axes, index, offset, visit);
 }
 
 /// Visits the `count` computed positions that lie in the array.
@@ -133,8 +177,8 @@ static void visitInRange(Op op, int64_t count, Frame &frame, Visitor visit) {
 }
 
 template <typename Op>
-static void runRead(Op op, Frame &frame) {
-  Memory memory(frame.array(op.getArray()), Format(op.getType()));
+static LogicalResult runRead(Op op, Frame &frame) {
+  Memory memory(op, frame, Format(op.getType()));
   const Tile *mask = op.getMask() ? &frame.tile(op.getMask()) : nullptr;
   Tile result(op.getType(),
               op.getFill() ? frame.tile(op.getFill())[0] : Element{});
@@ -143,12 +187,13 @@ static void runRead(Op op, Frame &frame) {
       result[index] = memory.read(offset);
   });
   frame[op] = std::move(result);
+  return memory.finish();
 }
 
 template <typename Op>
-static void runWrite(Op op, Frame &frame) {
+static LogicalResult runWrite(Op op, Frame &frame) {
   Format format(op.getValue().getType());
-  Memory memory(frame.array(op.getArray()), format);
+  Memory memory(op, frame, format);
   const Tile *mask = op.getMask() ? &frame.tile(op.getMask()) : nullptr;
   const Tile &value = frame.tile(op.getValue());
   std::optional<Combiner> combiner = op.getCombiner();
@@ -161,12 +206,13 @@ static void runWrite(Op op, Frame &frame) {
       return combine(*combiner, format, old, value[index]);
     });
   });
+  return memory.finish();
 }
 
 /// Every update is sequentially consistent, which satisfies any order.
-static void runAtomic(AtomicOp op, Frame &frame) {
+static LogicalResult runAtomic(AtomicOp op, Frame &frame) {
   Format format(op.getType());
-  Memory memory(frame.array(op.getArray()), format);
+  Memory memory(op, frame, format);
   auto optional = [&](Value tile) {
     return tile ? &frame.tile(tile) : nullptr;
   };
@@ -175,6 +221,8 @@ static void runAtomic(AtomicOp op, Frame &frame) {
   const Tile &value = frame.tile(op.getValue());
   std::optional<Combiner> combiner = op.getCombiner();
   Tile result(op.getType(), Element{});
+  if (op.getRelease())
+    memory.release();
   visitInRange(op, value.size(), frame, [&](int64_t index, int64_t offset) {
     if (mask && !(*mask)[index].integer)
       return;
@@ -186,7 +234,10 @@ static void runAtomic(AtomicOp op, Frame &frame) {
       return differs ? old : value[index];
     });
   });
+  if (op.getAcquire())
+    memory.acquire();
   frame[op] = std::move(result);
+  return memory.finish();
 }
 
 static LogicalResult runTicket(TicketOp op, Frame &frame) {
@@ -194,11 +245,12 @@ static LogicalResult runTicket(TicketOp op, Frame &frame) {
   if (llvm::is_contained(counter.shape, 0))
     return frame.fail(op, "the counter has no elements");
   uint64_t last = frame.integer(op.getLast());
-  frame[op] = Memory(counter, Format(op.getType())).update(0, [&](Element old) {
+  Memory memory(op, frame, Format(op.getType()));
+  frame[op] = memory.update(0, [&](Element old) {
     return Element{.integer =
                        uint64_t(old.integer) >= last ? 0 : old.integer + 1};
   });
-  return success();
+  return memory.finish();
 }
 
 void interpreter::defineMemory(Semantics &semantics) {

@@ -131,7 +131,7 @@ static ByteRange footprint(const ArrayView &array, Wide period) {
   return range;
 }
 
-static bool mayOverlap(const ArrayView &first, const ArrayView &second) {
+bool tile::mayOverlap(const ArrayView &first, const ArrayView &second) {
   ByteRange a = footprint(first, 0), b = footprint(second, 0);
   if (a.end <= b.begin || b.end <= a.begin)
     return false;

@@ -1,6 +1,9 @@
 #include "Guards.h"
 
+#include "tile/Conversion/TileGPUToThreads/Annotations.h"
+
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "llvm/ADT/StringSwitch.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Analysis/VectorUtils.h"
 
@@ -29,6 +32,11 @@ static bool leavesWarp(std::optional<StringRef> scope) {
                      scope->starts_with("wavefront"));
 }
 
+static bool leavesCluster(std::optional<StringRef> scope) {
+  return !scope || scope->empty() || *scope == "device" ||
+         scope->starts_with("agent");
+}
+
 template <typename Op>
 LogicalResult Guards::guardAccess(Op op, Instruction access, OpOperand &address,
                                   Type type) {
@@ -42,6 +50,15 @@ LogicalResult Guards::guardAccess(Op op, Instruction access, OpOperand &address,
   if (!leavesWarp(op.getSyncscope()))
     access.acquires = access.releases = false;
   access.space = *spaceOf(address.get());
+  access.leavesCluster =
+      access.space != Space::Shared && leavesCluster(op.getSyncscope());
+  access.fetches = !op->use_empty();
+  if (auto store = dyn_cast<LLVM::StoreOp>(*op);
+      store && access.space != Space::Shared) {
+    if (access.amount > sizeof(Port::vectors[0]))
+      return failure();
+    calls.putVector(0, store.getValue());
+  }
   access.alignment = op.getAlignment().value_or(
       llvm::PowerOf2Ceil(std::min(access.amount, 16u)));
   address.set(calls.fromWord(calls.execute(access, address.get()),
@@ -105,6 +122,27 @@ LogicalResult Guards::replaceAddress(LLVM::AddressOfOp op) {
   return calls.replace(op, calls.execute({Opcode::ConstantBase, index}));
 }
 
+LogicalResult Guards::replaceAnnotation(LLVM::CallIntrinsicOp call) {
+  auto opcode = StringSwitch<std::optional<Opcode>>(call.getIntrin())
+                    .Case(threads::beginItemNote, Opcode::BeginItem)
+                    .Case(threads::rosterEntryNote, Opcode::RosterEntry)
+                    .Case(threads::scatterNote, Opcode::Scatter)
+                    .Case(threads::maskNote, Opcode::Mask)
+                    .Default(std::nullopt);
+  ValueRange operands = call.getArgs();
+  if (!opcode || operands.size() > 64 || !call.use_empty() ||
+      !llvm::all_of(operands.getTypes(), llvm::IsaPred<IntegerType>))
+    return failure();
+  // Only a mask has several, each of one bit.
+  Value word = calls.word(0);
+  for (auto [index, operand] : llvm::enumerate(operands))
+    word = LLVM::OrOp::create(
+        calls, word,
+        LLVM::ShlOp::create(calls, calls.toWord(operand), calls.word(index)));
+  calls.execute({*opcode, static_cast<uint32_t>(operands.size())}, word);
+  return calls.replace(call, nullptr);
+}
+
 static Instruction ordered(Opcode opcode, LLVM::AtomicOrdering ordering,
                            bool isVolatile = false) {
   using enum LLVM::AtomicOrdering;
@@ -141,8 +179,10 @@ LogicalResult Guards::guard(Operation *op) {
                            atomic.getPtrMutable(), atomic.getVal().getType());
       })
       .Case([&](FenceOp fence) {
+        Instruction instruction = ordered(Opcode::Fence, fence.getOrdering());
+        instruction.leavesCluster = leavesCluster(fence.getSyncscope());
         if (leavesWarp(fence.getSyncscope()))
-          calls.execute(ordered(Opcode::Fence, fence.getOrdering()));
+          calls.execute(instruction);
         return calls.replace(op, nullptr);
       })
       .Case([&](AllocaOp alloca) {
@@ -171,6 +211,8 @@ LogicalResult Guards::guard(Operation *op) {
         return success();
       })
       .Case([&](CallIntrinsicOp call) {
+        if (succeeded(replaceAnnotation(call)))
+          return success();
         // Those are the ones that are plain arithmetic, on any target.
         return success(llvm::isTriviallyVectorizable(
             llvm::Intrinsic::lookupIntrinsicID(call.getIntrin())));

@@ -21,6 +21,7 @@ private:
                                   mlir::OpOperand &address, mlir::Type type);
   mlir::LogicalResult guardDivision(mlir::Operation *op, bool isSigned);
   mlir::LogicalResult replaceAddress(mlir::LLVM::AddressOfOp op);
+  mlir::LogicalResult replaceAnnotation(mlir::LLVM::CallIntrinsicOp call);
 
   mlir::ModuleOp source;
   MachineCalls &calls;

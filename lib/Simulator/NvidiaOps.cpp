@@ -58,9 +58,6 @@ NvidiaOps::Outcome NvidiaOps::replaceEnvironmentOp(Operation *op) {
         calls.say(Opcode::Print, print.getText(), print.getValues());
         return replaceWith(op, {});
       })
-      .Case([&](ptx::BeginItemOp) {
-        return replace(op, {Opcode::BeginItem}, op->getOperands());
-      })
       .Default(std::nullopt);
 }
 

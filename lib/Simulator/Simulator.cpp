@@ -1,6 +1,7 @@
 #include "tile/Simulator/Simulator.h"
 
 #include "HostCode.h"
+#include "Machine/Items.h"
 
 #include "tile/Conversion/PlanAttribute.h"
 #include "tile/Runtime/Device.h"
@@ -28,7 +29,9 @@ public:
                   const SimulationLimits &limits,
                   std::vector<SharedAccess> *sharedAccesses)
       : signature(signature), kernels(kernels), arguments(arguments),
-        limits(limits), sharedAccesses(sharedAccesses) {}
+        limits(limits), sharedAccesses(sharedAccesses),
+        items(llvm::map_to_vector(
+            kernels, [](const HostCode &code) { return &code.program; })) {}
 
   int multiprocessors() const override { return sim::multiprocessors; }
   Result<void *> borrow(size_t bytes, bool zeroed) override;
@@ -51,6 +54,7 @@ private:
   const SimulationLimits &limits;
   std::vector<SharedAccess> *sharedAccesses;
   std::vector<Loan> loans;
+  Items items;
 };
 
 Result<void *> SimulatedDevice::borrow(size_t bytes, bool zeroed) {
@@ -93,7 +97,7 @@ Status SimulatedDevice::launch(const Launch &launch) {
 
   std::vector<BankCount> counts(sharedAccesses ? program.instructions.size()
                                                : 0);
-  Status status = runGrid(program, launch, arrays, limits, counts);
+  Status status = runGrid(program, launch, arrays, items, limits, counts);
   for (auto [count, access] : llvm::zip(counts, program.instructions))
     if (count.executions)
       sharedAccesses->push_back({program.locations[access.location],

@@ -45,7 +45,6 @@ llvm.func @pin(%x: f32, %i: i32) -> f32 {
 // CHECK: has_side_effects "{ {{.*}}try_wait.parity{{.*}} [$0], $1;{{.*}} }", "r,r,~{memory}" %[[ADDRESS]]
 // EXAMPLE
 llvm.func @wait(%barrier: !llvm.ptr<3>, %parity: i32) {
-  ptx.begin_item %parity
   ptx.mbarrier.wait %barrier, %parity
   llvm.return
 }

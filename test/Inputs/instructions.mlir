@@ -30,7 +30,7 @@ module attributes {tile.plan = "parameter \"a\" bfloat16 rank 2 contiguous 1 ali
     nvvm.mbarrier.init %empty, %one : !shared, i32
     nvvm.fence.mbarrier.init
     nvvm.barrier
-    ptx.begin_item %block
+    llvm.call_intrinsic "llvm.tile.begin_item"(%block) : (i32) -> ()
     %first = nvvm.shfl.sync idx %all, %thread, %zero, %lanes : i32 -> i32
     %produces = llvm.icmp "slt" %first, %group : i32
     llvm.cond_br %produces, ^producer, ^consumer

@@ -103,6 +103,20 @@ def test_a_file_named_twice_is_one_array():
     np.testing.assert_array_equal(np.load("x.npy"), X + 1)
 
 
+@pytest.mark.parametrize("how", ["", "--simulate"])
+def test_a_race_between_items_cites_both_lines(how):
+    Path("k.mlir").write_text("""func.func @transpose(%x: !tile.array<?x?xf32>) {
+      %c3 = arith.constant 3 : i64
+      tile.grid (%i, %j) in (%c3, %c3) {
+        %t = tile.load %x[%j, %i] : !tile.array<?x?xf32> -> f32
+        tile.store %t, %x[%i, %j] : f32 -> !tile.array<?x?xf32>
+      }
+      return
+    }""")
+    message = fail(f"k.mlir x.npy {how}")
+    assert all(part in message for part in ("overlapping items", "k.mlir:4:", "k.mlir:5:"))
+
+
 def test_links_and_permissions_stay():
     Path("link.npy").symlink_to("y.npy")
     os.chmod("y.npy", 0o600)

@@ -25,8 +25,9 @@ public:
   const Signature &signature() const;
 
   /// Checks the arguments against the signature, then runs the grids in turn,
-  /// each with its items spread over all cores. Meanwhile the calling thread
-  /// asks `interrupted` now and then whether to stop with an error.
+  /// each with its items spread over all cores. A race between items is an
+  /// error of kind `Simulation`. Meanwhile the calling thread asks
+  /// `interrupted` now and then whether to stop with an error.
   Status run(std::span<const Argument> arguments,
              const std::function<bool()> &interrupted = {}) const;
 

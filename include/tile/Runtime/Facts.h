@@ -24,6 +24,9 @@ ArrayFacts factsOf(const ArrayView &array);
 /// See `Signature::narrow`.
 bool isNarrow(std::span<const Argument> arguments);
 
+/// Of arrays that are not empty. It may say yes where the answer is no.
+bool mayOverlap(const ArrayView &first, const ArrayView &second);
+
 /// See `Signature::disjoint`. Of `parameters`, one for each argument, only
 /// `written` matters. It may say no where the answer is yes.
 bool isDisjoint(std::span<const Argument> arguments,

@@ -256,10 +256,6 @@ static void convert(RewriterBase &rewriter, ptx::ApproxOp op) {
                                  assembly.read(op.getSource())));
 }
 
-static void convert(RewriterBase &rewriter, ptx::BeginItemOp op) {
-  rewriter.eraseOp(op);
-}
-
 static bool pointsInto(Value value, unsigned space) {
   return value.getType() ==
          LLVM::LLVMPointerType::get(value.getContext(), space);
@@ -289,7 +285,7 @@ struct ConvertPTXToLLVM : tile::impl::ConvertPTXToLLVMBase<ConvertPTXToLLVM> {
       TypeSwitch<Operation *>(operation)
           .Case<ptx::WgmmaOp, ptx::MmaOp, ptx::PinOp, ptx::BlockBoundaryOp,
                 ptx::MBarrierWaitOp, ptx::CpAsyncOp, ptx::ApproxOp,
-                ptx::PrintOp, ptx::FailOp, ptx::BeginItemOp, NVVM::PrefetchOp,
+                ptx::PrintOp, ptx::FailOp, NVVM::PrefetchOp,
                 LLVM::AddrSpaceCastOp>([&](auto op) {
             rewriter.setInsertionPoint(op);
             convert(rewriter, op);

@@ -3,6 +3,7 @@
 #include "Boxes.h"
 #include "NVVMLowerings.h"
 
+#include "tile/Conversion/TileGPUToThreads/Annotations.h"
 #include "tile/Dialect/Tile/IR/Nesting.h"
 
 #include "tile/Conversion/TileGPUToThreads/SharedTile.h"
@@ -131,6 +132,7 @@ static void lowerStagedStore(ThreadBuilder &builder, StagedStoreOp op) {
       builder.multiply(builder.role.warp, buffers * op.getBoxBytes()),
       offsetsOf(op).front());
 
+  ScatterScope scope(builder, op);
   for (const auto &[corner, fragment] : cutIntoBoxes(builder, op)) {
     Value buffer = builder.sharedAddress(
         builder.add(own, turn++ % buffers * op.getBoxBytes()));

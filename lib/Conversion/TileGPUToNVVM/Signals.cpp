@@ -63,15 +63,10 @@ static void lowerFence(ThreadBuilder &builder, AsyncFenceOp) {
     nvvm::fenceAsyncProxy(builder);
 }
 
-static void lowerBeginItem(ThreadBuilder &builder, BeginItemOp op) {
-  builder.make<ptx::BeginItemOp>(op.getItem());
-}
-
 void nvvm::addSignalLowerings(Lowerings &lowerings) {
   lowerings.add(lowerInit);
   lowerings.add(lowerAwait);
   lowerings.add(lowerArrive);
   lowerings.add(lowerExpect);
   lowerings.add(lowerFence);
-  lowerings.add(lowerBeginItem);
 }

@@ -145,7 +145,6 @@ void rocdl::addSignalLowerings(Lowerings &lowerings) {
   lowerings.add(lowerAwait);
   lowerings.add(lowerArrive);
   lowerings.add(lowerExpect);
-  // Nothing is asynchronous, and a block is an item.
-  drop<CommitCopiesOp, AwaitCopiesOp, TrackCopiesOp, AsyncFenceOp, BeginItemOp>(
-      lowerings);
+  // Nothing is asynchronous.
+  drop<CommitCopiesOp, AwaitCopiesOp, TrackCopiesOp, AsyncFenceOp>(lowerings);
 }

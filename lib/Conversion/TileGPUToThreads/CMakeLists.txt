@@ -1,4 +1,5 @@
 tile_mlir_library(TileGPUToThreads
+  Annotations.cpp
   Atomics.cpp
   CursorLowerings.cpp
   GlobalLowerings.cpp

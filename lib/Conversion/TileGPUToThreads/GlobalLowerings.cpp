@@ -2,10 +2,12 @@
 
 #include "Places.h"
 
+#include "tile/Conversion/TileGPUToThreads/Annotations.h"
 #include "tile/Conversion/TileGPUToThreads/Atomics.h"
 #include "tile/Conversion/TileGPUToThreads/Lowerings.h"
 #include "tile/Conversion/TileGPUToThreads/SharedTile.h"
 #include "tile/Dialect/Tile/IR/Marks.h"
+#include "tile/Dialect/Tile/IR/RaceMarks.h"
 
 #include <numeric>
 
@@ -139,7 +141,12 @@ static void read(ThreadBuilder &builder, Op op, ArrayRef<Transfer> transfers) {
   Value fill = op.getFill() ? op.getFill() : zeroOf(builder, op.getArray());
   Values mask = op.getMask() ? builder.elementsOf(op.getMask()) : Values();
   Values elements(transfers.size() * transfers.front().registers.size());
+  bool loadsUnwanted = !mask.empty() && transfers.front().registers.size() > 1;
   for (auto [place, registers] : transfers) {
+    if (loadsUnwanted)
+      annotate(builder, maskNote,
+               llvm::map_to_vector(registers,
+                                   [&](int64_t index) { return mask[index]; }));
     if (!mask.empty()) {
       Value any = mask[registers.front()];
       for (int64_t index : llvm::drop_begin(registers))
@@ -151,9 +158,11 @@ static void read(ThreadBuilder &builder, Op op, ArrayRef<Transfer> transfers) {
     for (auto [index, value] : llvm::zip_equal(registers, builder.scatter(run)))
       elements[index] = value;
   }
-  if (transfers.front().registers.size() > 1)
+  if (loadsUnwanted) {
+    annotate(builder, maskNote, {});
     for (auto [wanted, element] : llvm::zip(mask, elements))
       element = builder.make<arith::SelectOp>(wanted, element, fill);
+  }
   builder.define(elements);
 }
 
@@ -174,6 +183,7 @@ static void write(ThreadBuilder &builder, Op op, ArrayRef<Transfer> transfers) {
       op.getMask() ? builder.elementsOf(op.getMask()) : Values(elements.size());
   Value owns = isTile(value) ? builder.ownsElements(layoutOf(value))
                              : builder.leadsRole();
+  ScatterScope scope(builder, op);
   for (const Transfer &transfer : transfers) {
     Place place = transfer.place;
     place.valid = builder.both(builder.both(owns, place.valid),
@@ -348,6 +358,12 @@ static void lowerTicket(ThreadBuilder &builder, TicketOp op) {
   builder.instructions.barrier(builder, builder.role);
 }
 
+static void lowerBeginItem(ThreadBuilder &builder, BeginItemOp op) {
+  annotate(builder,
+           op->hasAttr(rosterEntryAttr) ? rosterEntryNote : beginItemNote,
+           op.getItem());
+}
+
 void threads::addGlobalLowerings(Lowerings &lowerings) {
   lowerings.add(lowerLoad);
   lowerings.add(lowerStore);
@@ -357,4 +373,5 @@ void threads::addGlobalLowerings(Lowerings &lowerings) {
   lowerings.add(lowerCopyRuns);
   lowerings.add(lowerAtomic);
   lowerings.add(lowerTicket);
+  lowerings.add(lowerBeginItem);
 }

@@ -15,6 +15,7 @@ tile_plain_library(TileMachine
   Footprint.cpp
   Halves.cpp
   History.cpp
+  Items.cpp
   Lanes.cpp
   Memory.cpp
   Nvidia/AsyncCopy.cpp

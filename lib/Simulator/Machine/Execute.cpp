@@ -68,6 +68,8 @@ void dispatch(Thread &thread) {
     return answer(
         reinterpret_cast<uint64_t>(accessMemory(thread, thread.operands[0])));
   case Fence:
+    thread.grid->items.acquire(thread);
+    thread.grid->items.release(thread);
     return fence(thread);
 
   case ThreadIndex:
@@ -98,6 +100,14 @@ void dispatch(Thread &thread) {
     return answer(allocate(thread));
   case BeginItem:
     thread.item = thread.operands[0];
+    return;
+  case RosterEntry:
+    return thread.grid->items.enter(thread, thread.operands[0]);
+  case Scatter:
+    thread.scatters = thread.operands[0];
+    return;
+  case Mask:
+    thread.mask = {thread.operands[0], thread.instruction->amount};
     return;
 
   case Iterate:

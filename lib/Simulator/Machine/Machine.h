@@ -5,6 +5,7 @@
 #include "Clock.h"
 #include "Fiber.h"
 #include "History.h"
+#include "Items.h"
 #include "Program.h"
 
 #include <algorithm>
@@ -58,6 +59,12 @@ struct Thread : Port {
   Warp *warp = nullptr;
   int index = 0, laneIndex = 0;
   uint32_t item = 0;
+  /// What the annotations last said of its stores, and of its loads.
+  bool scatters = false;
+  struct Mask {
+    uint64_t kept = 0;
+    uint32_t elements = 0;
+  } mask;
 
   Fiber fiber;
   enum class State { Ready, Suspended, Exited } state = State::Ready;
@@ -213,6 +220,7 @@ struct Grid {
   const Program &program;
   const Launch &launch;
   std::span<const Footprint> arrays;
+  Items &items;
   const SimulationLimits &limits;
   /// For each instruction, or empty if conflicts are not being counted.
   std::span<BankCount> bankCounts;

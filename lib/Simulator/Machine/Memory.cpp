@@ -101,23 +101,13 @@ void checkGlobalConflict(const Thread &thread, const Footprint &array,
         chunk * chunkBytes +
         std::countr_zero<unsigned>(earlier.bytes & access.bytes));
   };
-  bool bothStore = earlier.mode == Mode::Write && access.mode == Mode::Write;
-  if (earlier.item != access.item) {
-    // Items take turns at scratch memory, by atomics that are not followed.
-    if (bothStore && array.use == Footprint::Use::Output)
-      Report("overlapping items")
-          .say("two items store to ", describePlace())
-          .cite(grid, earlier, /*withItem=*/true)
-          .cite(grid, access, /*withItem=*/true)
-          .raise();
-    return;
-  }
-
   uint32_t clusterSize = grid.launch.clusterSize;
-  if (earlier.block / clusterSize != access.block / clusterSize)
+  if (earlier.item != access.item ||
+      earlier.block / clusterSize != access.block / clusterSize)
     return;
   // A scatter may name an element twice, and either value may win.
   const std::vector<Instruction> &code = grid.program.instructions;
+  bool bothStore = earlier.mode == Mode::Write && access.mode == Mode::Write;
   if (bothStore && access.engine == Engine::Thread &&
       code[earlier.instruction].location == code[access.instruction].location)
     return;
@@ -228,27 +218,32 @@ std::byte *tile::sim::touchShared(Thread &thread, const Knowledge &knowledge,
 }
 
 std::byte *tile::sim::touchGlobal(Thread &thread, Access access,
-                                  uint64_t address, uint64_t bytes) {
+                                  uint64_t address, uint64_t bytes,
+                                  const std::byte *value) {
   Grid &grid = *thread.grid;
   const Footprint &array = findArray(thread, access, address, bytes);
-  if (grid.watched[&array - grid.arrays.data()])
-    forEachChunk(address, bytes, [&](uint64_t chunk, uint16_t touched) {
-      access.bytes = touched;
-      History &history = grid.history[chunk / Grid::chunksPerPage]
-                                     [chunk % Grid::chunksPerPage];
-      history.forEachConflict(access, [&](const Access &earlier) {
-        checkGlobalConflict(thread, array, chunk, earlier, access);
-      });
-      history.record(access);
+  auto *memory = std::bit_cast<std::byte *>(address);
+  if (!grid.watched[&array - grid.arrays.data()])
+    return memory;
+  grid.items.check(thread, access.mode, array, {memory, bytes}, value);
+  forEachChunk(address, bytes, [&](uint64_t chunk, uint16_t touched) {
+    access.bytes = touched;
+    History &history =
+        grid.history[chunk / Grid::chunksPerPage][chunk % Grid::chunksPerPage];
+    history.forEachConflict(access, [&](const Access &earlier) {
+      checkGlobalConflict(thread, array, chunk, earlier, access);
     });
-  return std::bit_cast<std::byte *>(address);
+    history.record(access);
+  });
+  return memory;
 }
 
 std::byte *tile::sim::accessGlobal(Thread &thread, Mode mode, uint64_t address,
                                    uint64_t bytes) {
   requireAligned(thread, address, thread.instruction->alignment,
                  [&] { return describeGlobal(*thread.grid, address); });
-  return touchGlobal(thread, thread.makeAccess(mode), address, bytes);
+  return touchGlobal(thread, thread.makeAccess(mode), address, bytes,
+                     thread.vectors[0]);
 }
 
 std::byte *tile::sim::accessMemory(Thread &thread, uint64_t address) {

@@ -42,8 +42,9 @@ constexpr uint32_t swizzle(uint32_t address, uint32_t width) {
 /// and return where the host keeps the bytes.
 std::byte *touchShared(Thread &thread, const Knowledge &knowledge,
                        Access access, SharedPlace place, uint64_t bytes);
+/// A store gives the `value` that it is about to write.
 std::byte *touchGlobal(Thread &thread, Access access, uint64_t address,
-                       uint64_t bytes);
+                       uint64_t bytes, const std::byte *value = nullptr);
 
 /// The thread's own load, store or atomic.
 std::byte *accessMemory(Thread &thread, uint64_t address);

@@ -27,8 +27,8 @@ namespace tile::sim {
 /// Each is listed with its operands, then its results.
 enum class Opcode : uint8_t {
   Load,   ///< address of `amount` bytes -> where the host keeps them
-  Store,  ///< Likewise.
-  Atomic, ///< Likewise.
+  Store,  ///< Likewise; unless to shared memory, its value is the first vector.
+  Atomic, ///< As a load.
   Fence,  ///<
 
   ThreadIndex,  ///< -> index
@@ -43,7 +43,12 @@ enum class Opcode : uint8_t {
   ConstantBase, ///< -> the address of `Program::constants[amount]`
   MapToPeer,    ///< address, rank -> address
   Allocate,     ///< count, of `amount` bytes each -> address
-  BeginItem,    ///< item
+
+  // The annotations.
+  BeginItem,   ///< item
+  RosterEntry, ///< entry
+  Scatter,     ///< whether
+  Mask,        ///< a bit for each of `amount` elements
 
   Iterate,     ///< A loop goes round.
   Divide,      ///< dividend, divisor, of `amount` bits; sign-extended if signed
@@ -149,6 +154,10 @@ struct Instruction {
   bool strong = false;
   /// Of a fence or an atomic.
   bool acquires = false, releases = false;
+  /// Whether its scope does, and so may hold other items.
+  bool leavesCluster = false;
+  /// An atomic whose old value is used.
+  bool fetches = false;
   bool isSigned = false;
   /// A cluster arrival that orders no memory.
   bool relaxed = false;
@@ -231,10 +240,12 @@ struct BankCount {
 /// As reports give it.
 const char *nameOf(Opcode opcode);
 
+class Items;
+
 /// Runs every block of a launch, which may touch `arrays` and nothing else.
 /// `bankCounts` is empty, or has a count to add to for each instruction.
 Status runGrid(const Program &program, const Launch &launch,
-               std::span<const Footprint> arrays,
+               std::span<const Footprint> arrays, Items &items,
                const SimulationLimits &limits, std::span<BankCount> bankCounts);
 
 } // namespace tile::sim

@@ -34,13 +34,10 @@ Report &Report::cite(const Thread &thread) {
   return cite(*thread.grid, thread.makeAccess(Mode::Read));
 }
 
-Report &Report::cite(const Grid &grid, const Access &access, bool withItem) {
+Report &Report::cite(const Grid &grid, const Access &access) {
   at(grid, grid.program.instructions[access.instruction]);
-  say(" by ",
-      describeThreads(grid, access.block, access.thread, access.thread));
-  if (withItem && access.item != ~access.block)
-    say(", in item ", access.item);
-  return *this;
+  return say(" by ",
+             describeThreads(grid, access.block, access.thread, access.thread));
 }
 
 std::string tile::sim::describeShared(const Grid &grid, uint32_t offset) {

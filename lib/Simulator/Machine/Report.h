@@ -47,7 +47,7 @@ public:
 
   /// Each adds a line. A thread is cited at its current instruction.
   Report &cite(const Thread &thread);
-  Report &cite(const Grid &grid, const Access &access, bool withItem = false);
+  Report &cite(const Grid &grid, const Access &access);
   /// Starts a line with the instruction's place in the source, and its name.
   Report &at(const Grid &grid, const Instruction &instruction);
 

@@ -192,10 +192,11 @@ void Scheduler::run() {
 } // namespace
 
 Status sim::runGrid(const Program &program, const Launch &launch,
-                    std::span<const Footprint> arrays,
+                    std::span<const Footprint> arrays, Items &items,
                     const SimulationLimits &limits,
                     std::span<BankCount> bankCounts) {
-  Grid grid{program, launch, arrays, limits, bankCounts};
+  items.startLaunch(program);
+  Grid grid{program, launch, arrays, items, limits, bankCounts};
   for (size_t i = 0; i < launch.arguments.size(); ++i) {
     uint64_t bits = launch.arguments[i];
     if (launch.kernel.arguments[i].kind == KernelArgument::Kind::TensorMap)

@@ -259,4 +259,5 @@ def gather(array: Array, index: Any, fill: Any = 0, where: Any = None) -> Tile:
 
 def scatter(array: Array, index: Any, value: Any, where: Any = None) -> None:
     """Like `store`, but the integer tiles in `index` broadcast together, as in NumPy."""
-    Access(array, index, where, together=True).write(value)
+    access = Access(array, index, where, together=True)
+    access.write(value, *(["tile.scatters"] if access.is_window else []))

@@ -154,6 +154,13 @@ def test_a_queue_feeds_one_grid_and_scratch_the_next(items):
     np.testing.assert_array_equal(out, np.arange(items))
 
 
+def test_the_items_that_a_block_begins_are_checked_against_each_other():
+    with pytest.raises(
+        tw.SimulationError, match=r"(?s)two items store to byte 0 of a scratch array(?=.*item 0).*item 1"
+    ):
+        run(QUEUE.replace("%number, %staged[%c0, %item]", "%number, %staged[%c0, %c0]"), np.zeros(2, np.int32), 1)
+
+
 def test_zeroed_scratch_must_be_left_zero():
     with pytest.raises(ValueError, match="must leave zeros"):
         run(QUEUE, np.zeros(5, np.int32), 0)

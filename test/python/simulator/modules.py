@@ -229,6 +229,9 @@ class Module:
         with self.loop(self.thread % threads, count, threads) as i:
             self.store(target.at(i), self.load(source.at(i)))
 
+    def begin_item(self, item):
+        self.op('llvm.call_intrinsic "llvm.tile.begin_item"({}) : (i32) -> ()', item)
+
     def barrier(self):
         self.emit("nvvm.barrier")
 

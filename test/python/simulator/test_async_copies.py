@@ -35,6 +35,20 @@ def test_an_ignored_source_gives_zeros_and_is_not_read(words):
     np.testing.assert_array_equal(out, np.where(np.arange(out.size) < 20 * words, VALUES[: out.size], 0))
 
 
+@pytest.mark.parametrize("loader", [0, 1])
+def test_a_copy_of_what_another_item_stores(loader):
+    m = Module(blocks=2)
+    array = m.output(aligned(VALUES.copy()))
+    with m.when(m.block == loader):
+        start_copy(m, array)
+        commit(m)
+        wait(m)
+    with m.when(m.block == 1 - loader):
+        m.store(array.at(5), 0)
+    with reports(f"overlapping items: one item loads byte 20 .*cp.async by block {loader}"):
+        m.run()
+
+
 @pytest.mark.parametrize(("group", "pending", "has_landed"), [(0, 1, True), (1, 1, False), (0, 2, False), (1, 0, True)])
 def test_a_wait_covers_all_but_the_latest_groups(group, pending, has_landed):
     m, out = Module(), np.zeros(32, np.int32)

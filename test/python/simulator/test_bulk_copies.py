@@ -59,9 +59,28 @@ def test_a_load_that_breaks_a_rule(fault, message):
         load_box(numbered(8, 16), (8, 16), **{"origin": (0, 0), **fault})
 
 
+@pytest.mark.parametrize("loader", [0, 1])
+def test_a_load_of_what_another_item_stores(loader):
+    m, tensor = Module(blocks=2), numbered(8, 16)
+    full = m.mbarriers(4088, [1])
+    m.barrier()
+    with m.when(m.block == loader):
+        with m.when(m.elect()):
+            m.expect(full, tensor.nbytes)
+            m.bulk_load(m.shared, m.tensor_map(tensor, tensor.shape), (0, 0), full)
+        m.wait(full, 0)
+    with m.when(m.block == 1 - loader):
+        m.store(m.output(tensor).to("i32").at(5), 0)
+    with reports(f"overlapping items: one item loads byte 20 .*bulk load by block {loader}"):
+        m.run()
+
+
 def store_box(tensor, contents, origin, swizzle=0, add=False, blocks=1):
     m = Module(blocks=blocks)
-    m.copy(m.input(contents).to("i16"), m.shared.to("i16"), contents.nbytes // 2, 32)
+    # Blocks that store the same values do not race.
+    each = [contents if add else contents + block for block in range(blocks)]
+    own = m.input(np.stack(each)).at(m.block * contents.size)
+    m.copy(own.to("i16"), m.shared.to("i16"), contents.nbytes // 2, 32)
     m.fence_proxy()
     m.sync_warp()
     with m.when(m.elect()):

@@ -140,7 +140,7 @@ def test_a_store_to_an_input():
 
 def test_two_blocks_store_to_one_element():
     m = Module(threads=1, blocks=5)
-    m.store(m.output(np.zeros(4, np.int32)).at(m.block % 4), 1)
+    m.store(m.output(np.zeros(4, np.int32)).at(m.block % 4), m.block)
     with reports("overlapping items: two items store to byte 0 of 'a0'.*block 0.*block 4"):
         m.run()
 
@@ -149,8 +149,8 @@ def test_two_items_of_one_block_store_to_one_element():
     m = Module(threads=1)
     out = m.output(np.zeros(2, np.int32))
     with m.loop(0, 3) as item:
-        m.op("ptx.begin_item {}", item)
-        m.store(out.at(item % 2), 1)
+        m.begin_item(item)
+        m.store(out.at(item % 2), item)
     with reports("overlapping items.*item 0.*item 2"):
         m.run()
 

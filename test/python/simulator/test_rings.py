@@ -40,7 +40,7 @@ class Matmul(Module):
 
     def for_each_item(self, body):
         with self.loop(self.block, self.items, 3) as item:
-            self.op("ptx.begin_item {}", item)
+            self.begin_item(item)
             body(item // 3 * self.steps_per_item, item // self.across * 128, item % self.across * self.columns)
 
     def slot(self, use):

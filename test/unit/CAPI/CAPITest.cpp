@@ -112,6 +112,24 @@ TEST_F(CAPI, InterpretsAndSimulates) {
   EXPECT_TRUE(failsWith(tileHostKernelRun(kernel, arguments), "overlap"));
 }
 
+TEST_F(CAPI, ReportsARaceBetweenItems) {
+  const char *racing = R"(func.func @racing(%a: f32, %x: !tile.array<?xf32>,
+                                            %y: !tile.array<?xf32>) {
+    %c0 = arith.constant 0 : i64
+    %c3 = arith.constant 3 : i64
+    tile.grid (%i) in (%c3) {
+      %first = tile.load %y[%c0] : !tile.array<?xf32> -> f32
+      tile.store %first, %y[%i] : f32 -> !tile.array<?xf32>
+    }
+    return
+  })";
+  pass(x.data(), y.data());
+  ASSERT_TRUE(
+      succeeds(tileHostKernelCreateInterpreted(racing, nullptr, &kernel)));
+  EXPECT_TRUE(failsWith(tileHostKernelRun(kernel, arguments),
+                        "overlapping items", TileErrorSimulation));
+}
+
 TEST_F(CAPI, DescribesAnArtifact) {
   ASSERT_TRUE(
       succeeds(tileCompile(ir.c_str(), nullptr, "target=sm_80", &artifact)));

@@ -1,12 +1,15 @@
 #include "tile/Analysis/Conflicts.h"
 #include "tile/Analysis/Spread.h"
+#include "tile/Dialect/Tile/IR/Kernel.h"
 #include "tile/Dialect/Tile/IR/Ops.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 namespace tile {
 #define GEN_PASS_DEF_HOISTINVARIANTS
@@ -23,7 +26,31 @@ static bool isSmall(Value value) {
          llvm::product_of(shapeOf(value)) <= longestVector;
 }
 
-static void hoistFrom(scf::ForOp loop) {
+/// If so, a load that the kernel did not ask for could race with another item.
+static bool mayBeWritten(Operation *load, ArrayRef<Value> written) {
+  return llvm::any_of(written, [&](Value array) {
+    return mayOverlap(array, accessedArray(load));
+  });
+}
+
+/// Has a load that has left `loop` read nothing if the loop takes no steps.
+template <typename Load>
+static void maskUnlessEntered(Load load, scf::ForOp loop) {
+  ImplicitLocOpBuilder builder(load.getLoc(), load);
+  Value mask = builder.createOrFold<arith::CmpIOp>(
+      loop.getUnsignedCmp() ? arith::CmpIPredicate::ult
+                            : arith::CmpIPredicate::slt,
+      loop.getLowerBound(), loop.getUpperBound());
+  if (matchPattern(mask, m_One()))
+    return;
+  if (auto tile = dyn_cast<RankedTensorType>(Type(load.getType())))
+    mask = SplatOp::create(builder, tile.clone(mask.getType()), mask);
+  if (load.getMask())
+    mask = arith::AndIOp::create(builder, load.getMask(), mask);
+  load.getMaskMutable().assign(mask);
+}
+
+static void hoistFrom(scf::ForOp loop, ArrayRef<Value> written) {
   SmallVector<Region *> regions = loop.getLoopRegions();
   for (auto branch : loop.getOps<scf::IfOp>())
     llvm::append_range(regions, llvm::make_pointer_range(branch->getRegions()));
@@ -36,18 +63,37 @@ static void hoistFrom(scf::ForOp loop) {
     };
     if (op->getNumRegions() != 0 || !llvm::all_of(op->getResults(), fits))
       return false;
-    // No load can fault, so one may run even if the loop does not.
-    return isPure(op) || (isa<LoadOp, GatherOp>(op) && !mayConflict(op, loop));
+    if (!isa<LoadOp, GatherOp>(op))
+      return isPure(op);
+    // No load can fault, so one may run even if its branch does not.
+    return !mayConflict(op, loop) &&
+           (region == regions.front() || !mayBeWritten(op, written));
+  };
+  auto leave = [&](Operation *op, Region *) {
+    loop.moveOutOfLoop(op);
+    TypeSwitch<Operation *>(op).Case<LoadOp, GatherOp>([&](auto load) {
+      if (mayBeWritten(load, written))
+        maskUnlessEntered(load, loop);
+    });
   };
   moveLoopInvariantCode(
       regions,
       [&](Value value, Region *) { return loop.isDefinedOutsideOfLoop(value); },
-      mayLeave, [&](Operation *op, Region *) { loop.moveOutOfLoop(op); });
+      mayLeave, leave);
 }
 
 namespace {
 struct HoistInvariantsPass
     : tile::impl::HoistInvariantsBase<HoistInvariantsPass> {
-  void runOnOperation() override { getOperation()->walk(hoistFrom); }
+  void runOnOperation() override {
+    SetVector<Value> written;
+    getOperation()->walk([&](Operation *op) {
+      Value array = accessedArray(op);
+      if (array && hasEffect<MemoryEffects::Write>(op, array))
+        written.insert(array);
+    });
+    getOperation()->walk(
+        [&](scf::ForOp loop) { hoistFrom(loop, written.getArrayRef()); });
+  }
 };
 } // namespace

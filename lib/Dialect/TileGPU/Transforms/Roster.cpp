@@ -1,6 +1,7 @@
 #include "Roster.h"
 
 #include "tile/Dialect/Tile/IR/Nesting.h"
+#include "tile/Dialect/Tile/IR/RaceMarks.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -50,6 +51,11 @@ static Value update(ImplicitLocOpBuilder &builder, Value word, Value value,
       builder, type, SplatOp::create(builder, type, value), word,
       constant(builder, 0, 64), Value(), Value(), combiner);
   return ItemOp::create(builder, value.getType(), old);
+}
+
+static void markEntry(ImplicitLocOpBuilder &builder, Value entry) {
+  BeginItemOp::create(builder, entry)
+      ->setAttr(rosterEntryAttr, builder.getUnitAttr());
 }
 
 Roster::Roster(GridOp inner, Value entries, Value items)
@@ -123,6 +129,7 @@ Value Roster::enrol(ImplicitLocOpBuilder &builder, Value count) {
                        std::to_string(mostItems) +
                        " items in all; check their bounds");
   store(builder, arith::TruncIOp::create(builder, i32, first), firsts, entry);
+  markEntry(builder, entry);
 
   Value next = arith::AddIOp::create(builder, entry, constant(builder, 1));
   auto isLast = scf::IfOp::create(
@@ -193,6 +200,7 @@ void Roster::detach(ValueRange found) {
   for (Value entry : found) {
     Region &role = entry.getDefiningOp()->getParentOfType<RoleOp>().getRegion();
     builder.setInsertionPointAfterValue(entry);
+    markEntry(builder, entry);
     for (Value value : takenBy(role)) {
       Field field = fields.at(narrowed(value));
       Value loaded = load(builder, field.table, {entry, field.column});

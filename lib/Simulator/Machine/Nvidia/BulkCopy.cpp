@@ -181,7 +181,7 @@ void sim::bulkStore(Thread &thread) {
           return;
         const std::byte *from = touchShared(thread, thread.knowledge, read,
                                             {buffer.block, offset}, unitBytes);
-        std::byte *into = touchGlobal(thread, write, address, unitBytes);
+        std::byte *into = touchGlobal(thread, write, address, unitBytes, from);
         if (adds)
           addUnit(thread, box.map.dtype, into, from);
         else

@@ -147,13 +147,4 @@ def PTX_FailOp : PTX_Op<"fail"> {
   let assemblyFormat = "(`silent` $silent^)? $message attr-dict";
 }
 
-def PTX_BeginItemOp : PTX_Op<"begin_item"> {
-  let summary = "tells the simulator which item a thread works on";
-  let description = [{
-    Emits no instruction. Until a thread reaches one, its block is its item.
-  }];
-  let arguments = (ins I32:$item);
-  let assemblyFormat = "$item attr-dict";
-}
-
 #endif // TILE_PTX_OPS_TD
