@@ -14,6 +14,9 @@ from .. import ops
 from ..interception import needs_gradients
 from ..ops.tensors import Tensor
 
+#: What the library knows our attention by.
+IMPLEMENTATION = "tilewright"
+
 
 class Causal(NamedTuple):
     """A causal mask that is never written out, so that the compiler can skip what it hides."""
@@ -79,17 +82,46 @@ def _attend_causally(q: Tensor, k: Tensor, v: Tensor, mask: Causal, scale: float
     return ops.attention(q, k, v, scale=scale, mask=_is_earlier_token, extras=(queries, length, real))
 
 
-def attend(q: Tensor, k: Tensor, v: Tensor, mask: Causal | Tensor, scale: float) -> Tensor:
+def _attend_under_table(q: Tensor, k: Tensor, v: Tensor, mask: Tensor, scale: float) -> Tensor:
     """A table has four axes, and holds either whether a query sees a key or what to add to the score."""
-    # Under autocast, the library's rotation leaves the queries and keys wider than the values.
-    q, k = q.to(v.dtype), k.to(v.dtype)
-    if isinstance(mask, Causal):
-        return _attend_causally(q, k, v, mask, scale)
-    if mask is None or mask.ndim != 4:
-        raise ValueError("the model's attention implementation was changed after it was patched; patch it again")
+    if mask.ndim != 4:
+        raise ValueError(f"a layer's attention mask must have four axes, but it has the shape {tuple(mask.shape)}")
     table = mask.expand(*q.shape[:3], k.shape[2])
     if table.dtype == torch.bool and q.shape[2] == mask.shape[1] == 1:
         return _attend_causally(q, k, v, Causal(k.shape[2], table[:, 0, 0]), scale)
     if table.dtype == torch.bool:
         return ops.attention(q, k, v, scale=scale, mask=_look_up, extras=(table,))
     return ops.attention(q, k, v, scale=scale, score=_add_bias, score_derivative=_one, extras=(table,))
+
+
+def attend(
+    module: Any,
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    mask: Causal | Tensor | None,
+    *,
+    scaling: float,
+    dropout: float = 0.0,
+    is_causal: bool | None = None,
+    position_bias: Tensor | None = None,
+    **_: Any,
+) -> tuple[Tensor, None]:
+    """An attention function as the library defines them, which gives what its "sdpa" does."""
+    if dropout or position_bias is not None:
+        raise ValueError(f"a patched model's attention takes no {'dropout' if dropout else '`position_bias`'}")
+    is_causal = module.is_causal if is_causal is None else is_causal
+    # Under autocast, the library's rotation leaves the queries and keys wider than the values.
+    q, k = q.to(v.dtype), k.to(v.dtype)
+    if mask is None:
+        mixed = ops.attention(q, k, v, scale=scaling, causal=bool(is_causal and q.shape[2] > 1))
+    elif not isinstance(mask, Causal):
+        mixed = _attend_under_table(q, k, v, mask, scaling)
+    elif is_causal:
+        mixed = _attend_causally(q, k, v, mask, scaling)
+    else:
+        raise ValueError(
+            "a layer's `is_causal` is False but its mask is causal, and the library's own implementations disagree on "
+            "which counts; set model.config.is_causal = False, or pass is_causal=False to the model"
+        )
+    return mixed.transpose(1, 2), None

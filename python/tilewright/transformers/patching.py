@@ -10,7 +10,6 @@ import transformers
 
 from . import layers, masks
 
-_NAME = "tilewright"
 #: Models with the same modules can compute other things with them, so each family has been read and tested.
 _FAMILIES = ("llama", "mistral", "qwen2", "qwen3")
 #: By how the name of a module's class ends.
@@ -21,14 +20,9 @@ _FORWARDS: dict[str, Callable[..., Any]] = {
     "DecoderLayer": layers.decoder_layer,
 }
 
-
-def _attend(module: Any, q: Any, k: Any, v: Any, mask: Any, scaling: float, **_: Any) -> tuple[Any, None]:
-    """For another model that shares the patched one's configuration."""
-    return masks.attend(q, k, v, mask, scaling).transpose(1, 2), None
-
-
-transformers.AttentionInterface.register(_NAME, _attend)
-transformers.AttentionMaskInterface.register(_NAME, masks.describe_mask)
+# The library calls the first for a model that is not patched, but shares the configuration of one that is.
+transformers.AttentionInterface.register(masks.IMPLEMENTATION, masks.attend)
+transformers.AttentionMaskInterface.register(masks.IMPLEMENTATION, masks.describe_mask)
 
 
 def _check(model: Any) -> None:
@@ -61,7 +55,7 @@ def patch(model: Any) -> Any:
             raise ValueError(
                 f"another library has replaced `{name}.forward`, as a `device_map` that spans devices does"
             )
-    model.set_attn_implementation(_NAME)
+    model.set_attn_implementation(masks.IMPLEMENTATION)
     for _, module, forward in changes:
         module.forward = functools.partial(forward, module)
     return model

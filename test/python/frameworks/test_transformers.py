@@ -1,12 +1,15 @@
 """Patched models of the transformers library, against the stock ones."""
 
 import copy
+import sys
 
 import pytest
 
 torch = pytest.importorskip("torch", reason="PyTorch is not installed")
 transformers = pytest.importorskip("transformers", reason="the transformers library is not installed")
-patch = pytest.importorskip("tilewright.transformers").patch
+with pytest.MonkeyPatch.context() as hiding:
+    hiding.setitem(sys.modules, "kernels", None)  # The library would take examples/kernels.py for its own package.
+    patch = pytest.importorskip("tilewright.transformers").patch
 
 PRETRAINED = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SMALL = {
@@ -116,15 +119,19 @@ def test_a_full_cache_is_an_error():
         model(tokens, past_key_values=cache)
 
 
-@pytest.mark.parametrize("kind", ["plain", "padded", "packed", "biased", "checkpointed"])
+@pytest.mark.parametrize("kind", ["plain", "padded", "packed", "biased", "masked by the minimum", "checkpointed"])
 def test_a_training_step(tokens, kind):
     place, count = tokens.device, torch.arange(12, device=tokens.device)
+    hidden = (count[:, None] < count) | (count < 4)
     inputs = {
         "padded": {"attention_mask": count < torch.tensor([[12], [7]], device=place)},
         "packed": {"position_ids": torch.stack([count % 5, count])},
+        "masked by the minimum": {"attention_mask": (hidden * torch.finfo().min).expand(2, 1, 12, 12)},
         "biased": {"attention_mask": torch.randn(2, 1, 12, 12, device=place)},
     }.get(kind, {})
     ours, stock = pair(place, attention_bias=True)
+    if kind == "masked by the minimum":
+        stock.set_attn_implementation("eager")  # PyTorch's fused kernels lose the total of a row that is all masked.
     if kind == "checkpointed":
         ours.gradient_checkpointing_enable()
     assert_close(*(gradients(model, input_ids=tokens, use_cache=False, **inputs) for model in (ours, stock)))
@@ -150,10 +157,62 @@ def test_adapters_and_hooks_still_work(tokens):
         first, second = model.model.layers
         first.mlp.up_proj = torch.nn.Sequential(first.mlp.up_proj, torch.nn.Tanh())
         first.self_attn.o_proj.register_forward_hook(lambda module, inputs, output: -output)
+        first.mlp.act_fn.register_forward_hook(lambda module, inputs, output: output + 1)
         second.mlp.register_forward_hook(lambda module, inputs, output: 2 * output)
+        second.mlp.act_fn = torch.nn.Tanh()
+        second.self_attn.register_forward_pre_hook(
+            lambda module, args, kwargs: (args, kwargs | {"attention_mask": None}), with_kwargs=True
+        )
         return model(tokens, output_hidden_states=True).hidden_states
 
     assert_close(*map(run, pair(tokens.device)))
+
+
+@torch.no_grad()
+def test_global_hooks_see_every_module(tokens):
+    def halve(module, _, output):
+        return output / 2 if isinstance(output, torch.Tensor) else None
+
+    with torch.nn.modules.module.register_module_forward_hook(halve):
+        assert_close(*(model(tokens).logits for model in pair(tokens.device)))
+
+
+def test_hooks_on_the_backward_pass(tokens):
+    def run(model):
+        first, second = model.model.layers
+        for module in first.self_attn.q_proj, second.mlp:
+            module.register_full_backward_pre_hook(lambda _, gradients: (gradients[0] * 2,))
+        return gradients(model, input_ids=tokens)
+
+    assert_close(*map(run, pair(tokens.device)))
+
+
+@pytest.mark.parametrize(("family", "settings"), [("llama", {}), ("mistral", {"sliding_window": 13})])
+@torch.no_grad()
+def test_attention_that_is_not_causal(tokens, family, settings):
+    ours, stock = models = pair(tokens.device, family, **settings)
+    for real in None, torch.arange(12, device=tokens.device).expand(2, 12) < 9:
+        assert_close(*(model(tokens, attention_mask=real, is_causal=False).logits for model in models))
+    ours.model.layers[0].self_attn.is_causal = False
+    with pytest.raises(ValueError, match=r"set model\.config\.is_causal = False"):
+        ours(tokens)
+    ours.config.is_causal = stock.config.is_causal = False
+    assert_close(ours(tokens).logits, stock(tokens).logits)
+
+
+def test_continuous_batching_is_refused_or_gets_the_stock_attention():
+    def generate(model):
+        sizes = transformers.ContinuousBatchingConfig(num_blocks=8, block_size=16, max_batch_tokens=16)
+        settings = transformers.GenerationConfig(max_new_tokens=4, do_sample=False, eos_token_id=-1)
+        results = model.generate_batch([[5, 6, 7], [8, 9]], settings, sizes, progress_bar=False)
+        return [each.generated_tokens for _, each in sorted(results.items())]
+
+    ours, stock = pair("cpu")
+    with pytest.raises(ValueError, match="tilewright"):
+        generate(ours)
+    ours.set_attn_implementation("sdpa")
+    assert [len(each) for each in generate(stock)] == [4, 4]
+    assert generate(ours) == generate(stock)
 
 
 @torch.no_grad()
