@@ -33,6 +33,7 @@ tile_python_module(_runtime TileRuntime
   native/Call.cpp
   native/KernelCalls.cpp
   native/Key.cpp
+  native/PyTorch.cpp
   native/Readers.cpp
   native/RuntimeModule.cpp
   native/Shortcut.cpp

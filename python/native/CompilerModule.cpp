@@ -6,6 +6,7 @@
 #include "tile/Compiler/OptionTable.h"
 #include "tile/Explanation/Explanation.h"
 #include "tile/Frontend/Builder.h"
+#include "tile/Frontend/Effects.h"
 #include "tile/Interpreter/Interpreter.h"
 #include "tile/Simulator/Simulator.h"
 
@@ -46,6 +47,15 @@ static void defineBuilder(py::module_ &module) {
         return unwrapReleased(Input::Kernel,
                               [&] { return self.finish(block); });
       });
+}
+
+static void defineEffects(py::module_ &module) {
+  py::class_<Effects>(module, "Effects")
+      .def(py::init([](std::string_view ir) {
+        return unwrapReleased(Input::Kernel, [&] { return effectsOf(ir); });
+      }))
+      .def_readonly("read", &Effects::read)
+      .def_readonly("order_dependence", &Effects::orderDependence);
 }
 
 static Options optionsFrom(std::string_view text) {
@@ -148,6 +158,7 @@ PYBIND11_MODULE(_compiler, module) {
   py::module_::import("tilewright._runtime");
 
   defineBuilder(module);
+  defineEffects(module);
   defineInterpreter(module);
   defineSimulator(module);
   defineTwins(module);

@@ -1,5 +1,6 @@
 #include "KernelCalls.h"
 
+#include "PyTorch.h"
 #include "Shortcut.h"
 
 namespace py = pybind11;
@@ -10,29 +11,12 @@ static py::handle intern(const char *name) {
   return PyUnicode_InternFromString(name);
 }
 
-/// Whether one of PyTorch's dispatch modes must see the call.
-static bool isWatched() {
-  static const py::handle torch = intern("torch._C");
-  static py::handle countModes;
-  if (!countModes) {
-    py::handle module = PyDict_GetItem(PyImport_GetModuleDict(), torch.ptr());
-    if (!module || module.is_none())
-      return false;
-    countModes = py::object(module.attr("_len_torch_dispatch_stack")).release();
-  }
-  auto modes =
-      py::reinterpret_steal<py::object>(PyObject_CallNoArgs(countModes.ptr()));
-  if (!modes)
-    throw py::error_already_set();
-  return PyObject_IsTrue(modes.ptr()) != 0;
-}
-
 static py::object call(py::handle kernel, const py::tuple &args,
                        const py::dict &kwargs) {
   static const py::handle binder = intern("_binder"),
                           shortcuts = intern("_shortcuts"),
                           options = intern("_options");
-  bool launched = !isWatched() &&
+  bool launched = !pytorch::hasDispatchMode() &&
                   dispatch(py::getattr(kernel, binder).cast<const Binder &>(),
                            py::getattr(kernel, shortcuts),
                            py::getattr(kernel, options), args, kwargs)

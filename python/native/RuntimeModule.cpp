@@ -1,6 +1,7 @@
 // tilewright._runtime: arguments, artifacts and launches. It holds no LLVM.
 #include "Errors.h"
 #include "KernelCalls.h"
+#include "PyTorch.h"
 #include "Shortcut.h"
 #include "XlaHandlers.h"
 #include "tile/Artifact/Format.h"
@@ -68,6 +69,10 @@ static void defineCall(py::module_ &module) {
            })
       .def("parameters", &Call::parameters)
       .def("is_capturing", isCapturing)
+      .def("count_writes",
+           [](const Call &self, const std::vector<size_t> &written) {
+             pytorch::countWrites(self, written);
+           })
       .def("is_narrow",
            [](const Call &self) { return isNarrow(self.arguments); })
       .def("is_disjoint",
@@ -104,6 +109,11 @@ static void defineDispatch(py::module_ &module) {
   py::class_<Shortcut>(module, "Shortcut",
                        py::custom_type_setup(showInputsToCollector))
       .def(py::init<const std::vector<size_t> &, size_t, py::handle>())
+      .def_readwrite("is_repeatable", &Shortcut::isRepeatable)
+      .def("pytorch_has_say",
+           [](const Shortcut &self, const Call &call) {
+             return pytorch::hasSay(call, self.isRepeatable);
+           })
       .def("is_current", &Shortcut::isCurrent)
       .def("is_disjoint", &Shortcut::isDisjoint)
       .def("add_route", &Shortcut::addRoute)
@@ -116,6 +126,7 @@ static void defineDispatch(py::module_ &module) {
       });
   module.def("dispatch", dispatch);
   module.def("call_natively", callNatively);
+  module.def("pytorch_is_transforming", pytorch::isTransforming);
 }
 
 /// The fields of `tilewright.programs.Resources`.

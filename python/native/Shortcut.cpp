@@ -1,5 +1,6 @@
 #include "Shortcut.h"
 
+#include "PyTorch.h"
 #include "tile/Runtime/Facts.h"
 
 #include <algorithm>
@@ -87,6 +88,7 @@ bool Shortcut::launch(const Call &call, py::handle options,
   });
   if (route == routes.end() || call.findReadOnly(written))
     return false;
+  pytorch::countWrites(call, written);
   // The driver blocks when its queue is full.
   unwrapReleased(Input::Arguments, [&] {
     return call.launch(*route->gpu, route->executable, stream);
@@ -101,7 +103,8 @@ py::object dispatch(const Binder &binder, const py::dict &shortcuts,
   if (auto found = py::reinterpret_borrow<py::object>(
           PyDict_GetItem(shortcuts.ptr(), call.key.ptr()))) {
     const auto &shortcut = found.cast<const Shortcut &>();
-    if (shortcut.isCurrent() && shortcut.launch(call, options, std::nullopt))
+    if (shortcut.isCurrent() && !pytorch::hasSay(call, shortcut.isRepeatable) &&
+        shortcut.launch(call, options, std::nullopt))
       return py::none();
   }
   return py::cast(std::move(call));

@@ -38,6 +38,9 @@ public:
   bool launch(const Call &call, pybind11::handle options,
               std::optional<Stream> stream) const;
 
+  /// Whether it has been found to give the same bits on every run.
+  bool isRepeatable = false;
+
 private:
   struct Route {
     pybind11::object options;

@@ -83,7 +83,7 @@ def first_gpu_of_cupy() -> int:
     return FIRST_AMD_GPU if sys.modules["cupy"].cuda.runtime.is_hip else 0
 
 
-def _torch_reader(torch: Any) -> Reader:
+def _torch_reader(torch: Any, kind: type) -> Reader:
     dtypes = {getattr(torch, name): number for number, name in enumerate(DTYPES) if hasattr(torch, name)}
     # The public call builds a Stream object, which takes microseconds.
     current_stream = getattr(torch._C, "_cuda_getCurrentRawStream", None) or (
@@ -104,7 +104,19 @@ def _torch_reader(torch: Any) -> Reader:
             raise ValueError(f"tensors on the device {tensor.device} are not supported")
         return tensor.data_ptr(), dtype, tensor.shape, tensor.stride(), HOST, None, False
 
-    return read
+    def read_wrapped(tensor: Any) -> Description:
+        from .torch.wrappers import unwrap
+
+        inner = unwrap(tensor)
+        return *read(inner), inner
+
+    def read_plain(tensor: Any) -> Description:
+        try:
+            return read(tensor)
+        except RuntimeError:  # The wrappers of torch.func are of no subclass, but have no storage.
+            return read_wrapped(tensor)
+
+    return read_plain if kind in (torch.Tensor, torch.nn.Parameter) else read_wrapped
 
 
 def _stream_named_by(interface: dict[str, Any]) -> int | None:
@@ -183,7 +195,7 @@ def choose_reader(kind: type) -> Reader:
     if numpy and issubclass(kind, numpy.ndarray):
         return _read_numpy
     if torch and issubclass(kind, torch.Tensor):
-        return _torch_reader(torch)
+        return _torch_reader(torch, kind)
     if (jax := sys.modules.get("jax")) and issubclass(kind, (jax.Array, jax.core.Tracer)):
         return _read_jax
     return _read_by_protocol

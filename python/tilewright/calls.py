@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Any
+from inspect import BoundArguments
+from typing import TYPE_CHECKING, Any
 
 from ._runtime import DTYPES, HOST, BoundCall, Shortcut
 from .arrays import ArrayAt
-from .options import Options
+from .interception import is_intercepted
 from .programs import CompiledKernel, Program, target_on
 from .tracing.snapshot import Snapshot
-from .variants import History, Variant, describe_constant, describe_parameter
+from .variants import Variant, describe_constant, describe_parameter
+
+if TYPE_CHECKING:
+    from .kernels import Kernel
 
 
 class Specialization:
@@ -32,12 +36,10 @@ class Specialization:
 class PreparedCall:
     """The result of `Kernel.prepare`. It keeps the arguments alive, and describes them as they were then."""
 
-    __slots__ = ("_call", "_history", "_options", "_program", "_traced")
+    __slots__ = ("_call", "_kernel", "_program", "_traced")
 
-    def __init__(
-        self, call: BoundCall, traced: Specialization, program: Program, options: Options, history: History
-    ) -> None:
-        self._call, self._traced, self._program, self._options, self._history = call, traced, program, options, history
+    def __init__(self, kernel: Kernel, call: BoundCall, traced: Specialization, program: Program) -> None:
+        self._kernel, self._call, self._traced, self._program = kernel, call, traced, program
 
     @property
     def names(self) -> Sequence[str]:
@@ -87,7 +89,7 @@ class PreparedCall:
 
     def compile(self, target: str | None = None) -> CompiledKernel:
         """For `target`, or else for the arrays' GPU. Other threads run meanwhile."""
-        options = self._options
+        options = self._kernel._options
         if target is not None:
             options = options.updated({"target": target})
         elif self.device != HOST:
@@ -97,18 +99,45 @@ class PreparedCall:
 
     def run(self, stream: int | None = None) -> None:
         """On a GPU it is queued on the stream with that handle, or else on the arrays' current one."""
+        if self._traced.shortcut.pytorch_has_say(self._call):
+            if is_intercepted():
+                return self._call_again(stream)
+            from .torch.contracts import admit
+
+            admit(self)
+        self._launch(stream)
+
+    @property
+    def _name(self) -> str:
+        return getattr(self._kernel, "__name__", "kernel")
+
+    def _call_again(self, stream: int | None) -> None:
+        """So that PyTorch's dispatch mode sees an operator."""
+        if stream not in (None, self.stream):
+            raise NotImplementedError(f"PyTorch is tracing `{self._name}`, and an operator cannot name a stream")
+        signature = self._kernel.signature
+        bound = BoundArguments(signature, dict(zip(signature.parameters, self._call.bound, strict=True)))
+        self._kernel(*bound.args, **bound.kwargs)
+
+    def _find_order_dependence(self) -> str | None:
+        reason = self._program.effects.order_dependence
+        self._traced.shortcut.is_repeatable = reason is None
+        return reason
+
+    def _launch(self, stream: int | None) -> None:
         call, shortcut = self._call, self._traced.shortcut
-        if call.device != HOST and shortcut.launch(call, self._options, stream):
+        if call.device != HOST and shortcut.launch(call, self._kernel._options, stream):
             return
         if (index := call.find_read_only(self.written)) is not None:
             raise ValueError(f"argument `{self.names[index]}` is read-only, but the kernel writes to it")
         if call.device == HOST:
             with self._adding_variant(target_on(HOST)):
-                run = self._program.on_host(self._options.text)
+                run = self._program.on_host(self._kernel._options.text)
+            call.count_writes(self.written)
             run(call)
         else:
-            shortcut.add_route(call, self._options, self.compile()._executable)
-            shortcut.launch(call, self._options, stream)
+            shortcut.add_route(call, self._kernel._options, self.compile()._executable)
+            shortcut.launch(call, self._kernel._options, stream)
 
     def _adding_variant(self, target: str | None) -> AbstractContextManager[None]:
         call, traced = self._call, self._traced
@@ -124,5 +153,5 @@ class PreparedCall:
                 self.ir,
             )
 
-        overrides = {name: value for name, value in self._options.overrides.items() if name != "target"}
-        return self._history.adding((self.ir, target, *overrides.items()), describe, traced.changed_input)
+        overrides = {name: value for name, value in self._kernel._options.overrides.items() if name != "target"}
+        return self._kernel._history.adding((self.ir, target, *overrides.items()), describe, traced.changed_input)

@@ -8,6 +8,8 @@ import weakref
 from collections.abc import Callable
 from typing import Any, ClassVar, ParamSpec, TypeVar
 
+from ._runtime import pytorch_is_transforming
+
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
@@ -37,6 +39,12 @@ def is_intercepted() -> bool:
     return torch is not None and (torch.compiler.is_dynamo_compiling() or torch._C._len_torch_dispatch_stack() > 0)
 
 
+def is_deterministic() -> bool:
+    """Whether PyTorch has been told to give the same bits on every run."""
+    torch = sys.modules.get("torch")
+    return torch is not None and torch.are_deterministic_algorithms_enabled()
+
+
 def example_of(size: Any) -> int:
     """A plain size to choose tiles for. Where it is symbolic, small and large values get a graph each."""
     if isinstance(size, int):
@@ -59,7 +67,7 @@ def needs_gradients(value: Any) -> bool:
 
 
 def operator(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-    """Makes a function that calls kernels and returns new arrays known to `torch.compile` and to autograd."""
+    """Makes a function that calls kernels and returns new arrays known to `torch.compile`, autocast and autograd."""
 
     @functools.wraps(function)
     def intercepted(*args: Any, **kwargs: Any) -> Any:
@@ -68,10 +76,11 @@ def operator(function: Callable[Parameters, Result]) -> Callable[Parameters, Res
                 from .torch.dynamo import call_in_graph
 
                 return call_in_graph(intercepted, args, kwargs)
-            if needs_gradients((*args, *kwargs.values())):
-                from .torch.autograd import call_with_gradients
+            is_special = pytorch_is_transforming() or torch._C._is_any_autocast_enabled()
+            if is_special or needs_gradients((*args, *kwargs.values())):
+                from .torch.autograd import call_operator
 
-                return call_with_gradients(function, args, kwargs)
+                return call_operator(function, args, kwargs)
         return function(*args, **kwargs)
 
     return intercepted

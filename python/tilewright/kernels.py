@@ -111,7 +111,7 @@ class Kernel(Findable, abc.ABC):
         if traced is None or not traced.shortcut.is_current():
             return None
         program = traced.programs.get(traced.shortcut.is_disjoint(call))
-        return PreparedCall(call, traced, program, self._options, self._history) if program else None
+        return PreparedCall(self, call, traced, program) if program else None
 
     def _learn(self, call: BoundCall) -> PreparedCall:
         traced, ir = self._specialize(call)
@@ -124,7 +124,7 @@ class Kernel(Findable, abc.ABC):
         if len(self._traces) > MAX_VARIANTS:
             oldest = next(iter(self._traces))
             del self._shortcuts[oldest], self._traces[oldest]
-        return PreparedCall(call, traced, program, self._options, self._history)
+        return PreparedCall(self, call, traced, program)
 
 
 def _called_natively(kind: type[Self]) -> type[Self]:

@@ -112,6 +112,10 @@ class Program:
     def interpreter(self) -> _compiler.Interpreter:
         return _compiler.Interpreter(self.ir)
 
+    @functools.cached_property
+    def effects(self) -> _compiler.Effects:
+        return _compiler.Effects(self.ir)
+
     def compile(self, options: str) -> CompiledKernel:
         _offer_packaged_assemblers()
         return CompiledKernel(self.ir, Executable(_compiler.compile(self.ir, options)), options)

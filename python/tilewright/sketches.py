@@ -28,7 +28,13 @@ class _Hole:
     index: int
 
 
+def _has_holes(value: Any) -> bool:
+    return type(value) is _Hole or (isinstance(value, tuple | list) and any(map(_has_holes, value)))
+
+
 def _fill(value: Any, values: Sequence[Any]) -> Any:
+    if type(value) is _Hole:
+        return values[value.index]
     return map_leaves(lambda each: values[each.index] if type(each) is _Hole else each, value)
 
 
@@ -51,6 +57,7 @@ class Sketch:
             elif (value := bound.arguments.get(name, parameter.default)) is not parameter.empty:
                 bound.arguments[name] = map_leaves(self._make_hole, value)
         self._args, self._kwargs = bound.args, bound.kwargs
+        self._with_holes = [at for at, each in enumerate(self._args) if _has_holes(each)]
 
     def _make_hole(self, value: Any) -> _Hole | None:
         if value is None:
@@ -60,6 +67,7 @@ class Sketch:
 
     def prepare(self, values: Sequence[Any]) -> PreparedCall:
         """The call with these in the holes."""
-        return self._kernel.prepare(
-            *_fill(self._args, values), **{name: _fill(value, values) for name, value in self._kwargs.items()}
-        )
+        args = [*self._args]
+        for at in self._with_holes:
+            args[at] = _fill(args[at], values)
+        return self._kernel.prepare(*args, **{name: _fill(value, values) for name, value in self._kwargs.items()})

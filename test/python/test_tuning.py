@@ -333,6 +333,15 @@ class TestKeepingResults:
         with pytest.raises(tw.TuningError, match="pinned to B=32, which is not among its candidates:\n  B=64\n  B=128"):
             tuned(candidates=SIZES[1:])(ones())
 
+    def test_deterministic_algorithms_take_no_result_but_a_pinned_one(self, gpu, tmp_path, monkeypatch):
+        kernel = tuned()
+        assert chosen(kernel, ones()) == 64
+        tw.tuning.export(path := tmp_path / "pins.json")
+        monkeypatch.setattr("tilewright.tuning.tuned.is_deterministic", lambda: True)
+        assert chosen(kernel, ones()) == 32
+        tw.tuning.pin(path)
+        assert chosen(kernel, ones()) == 64
+
     def test_a_file_that_was_written_by_hand(self, gpu, tmp_path):
         def pin(*results, version=1):
             content = {"format": "tilewright tuning", "version": version, "results": results}

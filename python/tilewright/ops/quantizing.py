@@ -6,7 +6,7 @@ import tilewright as tw
 
 from ..dtypes import DType, Kind, as_dtype
 from .packed_weights import BLOCK, PackedWeights, interleave
-from .tensors import HALVES, Signature, Tensor, empty, empty_row_major, target_of
+from .tensors import HALVES, Signature, Tensor, detached, empty, empty_row_major, target_of
 
 
 @tw.kernel
@@ -97,5 +97,5 @@ def quantize_weights(weight: Tensor, dtype: object, group: int | None = BLOCK) -
     columns, depth = weight.shape
     group = _check_group(group, depth)
     codes, scales = empty(weight, None, "float16"), empty(weight, (columns, tw.cdiv(depth, group)))
-    quantize_kernel(weight, codes, scales, group, element)
+    quantize_kernel(detached(weight), codes, scales, group, element)
     return pack_weights(codes, scales, element, group)

@@ -11,6 +11,7 @@ import numpy as np
 
 from .. import _runtime
 from ..arrays import first_gpu_of, first_gpu_of_cupy
+from ..interception import is_deterministic
 from ..programs import target_on
 
 #: An array of NumPy or CuPy, or a PyTorch tensor.
@@ -68,7 +69,11 @@ def is_on_hopper(array: Tensor) -> bool:
 
 def must_be_deterministic(array: Tensor) -> bool:
     """Whether the array's library has been told to give the same bits on every run."""
-    return _is_of(array, "torch", "Tensor") and bool(sys.modules["torch"].are_deterministic_algorithms_enabled())
+    return _is_of(array, "torch", "Tensor") and is_deterministic()
+
+
+def detached(array: Tensor) -> Tensor:
+    return array.detach() if _is_of(array, "torch", "Tensor") else array
 
 
 def _allocate(like: Tensor, shape: Sequence[int] | None, dtype: str | None, keeps_order: bool) -> Tensor:

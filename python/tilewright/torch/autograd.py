@@ -1,22 +1,26 @@
 """The gradients of `tilewright.ops`.
 
 A rule takes an operator's arguments. It returns the result, the tensors to save, and a backward function. That takes
-the result's gradients and then the saved tensors, and returns gradients by the arguments' names. It must capture no
-tensor, or checkpointing could not drop it.
+the result's gradients and then the saved tensors, and returns gradients by the arguments' names; one that is costly and
+may not be wanted comes as a function. It must capture no tensor, or checkpointing could not drop it.
 """
 
 from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
 
 from .. import ops
-from ..interception import requires_grad
+from .._runtime import pytorch_is_transforming
+from ..interception import needs_gradients
 from ..ops.rows import as_rows
+from ..tracing.nests import map_leaves
+from . import autocast, missing_gradients
+from .contracts import check_transforms
 
 Tensor = Any
 Backward = Callable[..., dict[str, Tensor]]
@@ -71,7 +75,7 @@ def _cross_entropy(logits: Tensor, targets: Tensor, ignore_index: int, return_ls
     def backward(gradients: list[Tensor], logits: Tensor, targets: Tensor, lse: Tensor) -> Any:
         dloss, dlse, *_ = *gradients, None
         dlogits = ops.cross_entropy_backward(_or_zeros(dloss, lse), logits, targets, lse, ignore_index=ignore_index)
-        return {"logits": dlogits if dlse is None else dlogits + (logits - lse[..., None]).exp() * dlse[..., None]}
+        return {"logits": dlogits if dlse is None else dlogits + ops.softmax(logits.float()) * dlse[..., None]}
 
     return (loss, lse) if return_lse else loss, (logits, targets, lse), backward
 
@@ -94,23 +98,24 @@ def _matmul(a: Tensor, b: Tensor, bias: Tensor | None, **settings: Any) -> Outco
     result = ops.matmul(a, b, bias=bias, **settings)
     if settings["activation"] is not None or settings["epilogue"] is not None:
         return result, (), lambda _: {}
-    needs_a, needs_b, needs_bias = map(requires_grad, (a, b, bias))
 
     def backward(gradients: list[Tensor], a: Tensor, b: Tensor) -> Any:
-        found, rows, dy = {"residual": gradients[0]}, a, gradients[0].to(a.dtype)
+        rows, dy = a, gradients[0].to(a.dtype)
         if b.ndim == 2:
             rows, dy = as_rows(a), as_rows(dy)
         elif a.ndim == 1:
             rows, dy = a[None], dy.unsqueeze(-2)
-        if needs_a:
-            found["a"] = ops.matmul(dy, b.mT).sum_to_size(rows.shape).reshape(a.shape)
-        if needs_b:
+
+        def db() -> Tensor:
             # Stored as `b` is, or autograd would copy it.
-            db = ops.matmul(dy.mT, rows).mT if b.stride(-2) == 1 else ops.matmul(rows.mT, dy)
-            found["b"] = db.sum_to_size(b.shape)
-        if needs_bias:
-            found["bias"] = as_rows(gradients[0]).sum(0)
-        return found
+            return (ops.matmul(dy.mT, rows).mT if b.stride(-2) == 1 else ops.matmul(rows.mT, dy)).sum_to_size(b.shape)
+
+        return {
+            "a": lambda: ops.matmul(dy, b.mT).sum_to_size(rows.shape).reshape(a.shape),
+            "b": db,
+            "bias": lambda: as_rows(gradients[0]).sum(0),
+            "residual": gradients[0],
+        }
 
     return result, (a, b), backward
 
@@ -154,47 +159,99 @@ def _without_gradients(function: Callable[..., Any], /, **arguments: Any) -> Out
     return function(**arguments), (), lambda _: {}
 
 
-class _Operator(torch.autograd.Function):  # type: ignore[misc]
-    """`inputs` are the arguments that need gradients, and `names` their names."""
+def _tensors_in(value: Any) -> Iterator[Tensor]:
+    if isinstance(value, torch.Tensor):
+        yield value
+    elif isinstance(value, tuple | list):
+        for each in value:
+            yield from _tensors_in(each)
 
-    @staticmethod
-    def forward(context: Any, operator: str, run: Callable[[], Outcome], names: list[str], *inputs: Tensor) -> Any:
-        result, saved, context.backward_rule = run()
-        context.operator, context.names = operator, names
+
+class _Call:
+    """One call of an operator. `torch.func` runs it on other tensors than it was given, and saves yet others."""
+
+    def __init__(self, function: Callable[..., Any], arguments: dict[str, Any]) -> None:
+        self.operator, self.arguments = function.__name__, arguments
+        self.rule = _RULES.get(self.operator) or functools.partial(_without_gradients, function)
+        #: The argument that each of its tensors is, or is part of.
+        self.names = [name for name, value in arguments.items() for _ in _tensors_in(value)]
+
+    def run(self, tensors: Sequence[Tensor]) -> Any:
+        remaining, arguments = iter(tensors), dict(self.arguments)
+        for name in dict.fromkeys(self.names):
+            arguments[name] = map_leaves(lambda x: next(remaining) if torch.is_tensor(x) else x, arguments[name])
+        result, self.saved, self.backward = self.rule(**arguments)
+        self.places = {id(each): at for at, each in enumerate((*tensors, *_tensors_in(result)))}
         # Autograd would take a reshaped result for a view, and forbid changing it in place.
-        detached = {id(each): each.detach() for each in (result if isinstance(result, tuple) else [result])}
-        context.save_for_backward(*(detached.get(id(each), each) for each in saved))
+        return map_leaves(lambda each: each.detach(), result)
+
+    def save(self, context: Any, tensors: Sequence[Tensor], result: Any) -> None:
+        known = *tensors, *_tensors_in(result)
+        context.save_for_backward(*(known[self.places[id(x)]] if id(x) in self.places else x for x in self.saved))
         context.set_materialize_grads(False)
-        return tuple(detached.values()) if isinstance(result, tuple) else detached[id(result)]
+        context.operator, context.backward_rule = self.operator, self.backward
+        context.inputs = [(name, each.shape) for name, each in zip(self.names, tensors, strict=True)]
+
+
+class _Operator(torch.autograd.Function):  # type: ignore[misc]
+    @staticmethod
+    def forward(context: Any, call: _Call, *tensors: Tensor) -> Any:
+        call.save(context, tensors, result := call.run(tensors))
+        return result
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> Any:
         if all(each is None for each in gradients):
-            return (None,) * (3 + len(context.names))
+            return (None,) * (1 + len(context.inputs))
         found = context.backward_rule(gradients, *context.saved_tensors)
-        if missing := [name for name in context.names if name not in found]:
-            raise NotImplementedError(
-                f"ops.{context.operator} has no gradient for `{missing[0]}`; detach it, or use torch.no_grad()"
-            )
-        return None, None, None, *(found[name] for name in context.names)
+
+        def gradient_of(name: str, shape: Any) -> Tensor:
+            if name in found:
+                return found[name]() if callable(found[name]) else found[name]
+            message = f"ops.{context.operator} has no gradient for `{name}`; detach it, or use torch.no_grad()"
+            return missing_gradients.refuse(gradients, message).expand(shape)
+
+        wanted = zip(context.inputs, context.needs_input_grad[1:], strict=True)
+        return None, *(gradient_of(*each) if is_needed else None for each, is_needed in wanted)
 
 
-def call_with_gradients(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+class _TransformedOperator(_Operator):
+    """The form that `torch.func` wants. It is the slower, since PyTorch inspects its signature at each call."""
+
+    @staticmethod
+    def forward(call: _Call, *tensors: Tensor) -> Any:  # type: ignore[override]
+        return call.run(tensors)
+
+    @staticmethod
+    def setup_context(context: Any, inputs: tuple[Any, ...], result: Any) -> None:
+        inputs[0].save(context, inputs[1:], result)
+
+
+def _call_with_gradients(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+    tensors = [*_tensors_in([*arguments.values()])]
+    # Under `torch.func`, a tensor tells only whether the innermost transform wants its gradient.
+    is_transformed = torch._C._are_functorch_transforms_active()
+    if not is_transformed and not needs_gradients(tensors):
+        return function(**arguments)
+    is_named = arguments.get("activation") in _ACTIVATIONS and arguments.get("epilogue") is None
+    if is_named and function.__name__ in _UNFUSED:
+        return _UNFUSED[function.__name__](**arguments)
+    return (_TransformedOperator if is_transformed else _Operator).apply(_Call(function, arguments), *tensors)
+
+
+def call_operator(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Under whichever of autograd, autocast and the transforms are at work."""
+    tensors = [*_tensors_in((*args, *kwargs.values()))]
+    if not tensors:
+        return function(*args, **kwargs)
+    if pytorch_is_transforming():
+        check_transforms(f"ops.{function.__name__}", tensors)
     bound = _signature_of(function).bind(*args, **kwargs)
     bound.apply_defaults()
-    is_named = bound.arguments.get("activation") in _ACTIVATIONS and bound.arguments.get("epilogue") is None
-    if is_named and function.__name__ in _UNFUSED:
-        return _UNFUSED[function.__name__](**bound.arguments)
-
-    needy = [
-        (name, each)
-        for name, value in bound.arguments.items()
-        for each in (value if isinstance(value, tuple | list) else [value])
-        if requires_grad(each)
-    ]
-    rule = _RULES.get(function.__name__) or functools.partial(_without_gradients, function)
-    names, inputs = zip(*needy, strict=True)
-    return _Operator.apply(function.__name__, lambda: rule(**bound.arguments), names, *inputs)
+    if not torch._C._is_any_autocast_enabled():
+        return _call_with_gradients(function, bound.arguments)
+    autocast.cast_arguments(function.__name__, bound.arguments)
+    return autocast.cast_result(function.__name__, _call_with_gradients(function, bound.arguments))
 
 
 _signature_of = functools.cache(inspect.signature)

@@ -20,6 +20,7 @@ import torch.distributed as dist
 
 from .. import ops
 from ..ops.tensors import Tensor
+from .autocast import narrow
 
 __all__ = ["attention", "shard", "unshard"]
 
@@ -135,4 +136,4 @@ def attention(
     """
     if causal and (q.shape[2] != k.shape[2] or q.shape[2] % 2):
         raise ValueError(f"with `causal`, `q` and `k` must have one even length, not {q.shape[2]} and {k.shape[2]}")
-    return _RingAttention.apply(q, k, v, causal, scale, group)
+    return _RingAttention.apply(*map(narrow, (q, k, v)), causal, scale, group)

@@ -10,9 +10,15 @@ from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any
 
 import torch
+from torch.utils.checkpoint import SAC_IGNORED_OPS
 
+from .._runtime import pytorch_is_transforming
+from ..interception import needs_gradients
 from ..sketches import Sketch, stand_in_for
 from ..tracing.nests import map_leaves
+from .contracts import check_determinism, check_operator_transforms
+from .missing_gradients import record_writes
+from .wrappers import refuse_distributed
 
 if TYPE_CHECKING:
     from ..calls import PreparedCall
@@ -49,6 +55,7 @@ def _example_size(size: Any) -> int:
 
 def _example_of(value: Any, index: int) -> Any:
     if isinstance(value, torch.Tensor):
+        refuse_distributed(value)
         return stand_in_for(index, str(value.dtype).removeprefix("torch."), [*map(_example_size, value.shape)])
     if isinstance(value, torch.SymInt):
         return _example_size(value)
@@ -72,24 +79,57 @@ def _identifier(text: str) -> str:
     return re.sub(r"\W+|^(?=\d)", "_", text.removesuffix("]"), flags=re.ASCII)
 
 
-def _define(name: str, sketch: Sketch, example: PreparedCall) -> Any:
+def _digest_of(call: PreparedCall) -> str:
+    return hashlib.sha256(call.ir.encode()).hexdigest()[:12]
+
+
+def _add_to_cache_key(name: str, digest: str) -> None:
+    """The caches on disk know an operator only by its name, though a graph depends on what it reads and writes."""
+    from torch._inductor import config
+
+    if config.unsafe_marked_cacheable_functions.get(name) != digest:
+        config.unsafe_marked_cacheable_functions = {**config.unsafe_marked_cacheable_functions, name: digest}
+
+
+def _define(name: str, sketch: Sketch, example: PreparedCall, is_named_by_user: bool) -> Any:
     namespace, _, local_name = name.partition("::")
-    declared = set(example.written)
+    kernel, names, written, program = example._name, example.names, example.written, example._program
+    declared, digest = set(written), _digest_of(example)
 
     def run(*values: Any) -> None:
         call = sketch.prepare(values)
         if not declared.issuperset(call.written):
             surprise = call.names[min(set(call.written) - declared)]
             raise RuntimeError(f"the kernel now writes to `{surprise}`, which it did not when {name} was made of it")
-        call.run()
+        check_determinism(call)
+        call._launch(None)
+
+    def run_under_autograd(keys: Any, *values: Any) -> None:
+        if pytorch_is_transforming():
+            check_operator_transforms(f"the kernel `{kernel}`", values)
+        if needs_gradients(values):
+            record_writes(kernel, names, values, program.effects.read, written)
+        # In a trace, these are other tensors than those that reach the launch.
+        torch._C._increment_version([values[at] for at in written])
+        with torch._C._AutoDispatchBelowAutograd():
+            operator.redispatch(keys & torch._C._after_autograd_keyset, *values)
+
+    def trace(*_: Any) -> None:
+        # The settings are each thread's own, and this runs in the one that compiles, before it looks in a cache.
+        if is_named_by_user:
+            _add_to_cache_key(f"torch.ops.{namespace}.{local_name}", digest)
 
     library = torch.library.Library(namespace, "FRAGMENT")
     library.define(local_name + _schema_of(example, sketch.values), tags=[torch.Tag.pt2_compliant_tag])
     library.impl(local_name, run, "CompositeExplicitAutograd")
-    torch.library.register_fake(name, lambda *_: None, lib=library)
+    library.impl(local_name, run_under_autograd, "Autograd", with_keyset=True)
+    torch.library.register_fake(name, trace, lib=library)
     _libraries.append(library)
     sketch.values = []
-    return getattr(getattr(torch.ops, namespace), local_name).default
+    operator = getattr(getattr(torch.ops, namespace), local_name).default
+    # Selective checkpointing saves an operator by keeping its results, and would skip one that has none.
+    SAC_IGNORED_OPS.add(operator)
+    return operator
 
 
 def _sketch(kernel: Kernel | TunedKernel, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Sketch, PreparedCall]:
@@ -106,7 +146,7 @@ def custom_op(name: str, kernel: Kernel | TunedKernel, /, *args: Any, **kwargs: 
     """
     if not re.fullmatch(r"[A-Za-z_]\w*::[A-Za-z_]\w*", name, re.ASCII):
         raise ValueError(f'the name of an operator has the form "library::operator", not {name!r}')
-    return _define(name, *_sketch(kernel, args, kwargs))  # type: ignore[no-any-return]
+    return _define(name, *_sketch(kernel, args, kwargs), is_named_by_user=True)  # type: ignore[no-any-return]
 
 
 def launch(kernel: Kernel | TunedKernel, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
@@ -125,9 +165,8 @@ def launch(kernel: Kernel | TunedKernel, args: tuple[Any, ...], kwargs: dict[str
     with _lock:
         if key not in _operators:
             # In another process, a saved graph finds the same code under this name, or nothing.
-            digest = hashlib.sha256(example.ir.encode()).hexdigest()[:12]
-            stem = f"{_identifier(getattr(kernel, '__name__', 'kernel'))}_{digest}"
+            stem = f"{_identifier(example._name)}_{_digest_of(example)}"
             names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
             name = next(each for each in names if not hasattr(torch.ops.tilewright, each))
-            _operators[key] = _define(f"tilewright::{name}", sketch, example)
+            _operators[key] = _define(f"tilewright::{name}", sketch, example, is_named_by_user=False)
     _operators[key](*values)

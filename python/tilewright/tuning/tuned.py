@@ -13,7 +13,7 @@ from .. import streams
 from ..arrays import ArrayAt
 from ..calls import PreparedCall
 from ..errors import CompileError, TuningError
-from ..interception import Findable, is_in_dynamo, is_intercepted
+from ..interception import Findable, is_deterministic, is_in_dynamo, is_intercepted
 from ..kernels import Kernel
 from ..programs import CompiledKernel, target_on
 from ..variants import Variant
@@ -100,7 +100,8 @@ class TunedKernel(Findable):
         if self._generation != PINS.generation:
             self._forget()
         key = self._rules.key
-        outline = (*map(_outline, args), *map(_outline, kwargs.values()), *kwargs, key and key(*args, **kwargs))
+        shapes = (*map(_outline, args), *map(_outline, kwargs.values()), *kwargs)
+        outline = shapes, key and key(*args, **kwargs), is_deterministic()
         # An outline only suggests a winner. Preparing its call, which is needed anyway, gives the exact key.
         for candidate, keys in self._shortcuts.get(outline, {}).items():
             try:
@@ -201,6 +202,9 @@ class TunedKernel(Findable):
             return first_that_fits(candidates, args, kwargs, lambda each: target and each.compile(target))[0], False
 
         problem = self._problem(args, kwargs, call, stream.model)
+        if is_deterministic() and problem not in PINS.results and not PINS.strict:
+            # Candidates round differently, and another run's timings may choose another.
+            return first_that_fits(candidates, args, kwargs, PreparedCall.compile)[0], True
         if (winner := self._winners.get((problem, call.key))) is None:
             with _tuning:
                 winner = self._winners.get((problem, call.key)) or recall_winner(problem, candidates, args, kwargs)

@@ -98,6 +98,81 @@ def test_gradients(name, torch_place):
         torch.testing.assert_close(results_and_gradients(function, shapes, torch_place), expected, atol=2e-4, rtol=2e-3)
 
 
+@pytest.mark.parametrize("name", CASES)
+def test_gradients_by_torch_func(name, torch_place):
+    def gradients(function, *shapes):
+        def loss(*inputs):
+            results = function(*inputs)
+            return sum(each.sin().sum() for each in (results if isinstance(results, tuple) else [results]))
+
+        torch.manual_seed(0)
+        inputs = [torch.randn(shape, device=torch_place) for shape in shapes]
+        pulled_back = torch.func.vjp(loss, *inputs)[1](torch.ones((), device=torch_place))
+        return torch.func.grad(loss, tuple(range(len(inputs))))(*inputs), pulled_back
+
+    ours, reference, *shapes = CASES[name]
+    torch.testing.assert_close(gradients(ours, *shapes), gradients(reference, *shapes), atol=2e-4, rtol=2e-3)
+
+
+def test_an_outer_transform_sees_what_an_inner_one_takes_for_constant(torch_place):
+    def gradient(softmax):
+        inner = torch.func.grad(lambda y, x: (softmax(x) * y).sum())
+        x = torch.arange(4.0, device=torch_place)
+        return torch.func.grad(lambda x: inner(torch.ones_like(x), x)[0])(x)
+
+    torch.testing.assert_close(gradient(ops.softmax), gradient(lambda x: x.softmax(0)))
+
+
+def test_the_gradient_of_a_masked_rows_log_sum_exp(torch_place):
+    logits = torch.full(ROWS, -1e9, device=torch_place, requires_grad=True)
+    ops.cross_entropy(logits, targets(logits), return_lse=True)[1].sum().backward()
+    torch.testing.assert_close(logits.grad, torch.full_like(logits, 1 / 24))
+
+
+def ends(x):
+    return torch.tensor([x.shape[0]], device=x.device)
+
+
+def paged(q, k):
+    return ops.paged_decode(q[:, :, 0], *[k.transpose(1, 2)] * 2, ends(q)[None] * 0, ends(k[0, 0]), return_lse=True)
+
+
+def decoded(q, k):
+    return F.scaled_dot_product_attention(q, k, k)[:, :, 0]
+
+
+AUTOCAST_CASES = {
+    **{name: CASES[name] for name in ("softmax", "rms_norm", "layer_norm", "a linear layer", "gated_matmul")},
+    "a product of batches": CASES["a product of batches"],
+    "attention": (ops.attention, F.scaled_dot_product_attention, *[HEADS] * 3),
+    "grouped_matmul": (lambda a, b: ops.grouped_matmul(a, b[None], ends(a)), torch.matmul, (3, 8), (8, 24)),
+    "decode": (lambda q, k: ops.decode(q[:, :, 0], k, k), decoded, HEADS, HEADS),
+    "paged_decode": (lambda q, k: paged(q, k)[0], decoded, HEADS, HEADS),
+}
+
+
+@pytest.mark.filterwarnings("ignore:Mismatch dtype between input and")
+@pytest.mark.parametrize("first", ["float32", "bfloat16"])
+@pytest.mark.parametrize("name", AUTOCAST_CASES)
+def test_autocast(name, first, torch_place):
+    """The first argument may have come from an earlier product. The others are like weights."""
+    ours, reference, *shapes = AUTOCAST_CASES[name]
+    is_differentiable = name in CASES or name == "attention"
+
+    def outcome(function):
+        torch.manual_seed(0)
+        inputs = [torch.randn(shape, device=torch_place, requires_grad=is_differentiable) for shape in shapes]
+        with torch.autocast(torch_place, torch.bfloat16):
+            result = function(inputs[0].to(getattr(torch, first)), *inputs[1:])
+        return result, *(torch.autograd.grad(result.float().sin().sum(), inputs) if is_differentiable else ())
+
+    torch.compiler.reset()
+    for function in ours, *[torch.compile(ours, fullgraph=True, backend="aot_eager")] * (name == "a linear layer"):
+        for actual, expected in zip(outcome(function), outcome(reference), strict=True):
+            assert actual.dtype == expected.dtype
+            assert (actual - expected).norm() <= 0.06 * expected.norm() + 2e-3
+
+
 def test_a_checkpointed_result_may_be_changed_in_place(torch_place):
     def block(swiglu):
         return lambda *inputs: torch.utils.checkpoint.checkpoint(
