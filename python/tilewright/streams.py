@@ -179,9 +179,17 @@ class CudaStream(GpuStream):
     def _cache_bytes(self) -> int:
         return int(self._ask("DeviceGetAttribute", c_int, _L2_SIZE_ATTRIBUTE, self._device).value)
 
+    def _is_in_green_context(self) -> bool:
+        """Launches stay in one too, since it has its own default stream and multiprocessors."""
+        green = c_void_p()
+        if hasattr(_cuda(), "cuStreamGetGreenCtx"):
+            _cuda().cuStreamGetGreenCtx(None, byref(green))
+        return bool(green) and self._ask("CtxGetDevice", c_int).value == self._device.value
+
     def __enter__(self) -> Stream:
-        self._call("CtxPushCurrent_v2", self._ask("DevicePrimaryCtxRetain", c_void_p, self._device))
-        self._cleanup.callback(_cuda().cuCtxPopCurrent_v2, byref(c_void_p()))
+        if not self._is_in_green_context():
+            self._call("CtxPushCurrent_v2", self._ask("DevicePrimaryCtxRetain", c_void_p, self._device))
+            self._cleanup.callback(_cuda().cuCtxPopCurrent_v2, byref(c_void_p()))
         return self
 
     def copy(self, target: int, source: int, size: int) -> None:

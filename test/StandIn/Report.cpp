@@ -22,6 +22,7 @@ static std::string describe(const KernelLaunch &launch) {
       R"(, "blocks": )", launch.config.grid[0], R"(, "stream": )",
       reinterpret_cast<uintptr_t>(launch.config.stream), R"(, "dependent": )",
       int{launch.dependent}, R"(, "captured": )", int{launch.captured},
+      R"(, "in_green_context": )", int{launch.inGreenContext},
       R"(, "parameters": )", list(launch.parameters, describeBytes), '}');
 }
 

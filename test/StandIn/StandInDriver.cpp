@@ -91,6 +91,7 @@ private:
 std::mutex mutex;
 std::atomic<bool> initialized = false, forked = false;
 std::array<int, chips.size()> contexts = {0, 1, 2, 3, 4};
+std::array<int, chips.size()> greenContexts = {0, 1, 2, 3, 4};
 Handles<Module> modules;
 Handles<Function> functions;
 Handles<UserObject> userObjects;
@@ -151,6 +152,11 @@ Code checkStream(Handle stream) {
   return owner == currentGpu() ? Ok : InvalidHandle;
 }
 
+bool isInGreenContext() {
+  return !contextStack.empty() &&
+         contextStack.back() == greenContextOf(currentGpu());
+}
+
 bool isCapturing(Handle stream) { return capturing && stream == capturing; }
 
 Code readAttributes(const api::LaunchConfig &config, KernelLaunch &launch) {
@@ -207,6 +213,8 @@ int standin::currentGpu() {
   return contextStack.empty() ? -1 : *static_cast<int *>(contextStack.back());
 }
 
+Handle standin::greenContextOf(int gpu) { return &greenContexts.at(gpu); }
+
 void standin::beginCapture(Handle stream) {
   capturing = stream;
   ++captures;
@@ -225,6 +233,7 @@ extern "C" {
 // A definition that differs from the runtime's declaration does not compile.
 #define TILE_DECLARE(symbol, ...) TILE_EXPORT Code symbol(__VA_ARGS__);
 TILE_CUDA_FUNCTIONS(TILE_DECLARE)
+TILE_CUDA_LATER_FUNCTIONS(TILE_DECLARE)
 
 //===----------------------------------------------------------------------===//
 // Devices and contexts
@@ -312,7 +321,9 @@ Code cuCtxGetDevice(int *device) {
 }
 
 Code cuCtxPushCurrent_v2(Handle context) {
-  if (std::ranges::none_of(contexts, [&](int &it) { return &it == context; }))
+  auto isIt = [&](int &each) { return &each == context; };
+  if (std::ranges::none_of(contexts, isIt) &&
+      std::ranges::none_of(greenContexts, isIt))
     return InvalidContext;
   contextStack.push_back(context);
   return checkStarted();
@@ -423,7 +434,8 @@ Code cuLaunchKernelEx(const api::LaunchConfig *config, Handle handle,
   KernelLaunch launch{.symbol = function->symbol,
                       .gpu = function->gpu,
                       .config = *config,
-                      .captured = isCapturing(config->stream)};
+                      .captured = isCapturing(config->stream),
+                      .inGreenContext = isInGreenContext()};
   if (Code code = readAttributes(*config, launch))
     return code;
   for (size_t size : function->parameterBytes)
@@ -506,6 +518,11 @@ Code cuStreamSynchronize(Handle stream) {
   if (log().trapped)
     return LaunchFailed;
   return isCapturing(stream) ? UnsafeInCapture : checkStream(stream);
+}
+
+Code cuStreamGetGreenCtx(Handle stream, Handle *green) {
+  *green = !stream && isInGreenContext() ? contextStack.back() : nullptr;
+  return checkContext();
 }
 
 Code cuStreamGetId(Handle stream, unsigned long long *id) {

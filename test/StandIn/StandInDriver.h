@@ -39,6 +39,7 @@ struct KernelLaunch {
   unsigned clusterSize = 1;
   bool dependent = false;
   bool captured = false;
+  bool inGreenContext = false;
   std::vector<std::string> parameters;
 };
 
@@ -70,6 +71,9 @@ TILE_EXPORT uintptr_t memoryOf(int gpu);
 
 /// The GPU of this thread's current context, or -1.
 TILE_EXPORT int currentGpu();
+
+/// A green context of that GPU, as `cuCtxFromGreenCtx` would give it.
+TILE_EXPORT cuda::api::Handle greenContextOf(int gpu);
 
 TILE_EXPORT void beginCapture(cuda::api::Handle stream);
 TILE_EXPORT void endCapture();

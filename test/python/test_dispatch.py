@@ -17,7 +17,7 @@ from builds import ROOT
 from leaks import assert_no_host_leak
 from serving_kernels import row_sums
 from stand_in import on_stand_in, passes
-from tilewright import _compiler
+from tilewright import _compiler, streams
 
 STEP = 1
 
@@ -43,6 +43,19 @@ def in_child(work):
             print(repr(error), file=sys.stderr)
             os._exit(1)
     assert os.waitpid(child, 0)[1] == 0
+
+
+@on_stand_in()
+def test_work_stays_in_a_green_context_of_its_gpu(driver):
+    driver.make_current(0)
+    driver.library.greenContextOf.restype = ctypes.c_size_t
+    assert driver.library.cuCtxPushCurrent_v2(ctypes.c_void_p(driver.library.greenContextOf(0))) == 0
+    for gpu in 0, 1, 0:
+        x = driver.array(8, gpu=gpu)
+        increment(x, x)
+        with streams.stream_on(gpu, None):
+            increment(x, x)
+        assert [(each.gpu, each.in_green_context) for each in driver.launches[-2:]] == [(gpu, gpu == 0)] * 2
 
 
 @on_stand_in()

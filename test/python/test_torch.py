@@ -1,5 +1,6 @@
 """PyTorch's tensors, streams and graphs, and the protocols of other GPU libraries."""
 
+import contextlib
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 import tilewright as tw
 from devices import CudaArray
+from tilewright import ops
 
 SIZE = 1 << 16
 #: How long a stream is kept busy, so that work on another one would overtake it.
@@ -37,6 +39,47 @@ def test_a_launch_follows_the_current_stream(torch):
         x.fill_(5)
         increment(x, y)
         assert (y == 6).all()
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize("is_current", [True, False])
+def test_a_launch_follows_the_work_of_a_green_context(torch, is_current):
+    """Kernels are loaded there, and must outlive it."""
+    from torch.cuda.green_contexts import GreenContext
+
+    @tw.kernel
+    def add(x, y, AMOUNT: tw.Const = 1 + is_current):
+        for n in tw.grid(tw.tiles(x.shape[0], 1024)):
+            y[n] = x[n] + AMOUNT
+
+    def multiply():
+        """The first takes scratch, and the second more persistent blocks than there are multiprocessors."""
+        for rows, depth in (64, 8192), (4096, 64):
+            a = torch.ones(rows, depth, dtype=torch.bfloat16, device="cuda")
+            assert (ops.matmul(a, a.T) == depth).all()
+
+    x, y = torch.zeros(2, SIZE, device="cuda")
+    torch.cuda.synchronize()
+    try:
+        green = GreenContext.create(num_sms=16, device_id=0)
+    except RuntimeError as error:
+        pytest.skip(f"there are no green contexts: {error}")
+    with contextlib.ExitStack() as stack:
+        if is_current:
+            green.set_context()
+            stack.callback(green.pop_context)
+        else:
+            stack.enter_context(torch.cuda.stream(green.Stream()))
+        for value in 5, 7:
+            torch.cuda._sleep(BUSY_CYCLES)
+            x.fill_(value)
+            add(x, y)
+            assert (y == value + 1 + is_current).all()
+        multiply()
+    del green, stack
+    multiply()
+    add(y, x)
+    assert (x == 7 + 2 * (1 + is_current)).all()
 
 
 def test_a_graph_is_captured_and_replayed(torch):

@@ -108,4 +108,8 @@ struct LaunchConfig {
     unsigned)                                                                  \
   X(cuGraphRetainUserObject, api::Handle, api::Handle, unsigned, unsigned)
 
+/// Those that an older driver lacks. This one came with CUDA 12.4.
+#define TILE_CUDA_LATER_FUNCTIONS(X)                                           \
+  X(cuStreamGetGreenCtx, api::Handle, api::Handle *)
+
 } // namespace tile::cuda::api

@@ -30,7 +30,7 @@ public:
   Result<int> enter() override {
     api::Handle current = nullptr;
     library.cuCtxGetCurrent(&current);
-    if (current == context)
+    if (current == context || (current && isInGreenContext()))
       return 0;
     if (api::Code code = library.cuCtxPushCurrent_v2(context))
       return library.explain(code, "enter the GPU's context");
@@ -124,6 +124,7 @@ private:
   std::string describe() const {
     return concat("GPU ", ordinal, " (", name, ") is sm_", major, minor);
   }
+  bool isInGreenContext() const;
   bool runs(std::string_view target) const;
   Result<api::Handle> loadModule(const Artifact &artifact) const;
 
@@ -196,6 +197,17 @@ Status CudaContext::open() {
     code = library.cuDevicePrimaryCtxRetain(&context, device);
   name = buffer.data();
   return library.check(code, concat("open GPU ", ordinal));
+}
+
+/// A green context of this GPU shares the primary one's code and memory. But it
+/// has its own default stream, so leaving it would run ahead of its work.
+bool CudaContext::isInGreenContext() const {
+  api::Handle green = nullptr;
+  int device = -1;
+  return library.cuStreamGetGreenCtx &&
+         library.cuStreamGetGreenCtx(nullptr, &green) == api::success &&
+         green && library.cuCtxGetDevice(&device) == api::success &&
+         device == ordinal;
 }
 
 /// The driver compiles PTX for any later chip, unless its target ends in "a".

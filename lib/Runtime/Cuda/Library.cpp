@@ -23,6 +23,8 @@ Result<Library> Library::open() {
       missing = symbol;
   };
 #define TILE_BIND(symbol, ...) bind(library.symbol, #symbol);
+  TILE_CUDA_LATER_FUNCTIONS(TILE_BIND)
+  missing = nullptr;
   TILE_CUDA_FUNCTIONS(TILE_BIND)
 #undef TILE_BIND
   if (library.cuDriverGetVersion)

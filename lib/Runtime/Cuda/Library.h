@@ -24,6 +24,7 @@ struct Library {
 
 #define TILE_DECLARE(symbol, ...) api::Code (*symbol)(__VA_ARGS__) = nullptr;
   TILE_CUDA_FUNCTIONS(TILE_DECLARE)
+  TILE_CUDA_LATER_FUNCTIONS(TILE_DECLARE)
 #undef TILE_DECLARE
 };
 

@@ -21,6 +21,9 @@ TEST(CudaApi, Functions) {
             shapesOf(decltype (&symbol)()))                                    \
       << #symbol;
   TILE_CUDA_FUNCTIONS(TILE_COMPARE)
+#if CUDA_VERSION >= 12040
+  TILE_CUDA_LATER_FUNCTIONS(TILE_COMPARE)
+#endif
 }
 
 TEST(CudaApi, Constants) {
