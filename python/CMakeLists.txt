@@ -31,6 +31,7 @@ endfunction()
 tile_python_module(_runtime TileRuntime
   native/Binder.cpp
   native/Call.cpp
+  native/Inputs.cpp
   native/KernelCalls.cpp
   native/Key.cpp
   native/PyTorch.cpp

@@ -1,5 +1,7 @@
 #include "Key.h"
 
+#include <structmember.h>
+
 namespace py = pybind11;
 
 namespace tile::python {
@@ -46,8 +48,7 @@ bool Key::addPlain(PyObject *value) {
       put(Tag::Integer, integer);
     return !overflow;
   }
-  if (PyFloat_Check(value)) {
-    addType(value);
+  if (PyFloat_CheckExact(value)) {
     put(Tag::Float, PyFloat_AS_DOUBLE(value));
     return true;
   }
@@ -61,7 +62,10 @@ bool Key::addPlain(PyObject *value) {
 }
 
 bool Key::addContents(PyObject *value, int depth) {
-  if (PyTuple_Check(value) || PyList_Check(value)) {
+  if (PyFloat_Check(value)) {
+    addType(value);
+    put(Tag::Float, PyFloat_AS_DOUBLE(value));
+  } else if (PyTuple_Check(value) || PyList_Check(value)) {
     addSequence(value);
     for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(value); ++i)
       addConstant(PySequence_Fast_GET_ITEM(value, i), depth);
@@ -78,15 +82,60 @@ bool Key::addContents(PyObject *value, int depth) {
   } else if (PyFunction_Check(value)) {
     addAddress(PyFunction_GET_CODE(value));
     addAddress(PyFunction_GET_GLOBALS(value));
+    // A function gets an empty dict when something first looks into it.
+    PyObject *dict = reinterpret_cast<PyFunctionObject *>(value)->func_dict;
     for (PyObject *part :
          {PyFunction_GET_CLOSURE(value), PyFunction_GET_DEFAULTS(value),
           PyFunction_GET_KW_DEFAULTS(value),
-          reinterpret_cast<PyFunctionObject *>(value)->func_dict})
+          dict && PyDict_GET_SIZE(dict) ? dict : nullptr})
       addConstant(part, depth);
+  } else if (PySlice_Check(value)) {
+    addType(value);
+    auto *slice = reinterpret_cast<PySliceObject *>(value);
+    for (PyObject *part : {slice->start, slice->stop, slice->step})
+      addConstant(part, depth);
+  } else if (PyFrozenSet_Check(value)) {
+    addType(value);
+    put(Tag::Items, PySet_GET_SIZE(value));
+    for (py::handle item : py::handle(value))
+      addConstant(item.ptr(), depth);
   } else {
     return false;
   }
+  addAttributes(value, depth);
   return true;
+}
+
+/// The slots and the dict that an instance has from classes written in Python.
+void Key::addAttributes(PyObject *value, int depth) {
+  PyTypeObject *type = Py_TYPE(value);
+  if (!PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE))
+    return;
+  for (PyTypeObject *base = type; PyType_HasFeature(base, Py_TPFLAGS_HEAPTYPE);
+       base = base->tp_base)
+    for (PyMemberDef *slot = base->tp_members; slot && slot->name; ++slot)
+      if (slot->type == T_OBJECT_EX)
+        addConstant(*reinterpret_cast<PyObject **>(
+                        reinterpret_cast<char *>(value) + slot->offset),
+                    depth);
+  if (!type->tp_dictoffset)
+    return;
+  auto dict = py::reinterpret_steal<py::object>(
+      PyObject_GenericGetDict(value, nullptr));
+  if (!dict)
+    throw py::error_already_set();
+  if (dict.ptr() != value)
+    addConstant(dict.ptr(), depth - PyDict_CheckExact(dict.ptr()));
+}
+
+/// What `==` overlooks in a number or a range: a zero's sign, a decimal's
+/// trailing zeros, or where an empty range starts.
+void Key::addSpelling(PyObject *value) {
+  if (PyIndex_Check(value) || !(PyNumber_Check(value) || PyRange_Check(value)))
+    return;
+  std::string text = py::str(value);
+  put(Tag::String, text.size());
+  bytes += text;
 }
 
 void Key::addConstant(PyObject *value, int depth) {
@@ -95,11 +144,17 @@ void Key::addConstant(PyObject *value, int depth) {
   auto held = py::reinterpret_borrow<py::object>(value);
   if (depth < maxDepth && addContents(value, depth + 1))
     return;
-  if (PyTuple_Check(value) || PyObject_Hash(value) == -1) {
+  bool hasOwnEquality =
+      Py_TYPE(value)->tp_richcompare != PyBaseObject_Type.tp_richcompare;
+  bool isTooDeep = depth >= maxDepth && PyObject_IS_GC(value);
+  if (!hasOwnEquality || isTooDeep || PyType_Check(value) ||
+      PyObject_Hash(value) == -1) {
     PyErr_Clear();
     return addAddress(value);
   }
   addType(value);
+  addAttributes(value, depth + 1);
+  addSpelling(value);
   bytes += static_cast<char>(Tag::Compared);
   compared.push_back(std::move(held));
 }

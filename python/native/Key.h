@@ -13,7 +13,8 @@ public:
 
   /// Tells apart whatever a kernel could: 1, 1.0 and True; 0.0 and -0.0.
   /// Containers and functions count by their contents, so one that is written
-  /// in the call, and is a new object each time, finds the same trace.
+  /// in the call, and is a new object each time, finds the same trace. An
+  /// object with an `==` of its own counts by that and by its contents.
   void addConstant(pybind11::handle value) { addConstant(value.ptr(), 0); }
 
   void addParameter(const Parameter &parameter);
@@ -48,6 +49,8 @@ private:
   void addConstant(PyObject *value, int depth);
   bool addPlain(PyObject *value);
   bool addContents(PyObject *value, int depth);
+  void addAttributes(PyObject *value, int depth);
+  void addSpelling(PyObject *value);
   void addAddress(PyObject *object);
   void addType(PyObject *value);
 

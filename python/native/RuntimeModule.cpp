@@ -124,6 +124,7 @@ static void defineDispatch(py::module_ &module) {
             stream ? std::optional(reinterpret_cast<Stream>(*stream))
                    : std::nullopt);
       });
+  module.def("fields_of", fieldsOf);
   module.def("dispatch", dispatch);
   module.def("call_natively", callNatively);
   module.def("pytorch_is_transforming", pytorch::isTransforming);

@@ -21,52 +21,7 @@ std::vector<Parameter> markWritten(std::span<const size_t> written,
 Shortcut::Shortcut(const std::vector<size_t> &written, size_t arguments,
                    py::handle inputs)
     : written(written), parameters(markWritten(written, arguments)),
-      snapshot(py::reinterpret_borrow<py::object>(inputs)),
-      watchesBuffers(py::len(inputs.attr("buffers")) > 0) {
-  auto triples = [&]<typename Triple>(const char *name,
-                                      std::vector<Triple> &all) {
-    for (py::handle each : inputs.attr(name)) {
-      auto parts = each.cast<py::tuple>();
-      all.push_back({parts[0].ptr(), parts[1].ptr(), parts[2].ptr()});
-    }
-  };
-  triples("bindings", bindings);
-  triples("containers", containers);
-}
-
-static std::span<PyObject *const> itemsOf(PyObject *list) {
-  return {PySequence_Fast_ITEMS(list),
-          static_cast<size_t>(PyList_GET_SIZE(list))};
-}
-
-static bool holds(PyObject *space, PyObject *name, PyObject *value) {
-  if (PyDict_CheckExact(space))
-    return PyDict_GetItem(space, name) == value;
-  auto found = py::reinterpret_steal<py::object>(PyObject_GetItem(space, name));
-  PyErr_Clear();
-  return found.ptr() == value;
-}
-
-static bool contains(PyObject *read, PyObject *container,
-                     std::span<PyObject *const> before) {
-  if (PyCell_Check(container))
-    return PyCell_GET(container) == (before.empty() ? nullptr : before.front());
-  if (PyList_CheckExact(container))
-    return std::ranges::equal(itemsOf(container), before);
-  py::list now = py::handle(read)(py::handle(container));
-  return std::ranges::equal(itemsOf(now.ptr()), before);
-}
-
-bool Shortcut::isCurrent() const {
-  if (watchesBuffers)
-    return snapshot.attr("changed")().is_none();
-  for (auto [space, name, value] : bindings)
-    if (!holds(space, name, value))
-      return false;
-  return std::ranges::all_of(containers, [](const Container &each) {
-    return contains(each.read, each.container, itemsOf(each.contents));
-  });
-}
+      state(inputs) {}
 
 bool Shortcut::isDisjoint(const Call &call) const {
   return tile::isDisjoint(call.arguments, parameters);

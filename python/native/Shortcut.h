@@ -6,6 +6,7 @@
 #pragma once
 
 #include "Binder.h"
+#include "Inputs.h"
 
 #include <list>
 
@@ -23,10 +24,10 @@ public:
            pybind11::handle inputs);
 
   /// For Python's collector: a kernel's globals lead back to the kernel.
-  const pybind11::object &inputs() const { return snapshot; }
+  const pybind11::object &inputs() const { return state.snapshot; }
 
   /// Whether all that the trace read is as it was.
-  bool isCurrent() const;
+  bool isCurrent() const { return state.areCurrent(); }
 
   bool isDisjoint(const Call &call) const;
 
@@ -50,22 +51,9 @@ private:
     Executable executable;
   };
 
-  struct Binding {
-    PyObject *space, *name, *value;
-  };
-  struct Container {
-    /// `read(container)` gave the list `contents`.
-    PyObject *read, *container, *contents;
-  };
-
   std::vector<size_t> written;
   std::vector<Parameter> parameters;
-
-  /// It owns what the two lists point to.
-  pybind11::object snapshot;
-  std::vector<Binding> bindings;
-  std::vector<Container> containers;
-  bool watchesBuffers;
+  Inputs state;
 
   /// Another thread may add one while a route is in use.
   std::list<Route> routes;

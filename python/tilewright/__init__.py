@@ -28,7 +28,7 @@ from .dtypes import (
 from .dtypes import bool_ as bool
 from .dtypes import int_ as int
 from .errors import CompileError, InternalError, RecompileError, SimulationError, TuningError
-from .kernels import Const, Kernel, from_ir, kernel
+from .kernels import Kernel, from_ir, kernel
 from .language import random
 from .language.arithmetic import absolute as abs
 from .language.arithmetic import cdiv, divide
@@ -72,6 +72,7 @@ from .language.slices import concatenate, stack, take_along_axis
 from .language.spans import Span, span
 from .language.tile import Tile
 from .programs import CompiledKernel, simulate
+from .signatures import Const
 from .variants import Variant, frozen
 
 if TYPE_CHECKING:
@@ -86,7 +87,8 @@ else:
         """A program that measures nothing should not wait for these imports."""
         if name not in _ON_DEMAND:
             remedy = f"; use tw.{_TRITON_NAMES[name]}" if name in _TRITON_NAMES else ""
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}{remedy}")
+            # Given the module, Python would suggest a name that is spelled alike, such as `sin` for `sign`.
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}{remedy}", name=name, obj=None)
         module = import_module(_ON_DEMAND[name], __name__)
         return globals().setdefault(name, getattr(module, name, module))
 

@@ -36,6 +36,10 @@ class DType:
     def __hash__(self) -> int:
         return hash(self.name)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """There is one of each, so a copy is the same object."""
+        return as_dtype, (self.name,)
+
     @property
     def itemsize(self) -> int:
         return max(self.bits // 8, 1)

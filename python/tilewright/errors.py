@@ -5,6 +5,10 @@ class CompileError(Exception):
     """Something is wrong with a kernel. The text has the file, the line and the cause."""
 
 
+class RunTimeValueError(CompileError):
+    """Python itself needed a value that is known only at run time."""
+
+
 class SimulationError(Exception):
     """The simulator caught a race, a deadlock or a stray access."""
 

@@ -11,21 +11,23 @@ import os
 import threading
 from collections.abc import Callable
 from types import FunctionType
-from typing import Annotated, Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
+from . import pickling, signatures
 from ._runtime import Binder, BoundCall, Shortcut, call_natively, dispatch
 from .calls import PreparedCall, Specialization
+from .errors import CompileError
 from .interception import Findable, is_in_dynamo, is_intercepted
+from .methods import BoundKernel
 from .options import DEFAULT_OPTIONS
 from .programs import CompiledKernel, program_of
 from .tracing import source
 from .tracing.entry import RunTime, trace_kernel
+from .tracing.locations import Position, describe
 from .tracing.nests import sequence_of
+from .tracing.reads import Reads
 from .tracing.snapshot import Snapshot
 from .variants import MAX_VARIANTS, History, Variant
-
-#: Marks a parameter whose argument is a compile-time value.
-Const = Annotated[Any, "compile-time"]
 
 Self = TypeVar("Self", bound="Kernel")
 
@@ -40,6 +42,7 @@ class Kernel(Findable, abc.ABC):
         self._options = DEFAULT_OPTIONS
 
         # The copies that `options` makes share the rest.
+        self._original: Kernel | None = None
         self._copies: dict[object, Kernel] = {}
         self._binder = Binder(name, signature, constants)
         self._history = History(name)
@@ -63,6 +66,20 @@ class Kernel(Findable, abc.ABC):
     def __getitem__(self, grid: object) -> NoReturn:
         raise TypeError("a kernel takes no launch grid: call it as k(...), and write `for i in tw.grid(...)` inside")
 
+    @abc.abstractmethod
+    def _recipe(self) -> tuple[Any, ...]:
+        """A function and its arguments, which make such a kernel anew."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._original is not None:
+            return pickling.with_options, (self._original, dict(self._options.overrides))
+        return pickling.by_name(self) or self._recipe()
+
+    def __copy__(self: Self) -> Self:
+        other: Self = type(self).__new__(type(self))
+        vars(other).update(vars(self))
+        return other
+
     def __deepcopy__(self: Self, memo: object) -> Self:
         return self
 
@@ -83,7 +100,7 @@ class Kernel(Findable, abc.ABC):
             return self._copies[key]  # type: ignore[return-value]
         except (KeyError, TypeError):
             other = copy.copy(self)
-        other._options = self._options.updated(options)
+        other._original, other._options = self._original or self, self._options.updated(options)
         with contextlib.suppress(TypeError):
             self._copies[key] = other
         return other
@@ -143,38 +160,44 @@ def _mark_run_time(name: str, value: Any, names: list[str]) -> Any:
     return RunTime(len(names) - 1)
 
 
-def _is_const(parameter: inspect.Parameter) -> bool:
-    annotation = parameter.annotation
-    if isinstance(annotation, str) and annotation.strip("'\"").split(".")[-1] == "Const":
-        return True
-    return annotation is Const or parameter.kind == parameter.VAR_KEYWORD
+def _defaults_of(function: FunctionType) -> list[object]:
+    return [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
 
 
 @_called_natively
 class TracedKernel(Kernel):
-    def __init__(self, function: Callable[..., None]) -> None:
-        if not isinstance(function, FunctionType):
-            raise TypeError(f"@tw.kernel takes a Python function, not {function!r}")
+    def __init__(self, function: FunctionType, signature: inspect.Signature, constants: frozenset[str]) -> None:
         functools.update_wrapper(self, function)
-        signature = inspect.signature(function)
-        constants = frozenset(name for name, each in signature.parameters.items() if _is_const(each))
         super().__init__(function.__qualname__, signature, constants)
-        self._function = function
-        # The file may be edited before the first call.
-        self._source = source.text_of_file(function)
+        self._function, self._defaults = function, _defaults_of(function)
+        # The files may be edited before the first call.
+        self._texts = source.texts_around(function)
+
+    def _recipe(self) -> tuple[Any, ...]:
+        return kernel, (self._function,)
 
     def __repr__(self) -> str:
         return f"<kernel {self._function.__qualname__}>"
 
     def _specialize(self, call: BoundCall) -> tuple[Specialization, str]:
+        if list(map(id, _defaults_of(self._function))) != list(map(id, self._defaults)):
+            code = self._function.__code__
+            message = "the kernel's default arguments have changed since it was made; apply tw.kernel again"
+            raise CompileError(describe(message, [Position(code.co_filename, code.co_firstlineno)]))
         names: list[str] = []
         marked = {
             name: value if name in self.constants else _mark_run_time(name, value, names)
             for name, value in zip(self.signature.parameters, call.bound, strict=True)
         }
-        traced = trace_kernel(self._function, self._source, inspect.BoundArguments(self.signature, marked), names, call)
+        traced = trace_kernel(self._function, self._texts, inspect.BoundArguments(self.signature, marked), names, call)
         constants = {name: value for name, value in marked.items() if name in self.constants}
         return Specialization(call, constants, names, traced.written, traced.inputs), traced.ir
+
+
+@_called_natively
+class MethodKernel(TracedKernel):
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else BoundKernel(self, instance)
 
 
 @_called_natively
@@ -185,10 +208,13 @@ class IRKernel(Kernel):
         self._ir = ir
         self._parameters = program_of(ir).interpreter.parameters()
 
+    def _recipe(self) -> tuple[Any, ...]:
+        return from_ir, (self._ir,)
+
     def _specialize(self, call: BoundCall) -> tuple[Specialization, str]:
         names = [each.name for each in self._parameters]
         written = [at for at, each in enumerate(self._parameters) if each.written]
-        return Specialization(call, {}, names, written, Snapshot([], ())), self._ir
+        return Specialization(call, {}, names, written, Snapshot([], Reads())), self._ir
 
 
 def kernel(function: Callable[..., None] | None = None, **misplaced: NoReturn) -> Kernel:
@@ -198,7 +224,12 @@ def kernel(function: Callable[..., None] | None = None, **misplaced: NoReturn) -
             "@tw.kernel takes only the function, so write it without parentheses; "
             "to override the compiler's decisions, use kernel.options(...), as in k.options(warps=4)(x, y)"
         )
-    return TracedKernel(function)
+    if not isinstance(function, FunctionType):
+        raise TypeError(f"@tw.kernel takes a Python function, not {function!r}")
+    signature = inspect.signature(function)
+    constants = signatures.constants_of(function, signature)
+    kind = MethodKernel if signatures.is_method(function, signature, constants) else TracedKernel
+    return kind(function, signature, constants)
 
 
 def from_ir(text: str) -> Kernel:

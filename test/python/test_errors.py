@@ -4,6 +4,7 @@ import re
 import resource
 import runpy
 import textwrap
+import traceback
 
 import numpy as np
 import pytest
@@ -150,9 +151,15 @@ FROM_NUMPY = {
     "x[i, :8].at[0].add(1)": r"there is only \.set",
     "tw.float16(x[i, 0])": r"x\.astype\(dtype\)",
     "tw.concatenat([x[i, :8]])": "did you mean `concatenate`",
+    "tw.sign(x[i, :8])": r"write tw.where\(x > 0",
+    "x == 0": "takes no arithmetic; load a tile",
+    "isinstance(x, np.ndarray)": "does not know which library the array `x` is from",
     "x.shape[2]": "the array `x` has rank 2",
 }
 FROM_PYTHON = {
+    "(x[i, 0] > 0) is True": "compare with `==`, or use `bool`",
+    "tw.span(i, 4) == tw.span(0, 4)": "spans cannot be compared",
+    "print('{}'.format(n))": "write an f-string",
     "for k in n: pass": "to count up to it, use `range`",
     "for j, k in tw.tiles(8, 4): pass": "one span a step",
     "for k in range(4): {0: 1}[k]": "loop with tw.unrolled",
@@ -246,6 +253,27 @@ for i in tw.grid(4):
     path, text = error_of(tmp_path, body)
     assert re.match(rf"{re.escape(str(path))}:\d+:\d+: error: .*bytes of shared memory.*\n    \w.*\n +\^\n", text), text
     assert re.search(r":9:\d+.*\n    return tw.take.*\n +\^\n.*:11:\d+: note: called from here\n    x\[i", text), text
+
+
+OTHER_FUNCTIONS = "sinh cosh tan log10 expm1 erfc isqrt cbrt exp10 hstack cummax argwhere atomic_nand float128 isnat"
+
+
+@pytest.mark.parametrize("name", OTHER_FUNCTIONS.split())
+def test_no_hint_names_a_different_function(tmp_path, name):
+    for owner in ("tw", "x[i, :8]"):
+        _, text = error_of(tmp_path, f"for i in tw.grid(4):\n    {owner}.{name}")
+        assert text.splitlines()[0].endswith(f"has no attribute '{name}'")
+
+
+@pytest.mark.parametrize(("slip", "name"), [("arrange", "arange"), ("maxmium", "maximum"), ("top_k", "topk")])
+def test_a_slip_gets_a_hint(tmp_path, slip, name):
+    check(tmp_path, f"tw.{slip}  # here", f"did you mean `{name}`")
+
+
+def test_python_suggests_no_other_function_either():
+    with pytest.raises(AttributeError) as caught:
+        _ = tw.sign
+    assert "sin'" not in "".join(traceback.format_exception(caught.value))
 
 
 def test_tritons_names_outside_a_kernel():

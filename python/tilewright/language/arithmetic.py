@@ -6,7 +6,7 @@ from typing import Any
 
 from ..dtypes import Kind
 from ..errors import CompileError
-from . import casts
+from . import casts, fitting, powers
 from .elementwise import apply, permission, unify
 from .operands import Operand, are_numbers, as_operand, common_type, is_number, type_of
 from .selection import maximum, where
@@ -16,7 +16,7 @@ from .tile import Tile, TileType, compute
 def _by_kind(a: Any, b: Any, on_bools: str, on_integers: str, on_floats: str) -> Tile:
     # Python's bools count as integers; tiles of them stay bools, as in PyTorch.
     is_untyped = all(type_of(as_operand(each)).is_number for each in (a, b))
-    operands, result = unify(a, b, at_least=Kind.INTEGER if is_untyped else Kind.BOOL)
+    operands, result = unify(a, b, at_least=Kind.INTEGER if is_untyped else Kind.BOOL, wraps=True)
     name = (on_bools, on_integers, on_floats)[result.dtype.kind]
     if not name:
         raise CompileError("tiles of bools cannot be subtracted; use ^, or .astype(tw.int32)")
@@ -47,7 +47,7 @@ def _divide_integers(name: str, operands: list[Tile], result: TileType) -> Tile:
 
 
 def _unify_division(a: Any, b: Any) -> tuple[list[Tile], TileType]:
-    operands, result = unify(a, b, at_least=Kind.INTEGER)
+    operands, result = unify(*fitting.checked(a, b), at_least=Kind.INTEGER)
     if result.dtype.kind == Kind.INTEGER and is_number(b) and b == 0:
         raise CompileError("integer division by zero")
     return operands, result
@@ -98,7 +98,7 @@ def cdiv(a: Any, b: Any) -> Any:
 
 def _repeated_product(base: Tile, exponent: int) -> Tile:
     if exponent <= 1:
-        return base if exponent else casts.constant(1, base.type)
+        return base if exponent else casts.promote([1, base], base.type)[0]
     root = _repeated_product(base, exponent // 2)
     return root * root * base if exponent % 2 else root * root
 
@@ -107,12 +107,16 @@ def power(a: Operand, b: Operand) -> Tile:
     exponent = as_operand(b)
     is_fixed = not isinstance(exponent, Tile)
     inverts = is_fixed and exponent < 0 and type_of(as_operand(a)).is_number
-    (x, y), result = unify(a, b, at_least=Kind.FLOAT if inverts else Kind.INTEGER)
+    # Only a signed exponent of run time leaves it open whether a power of two is an integer.
+    is_open = isinstance(exponent, Tile) and not exponent.dtype.unsigned and is_number(a) and a == 2
+    is_real = inverts or (is_open and powers.is_real())
+    (x, y), result = unify(a, b, at_least=Kind.FLOAT if is_real else Kind.INTEGER, wraps=True)
     if result.dtype.kind == Kind.INTEGER:
         if is_fixed and exponent >= 0:
             return _repeated_product(x, int(exponent))
         if is_number(a) and a == 2:
-            return casts.constant(1, result) << y
+            one = casts.constant(1, result)
+            return powers.as_shift(one, y) if is_open else one << y
         raise CompileError(
             "an integer's exponent must be a compile-time number, 0 or more; convert the base with .astype(tw.float32)"
         )

@@ -8,7 +8,7 @@ from typing import Any
 from ..dtypes import Kind
 from ..errors import CompileError
 from ..tracing.trace import Block, Value, current
-from . import casts
+from . import casts, fitting
 from .memory import Access, Array
 from .reductions import combiner
 from .tile import Tile
@@ -35,6 +35,8 @@ def _combining(name: str) -> Callable[..., Tile]:
         if name in ("and", "or", "xor") and array.dtype.kind == Kind.FLOAT:
             raise CompileError(f"tw.atomic_{name} takes integers, but {array} holds {array.dtype}")
         array.dtype.require_arithmetic()
+        if name not in ("max", "min"):
+            value = fitting.wrapped(value, array.dtype)
         attributes.append(combiner(name, array.dtype))
         if fetches:
             return access.update(value, None, *attributes)

@@ -15,7 +15,7 @@ _SHIFT_LEFT, _SHIFT_RIGHT, _SHIFT_RIGHT_UNSIGNED = range(3)
 
 
 def _unify_bits(symbol: str, *values: Any, at_least: Kind = Kind.BOOL) -> tuple[list[Tile], TileType]:
-    operands, result = unify(*values, at_least=at_least)
+    operands, result = unify(*values, at_least=at_least, wraps=symbol != ">>")
     if result.dtype.kind == Kind.FLOAT:
         raise CompileError(
             f"`{symbol}` takes integers and bools, not {result.dtype}; "

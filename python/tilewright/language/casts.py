@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from .. import dtypes
 from ..dtypes import DType, Kind
 from ..errors import CompileError
 from ..tracing.trace import current
-from . import literals
+from . import literals, shadows
 from .operands import Number, Operand, as_operand, type_of
 from .tile import CONDITION, INDEX, Shape, Tile, TileType, compute
 
 
 def constant(number: Number, type: TileType) -> Tile:
+    literals.require_fit(number, type.dtype)
     text = literals.text_of(number, type.dtype)
     if type.shape:
         text = f"dense<{text}>"
@@ -40,6 +42,8 @@ def _cast_codes(tile: Tile, dtype: DType) -> Tile:
 
 
 def _cast(tile: Tile, dtype: DType) -> Tile:
+    if dtype is dtypes.float64:
+        tile = shadows.widened(tile)
     source, result = tile.dtype, TileType(tile.shape, dtype)
     if source is not dtype and any(each.is_float8 or each.is_packed for each in (source, dtype)):
         return _cast_codes(Tile(tile.value, TileType(tile.shape, source)), dtype)
@@ -83,6 +87,21 @@ def convert(operand: Operand, type: TileType) -> Tile:
     if not isinstance(operand, Tile):
         return constant(operand, type)
     return Tile(broadcast(_cast(operand, type.dtype), type.shape).value, type)
+
+
+def with_dtype(tile: Tile, dtype: DType) -> Tile:
+    return convert(tile, TileType(tile.shape, dtype))
+
+
+def promote(operands: Sequence[Operand], type: TileType) -> list[Tile]:
+    """Converts operands to the type that they have in common. If that is float32 only by default, they are weak."""
+    tiles = [convert(each, type) for each in operands]
+    if type.dtype is not dtypes.float32 or not shadows.are_all_weak(operands):
+        return tiles
+    return [
+        tile if shadows.is_weak(tile) else shadows.attach(tile, lambda: convert(operand, type.of(dtypes.float64)))
+        for operand, tile in zip(operands, tiles, strict=True)
+    ]
 
 
 def bitcast(tile: Tile, dtype: DType) -> Tile:

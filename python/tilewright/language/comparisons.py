@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from .. import dtypes
 from ..dtypes import DType, Kind
-from . import casts, literals
+from . import casts, literals, shadows
 from .operands import Number, Operand, common_shape, common_type, type_of
 from .tile import Tile, TileType, compute
 
@@ -59,10 +59,15 @@ def _compare_with_constant(predicate: str, tile: Tile, number: Number) -> Tile:
 
 
 def compare(predicate: str, a: Tile, b: Operand) -> Tile:
+    holds = _compare(predicate, shadows.without(a), shadows.without(b) if isinstance(b, Tile) else b)
+    return shadows.carry(holds, lambda *operands: _compare(predicate, *operands), a, b)
+
+
+def _compare(predicate: str, a: Tile, b: Operand) -> Tile:
     if not isinstance(b, Tile):
         return _compare_with_constant(predicate, a, b)
     if a.type.is_number and not b.type.is_number:
-        return compare(_MIRRORED[predicate], b, a)
+        return _compare(_MIRRORED[predicate], b, a)
     if not b.type.is_number:
         return _compare_in(common_type(a, b).dtype, predicate, a, b)
     if Kind.FLOAT in (a.dtype.kind, b.dtype.kind):

@@ -10,39 +10,12 @@ from .. import dtypes, limits
 from ..dtypes import Kind
 from ..errors import CompileError
 from ..tracing.trace import current, quote
+from . import shadows
+from .text import Text, holds_tiles
 from .tile import Tile
 
 #: What one `tile.print` takes.
 _MOST_VALUES = 32
-
-
-class _Interpolated(str):
-    """An f-string with run-time values, which `print` can show. As text, it only describes them."""
-
-    parts: list[Any]
-
-
-def _holds_tiles(value: Any) -> bool:
-    return isinstance(value, Tile | _Interpolated) or (isinstance(value, tuple) and any(map(_holds_tiles, value)))
-
-
-def interpolate(*fields: str | tuple[Any, str, str]) -> str:
-    """An f-string, from its text and, for each pair of braces, the value, the conversion and the format."""
-
-    def part(value: Any, conversion: str, specification: str) -> Any:
-        if not _holds_tiles(value):
-            convert: Any = {"r": repr, "s": str, "a": ascii}.get(conversion, lambda same: same)
-            return format(convert(value), specification)
-        if specification:
-            raise CompileError(f"a run-time value takes no format; leave out `:{specification}`")
-        return value
-
-    parts = [each if isinstance(each, str) else part(*each) for each in fields]
-    text = "".join(map(str, parts))
-    if any(map(_holds_tiles, parts)):
-        text = _Interpolated(text)
-        text.parts = parts
-    return text
 
 
 def _require_item(what: str) -> None:
@@ -52,27 +25,48 @@ def _require_item(what: str) -> None:
     trace.check_effect(f"a run-time `{what}`")
 
 
-def check(condition: Tile, message: object) -> None:
-    """What is known at launch, and unconditional, is checked there."""
-    _require_item("assert")
+def _check_at_launch(condition: Tile, message: object) -> None:
     trace = current()
-    if condition.value.block is not trace.launch or trace.has_grid or trace.block is not trace.item:
-        trace.emit("tile.assert", [condition.value], attributes=f"message = {quote(str(message))}")
-        return
     file, line, *_ = trace.call_chain()[0]
     text = f"{os.path.basename(file)}:{line}: assertion failed: {message}"
     with trace.inside(trace.launch):
         trace.emit("tile.require", [condition.value], attributes=f"message = {quote(text)}")
 
 
+def _check_in_place(condition: Tile, message: object) -> None:
+    current().emit("tile.assert", [condition.value], attributes=f"message = {quote(str(message))}")
+
+
+def check(condition: Tile, message: object) -> None:
+    """What is known at launch, and unconditional, is checked there."""
+    _require_item("assert")
+    trace = current()
+    is_for_launch = condition.value.block is trace.launch and not trace.has_grid and trace.block is trace.item
+    (_check_at_launch if is_for_launch else _check_in_place)(condition, message)
+
+
+def require(condition: Tile, message: str) -> None:
+    """Checks what an operation needs of its operands. Even in a loop, that is done at launch if it can be."""
+    trace = current()
+    if condition.value.block is not trace.launch or trace.branches:
+        _check_in_place(condition, message)
+    elif condition.value not in trace.required:
+        trace.required.add(condition.value)
+        _check_at_launch(condition, message)
+
+
 def _pieces(values: Any, separator: str) -> Iterator[str | Tile]:
     """Text and scalars."""
     for at, value in enumerate(values):
         yield separator if at else ""
-        if isinstance(value, _Interpolated):
+        if isinstance(value, Text):
+            if value.parts is None:
+                raise CompileError("this text has lost the run-time values that it was made of; write an f-string")
             yield from _pieces(value.parts, "")
-        elif isinstance(value, tuple) and _holds_tiles(value):
+        elif isinstance(value, tuple) and holds_tiles(value):
             yield from ("(", *_pieces(value, ", "), ")" if len(value) > 1 else ",)")
+        elif isinstance(value, list) and holds_tiles(value):
+            yield from ("[", *_pieces(value, ", "), "]")
         elif not isinstance(value, Tile):
             yield str(value)
         elif value.size > limits.PRINTED_ELEMENTS:
@@ -89,7 +83,7 @@ def _write(text: str, scalars: list[Tile]) -> None:
 
 def print_(*values: Any, **keywords: Any) -> None:
     """Prints at run time in the grid loop, and wherever one of the values is known only then."""
-    if not current().in_grid and not _holds_tiles(values):
+    if not current().in_grid and not holds_tiles(values):
         print(*values, **keywords)
         return
     _require_item("print")
@@ -106,5 +100,5 @@ def print_(*values: Any, **keywords: Any) -> None:
             text, scalars = "", []
         is_float = piece.dtype.kind == Kind.FLOAT
         text += "%g" if is_float else "%u" if piece.dtype.unsigned else "%d"
-        scalars.append(piece.astype(dtypes.float64 if is_float else dtypes.int64))
+        scalars.append(shadows.without(piece).astype(dtypes.float64 if is_float else dtypes.int64))
     _write(text, scalars)

@@ -7,17 +7,22 @@ from typing import Any
 from .. import dtypes
 from ..dtypes import Kind
 from ..errors import CompileError
-from . import casts
+from . import casts, fitting
 from .operands import as_operand, common_type
 from .tile import Tile, TileType, compute
 
 
-def unify(*values: Any, at_least: Kind = Kind.BOOL) -> tuple[list[Tile], TileType]:
-    """The operands in the type that they are computed in, and the type of the result."""
+def unify(*values: Any, at_least: Kind = Kind.BOOL, wraps: bool = False) -> tuple[list[Tile], TileType]:
+    """The operands in the type that they are computed in, and the type of the result.
+
+    With `wraps`, the low bits of an integer result depend only on those of the operands.
+    """
     operands = [as_operand(value) for value in values]
     result = common_type(*operands, at_least=at_least)
     working = result.of(dtypes.computed_in(result.dtype))
-    return [casts.convert(operand, working) for operand in operands], result
+    if wraps:
+        operands = [fitting.wrapped(operand, working.dtype) for operand in operands]
+    return casts.promote(operands, working), result
 
 
 def apply(name: str, operands: list[Tile], result: TileType, attributes: str = "") -> Tile:

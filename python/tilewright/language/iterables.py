@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 from .. import limits
 from ..errors import CompileError
@@ -19,6 +19,16 @@ class _RunTimeIterable:
 
     def __repr__(self) -> str:
         return "a run-time loop"
+
+    def __bool__(self) -> NoReturn:
+        raise CompileError("whether a run-time loop takes any steps is not known yet; compare its bounds")
+
+    def __eq__(self, other: object) -> bool:
+        if other is not self and isinstance(other, _RunTimeIterable | range):
+            raise CompileError("run-time loops cannot be compared; compare their bounds")
+        return other is self
+
+    __hash__ = object.__hash__
 
     def __iter__(self) -> Iterator[Any]:
         raise CompileError(

@@ -59,6 +59,25 @@ def _code_of(number: float, dtype: DType) -> int:
     return negative if math.copysign(1, number) < 0 and negative != format.nan else code
 
 
+def require_fit(number: float, dtype: DType) -> None:
+    """A float is rounded to any dtype, but an integer past its range would become another number."""
+    if type(number) is not int or dtype.kind == Kind.BOOL:
+        return
+    if dtype.kind == Kind.FLOAT:
+        largest = _value_of(_FORMATS[dtype].top, dtype) if dtype.is_small_float else dtype.largest
+        if abs(number) > largest:
+            raise CompileError(f"the integer {number} does not fit in {dtype}, whose largest value is {largest:g}")
+        return
+    if not -(1 << 63) <= number < 1 << 64:
+        raise CompileError(f"the integer {number} does not fit in 64 bits")
+    lowest, highest = integer_range(dtype)
+    if not lowest <= number <= highest:
+        raise CompileError(
+            f"the integer {number} does not fit in {dtype}, which holds {lowest} to {highest}; "
+            f"use a wider dtype, as with .astype, or write {dtype.wrap(number)} if its low bits are meant"
+        )
+
+
 def text_of(number: float, dtype: DType) -> str:
     """The number, cast to `dtype`, as the IR spells it."""
     if dtype.kind == Kind.BOOL:
@@ -76,6 +95,4 @@ def text_of(number: float, dtype: DType) -> str:
     if isinstance(number, float):
         lowest, highest = integer_range(dtype)
         number = 0 if math.isnan(number) else int(min(max(number, lowest), highest))
-    if not -(1 << 63) <= number < 1 << 64:
-        raise CompileError(f"the integer {number} does not fit in 64 bits")
     return str(dtypes.int_(max(dtype.bits, 8)).wrap(dtype.wrap(number)))

@@ -9,8 +9,8 @@ from .. import dtypes
 from ..dtypes import DType, Kind
 from ..errors import CompileError
 from ..tracing.trace import Value, current, dense_array
-from . import casts, literals
-from .operands import Operand, as_operand, common_shape, type_of
+from . import casts, fitting, literals
+from .operands import Operand, as_operand, common_shape, is_number, type_of
 from .spans import Span, span
 from .tile import INDEX, Shape, Tile, TileType
 
@@ -54,6 +54,13 @@ class Array:
 
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = _refuse_arithmetic
     __matmul__ = __pow__ = __neg__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse_arithmetic
+
+    def __eq__(self, other: object) -> bool:
+        if other is not self and (isinstance(other, Array) or is_number(other)):
+            self._refuse_arithmetic()
+        return other is self or NotImplemented
+
+    __hash__ = object.__hash__
 
     def __iter__(self) -> NoReturn:
         raise CompileError(f"{self} cannot be iterated over; loop over its .shape and index it")
@@ -196,6 +203,7 @@ class Access:
                 fits = math.isfinite(fill) and dtype.wrap(int(fill)) == fill
             if not fits:
                 raise CompileError(f"{self.array} holds {dtype}, which cannot be the fill {fill}")
+        fitting.check(fill, dtype)
         return [casts.convert(fill, TileType((), dtype))]
 
     def _to_store(self, value: Any) -> Tile:

@@ -8,7 +8,7 @@ from typing import Any
 from .. import dtypes
 from ..dtypes import DType, Kind
 from ..errors import CompileError
-from . import casts, shapes, slices
+from . import casts, shadows, shapes, slices
 from .elementary import isnan
 from .selection import clip, where
 from .tile import Tile
@@ -66,7 +66,7 @@ def sort(x: Any, axis: int = -1, descending: bool = False) -> Tile:
     """NaN counts as the largest value, and -0.0 as less than 0.0."""
     tile = shapes.as_tile(x)
     (keys,) = _sort([_to_keys(tile, descending)], shapes.as_axis(axis, tile))
-    return _from_keys(keys, tile.dtype, descending)
+    return shadows.carry(_from_keys(keys, tile.dtype, descending), lambda shadow: sort(shadow, axis, descending), tile)
 
 
 def _select(keys: Tile, axis: int, count: int) -> list[Tile]:
@@ -94,7 +94,8 @@ def topk(x: Any, k: int, axis: int = -1) -> tuple[Tile, Tile]:
     else:
         positions = casts.broadcast(shapes.positions(tile.shape, axis, dtypes.int32), tile.shape)
         keys, positions = (slices.read(each, axis, k) for each in _sort([keys, positions], axis))
-    return _from_keys(keys, tile.dtype, True), positions.astype(dtypes.int64)
+    values = shadows.carry(_from_keys(keys, tile.dtype, True), lambda shadow: topk(shadow, k, axis)[0], tile)
+    return values, positions.astype(dtypes.int64)
 
 
 def _count_below(ascending: Tile, limits: Tile) -> Tile:

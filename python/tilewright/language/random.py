@@ -11,7 +11,7 @@ from typing import Any
 
 from ..dtypes import DType, Kind, float32, uint32, uint64
 from ..errors import CompileError
-from . import casts
+from . import casts, fitting
 from .elementary import cos, log, sqrt
 from .operands import as_operand, type_of
 from .tile import Tile, TileType
@@ -29,7 +29,7 @@ def _as_unsigned(value: Any, dtype: DType) -> Tile:
     type = type_of(operand)
     if type.dtype.kind != Kind.INTEGER:
         raise CompileError(f"seeds and counters are integers, not {type}")
-    return casts.convert(operand, TileType(type.shape, dtype))
+    return casts.convert(fitting.wrapped(operand, dtype), TileType(type.shape, dtype))
 
 
 def _halves(value: Any) -> tuple[Tile, Tile]:

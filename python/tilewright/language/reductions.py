@@ -44,12 +44,12 @@ def _reduce(name: str, tile: Tile, axes: Axes, keepdims: bool) -> Tile:
 
 
 def accumulate(name: str, tile: Tile, axes: Axes, keepdims: bool) -> Tile:
-    return _reduce(name, tile.astype(dtypes.accumulated_in(tile.dtype)), axes, keepdims)
+    return _reduce(name, casts.with_dtype(tile, dtypes.accumulated_in(tile.dtype)), axes, keepdims)
 
 
 def extremum(name: str, tile: Tile, axes: Axes, keepdims: bool) -> Tile:
-    widened = tile.astype(dtypes.computed_in(tile.dtype))
-    return _reduce(name, widened, axes, keepdims).astype(tile.dtype)
+    widened = casts.with_dtype(tile, dtypes.computed_in(tile.dtype))
+    return casts.with_dtype(_reduce(name, widened, axes, keepdims), tile.dtype)
 
 
 def position_of_extremum(name: str, tile: Tile, axis: int | None, keepdims: bool) -> Tile:

@@ -104,5 +104,5 @@ def reduce(
 
 
 def cumulate(function: Callable[[Tile, Tile], Tile], tile: Tile, axis: int | None) -> Tile:
-    tile = tile.astype(dtypes.accumulated_in(tile.dtype))
+    tile = casts.with_dtype(tile, dtypes.accumulated_in(tile.dtype))
     return scan(function, tile.reshape(-1) if axis is None else tile, axis or 0)  # type: ignore[no-any-return]

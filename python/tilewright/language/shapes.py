@@ -8,7 +8,7 @@ from typing import Any
 from .. import dtypes
 from ..errors import CompileError
 from ..tracing.trace import dense_array
-from . import casts
+from . import casts, shadows
 from .operands import as_operand, is_number, type_of
 from .tile import Shape, Tile, TileType, compute
 
@@ -42,7 +42,7 @@ def full(shape: Any, value: Any, dtype: object = dtypes.float32) -> Tile:
     if is_number(dtype):
         raise CompileError(f"a shape is one argument, as in tw.zeros((4, 8)); {dtype} is not a dtype")
     type = TileType(_as_shape(shape), dtypes.as_dtype(dtype))
-    return casts.convert(as_operand(value), type)
+    return shadows.without(casts.convert(as_operand(value), type))
 
 
 def zeros(shape: Any, dtype: object = dtypes.float32) -> Tile:
@@ -71,7 +71,7 @@ def broadcast_to(x: Any, shape: Any) -> Tile:
     operand = as_operand(x)
     type = type_of(operand)
     is_float = type.is_number and type.dtype.kind == dtypes.Kind.FLOAT
-    return full(shape, operand, dtypes.float32 if is_float else type.dtype)
+    return casts.promote([operand], TileType(_as_shape(shape), dtypes.float32 if is_float else type.dtype))[0]
 
 
 def reshape(tile: Tile, *shape: Any) -> Tile:

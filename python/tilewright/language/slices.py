@@ -9,7 +9,7 @@ from typing import Any
 from .. import dtypes
 from ..dtypes import Kind
 from ..errors import CompileError
-from . import arithmetic, casts, selection, shapes
+from . import arithmetic, casts, selection, shadows, shapes
 from .operands import as_operand, common_shape
 from .tile import Shape, Tile, TileType, compute
 
@@ -75,7 +75,8 @@ def _pick(tile: Tile, axis: int, position: int | Tile) -> Tile:
     # A sum of bits keeps NaN and -0.0 as they are, and moves less between warps than a slice would.
     bits = tile if tile.dtype.kind == Kind.BOOL else casts.bitcast(tile, dtypes.int_(8 * tile.dtype.itemsize))
     chosen = bits * (shapes.positions(tile.shape, axis) == position)
-    return casts.bitcast(chosen.sum(axis, keepdims=True).astype(bits.dtype), tile.dtype)
+    picked = casts.bitcast(chosen.sum(axis, keepdims=True).astype(bits.dtype), tile.dtype)
+    return shadows.carry(picked, lambda shadow: _pick(shadow, axis, position), tile)
 
 
 def _parse(tile: Tile, index: Any) -> tuple[list[range | int | Tile], Shape]:
@@ -125,7 +126,10 @@ class At:
         """A tile like the old one, with `value` at the index."""
         tile = self.tile
         selections, shape = _parse(tile, self.index)
-        part = casts.convert(as_operand(value), TileType(shape, tile.dtype))
+        operand, type = as_operand(value), TileType(shape, tile.dtype)
+        if isinstance(operand, float) and tile.dtype.kind == Kind.INTEGER and not operand.is_integer():
+            raise CompileError(f"a tile of {tile.dtype} cannot hold {operand}; convert it with .astype")
+        part = casts.promote([operand], type)[0] if shadows.is_weak(tile) else casts.convert(operand, type)
         part = casts.with_shape(part, tuple(len(each) if isinstance(each, range) else 1 for each in selections))
         is_chosen: Any = True
         for axis, (chosen, size) in enumerate(zip(selections, tile.shape, strict=True)):
@@ -157,7 +161,10 @@ def _of_one_dtype(values: Any) -> list[Tile]:
     dtype = tiles[0].dtype
     for tile in tiles:
         dtype = dtypes.promote(dtype, tile.dtype)
-    return [tile.astype(dtype) for tile in tiles]
+    types = [TileType(tile.shape, dtype) for tile in tiles]
+    if shadows.are_all_weak(tiles):
+        return [casts.promote([tile], type)[0] for tile, type in zip(tiles, types, strict=True)]
+    return list(map(casts.convert, tiles, types))
 
 
 def concatenate(tiles: Sequence[Any], axis: int = 0) -> Tile:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import dtypes
+from ..errors import CompileError
 from . import casts, shapes
 from .tile import Tile
 
@@ -33,6 +34,13 @@ class Span:
 
     def __repr__(self) -> str:
         return f"a span of {self.size}" + ("" if self.limit is not None else " without a stop")
+
+    def __eq__(self, other: object) -> bool:
+        if other is not self and isinstance(other, Span):
+            raise CompileError("spans cannot be compared; compare their .start")
+        return other is self or NotImplemented
+
+    __hash__ = object.__hash__
 
     @property
     def stop(self) -> Index:

@@ -9,12 +9,15 @@ from typing import Any, NoReturn
 
 from .. import dtypes, limits
 from ..dtypes import DType, Kind
-from ..errors import CompileError
+from ..errors import CompileError, RunTimeValueError
 from ..tracing.trace import Value, current
 
 Shape = tuple[int, ...]
 Axes = int | Sequence[int] | None
 _Method = Callable[["Tile", Any], "Tile"]
+
+#: How the description of a tile ends.
+KNOWN_AT_RUN_TIME = ", known at run time>"
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,10 @@ class Tile:
         self.type = type
 
     def __repr__(self) -> str:
-        return f"<{self.type}, known at run time>"
+        return f"<{self.type}{KNOWN_AT_RUN_TIME}"
+
+    def __deepcopy__(self, memo: object) -> Tile:
+        return self
 
     @property
     def shape(self) -> Shape:
@@ -152,7 +158,7 @@ class Tile:
 
     def astype(self, dtype: object) -> Tile:
         """Rounds to nearest even. Floats become integers by truncating and saturating."""
-        return casts.convert(self, TileType(self.shape, dtypes.as_dtype(dtype)))
+        return shadows.without(casts.with_dtype(self, dtypes.as_dtype(dtype)))
 
     def view(self, dtype: object) -> Tile:
         """The same bits as another dtype. Between widths, the last axis grows or shrinks; low bits come first."""
@@ -212,13 +218,13 @@ class Tile:
         return self.astype(dtypes.bool_).min(axis, keepdims)
 
     def __bool__(self) -> NoReturn:
-        raise CompileError(
+        raise RunTimeValueError(
             "Python needs this condition at compile time, but it is a run-time value; "
             "use an `if` statement in the kernel, or tw.where"
         )
 
     def __index__(self) -> NoReturn:
-        raise CompileError(
+        raise RunTimeValueError(
             f"a compile-time number is needed here, but this is {self.type} known only at run "
             "time; pass it as a tw.Const, loop with tw.unrolled, or use tw's functions in place of Python's"
         )
@@ -240,9 +246,32 @@ def compute(name: str, operands: Sequence[Tile], type: TileType, attributes: str
     types = [type, *(operand.type for operand in operands)]
     is_integer_arithmetic = not any(each.shape or each.dtype.kind == Kind.FLOAT for each in types)
     if is_integer_arithmetic and all(value.block is trace.launch for value in values):
-        return Tile(trace.emit_at_launch(name, values, type.ir, attributes), type)
-    return Tile(trace.emit(name, values, [type.ir], attributes)[0], type)
+        result = Tile(trace.emit_at_launch(name, values, type.ir, attributes), type)
+    else:
+        result = Tile(trace.emit(name, values, [type.ir], attributes)[0], type)
+
+    if any(value.powers for value in values):
+        result = powers.carry(result, name, operands)
+    if any(value.shadow for value in values) and name != "arith.cmpf":
+        wider = type.of(dtypes.float64) if type.dtype is dtypes.float32 else type
+        if wider is type or any(map(shadows.is_weak, operands)):
+            result = shadows.carry(result, lambda *shades: compute(name, shades, wider, attributes), *operands)
+    return result
 
 
-from . import arithmetic, bitwise, casts, comparisons, products, reductions, scans, shapes, slices, spans, views  # noqa: E402
+from . import (  # noqa: E402
+    arithmetic,
+    bitwise,
+    casts,
+    comparisons,
+    powers,
+    products,
+    reductions,
+    scans,
+    shadows,
+    shapes,
+    slices,
+    spans,
+    views,
+)
 from .operands import as_operand, is_number  # noqa: E402

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import difflib
 import inspect
+import math
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -29,8 +29,9 @@ _OPERATIONS = _table(
         "static_assert device_assert static_print device_print range": "use Python's own",
         "make_block_ptr make_tensor_descriptor advance": "index the array with spans, as in a[tw.span(start, 64)]",
         "multiple_of max_contiguous debug_barrier syncthreads contiguous clone copy detach": "it is not needed",
-        "dot mm bmm mma einsum": "use `a @ b`",
-        "to cast type float half double int long bfloat16": "use .astype(dtype)",
+        "dot mm bmm mma": "use `a @ b`",
+        "einsum": "write it with `@`, .transpose and .sum",
+        "to cast type float half double int long bfloat16 bool": "use .astype(dtype)",
         "item": "a tile of rank 0 already is a scalar; make one with .reshape(())",
         "mean var std": "divide a .sum() by the count of real elements, which may be fewer than the tile's",
         "softmax": "write it out: e = tw.exp(x - x.max(-1, keepdims=True)), then e / e.sum(-1, keepdims=True)",
@@ -40,7 +41,14 @@ _OPERATIONS = _table(
         "unsqueeze expand_dims newaxis": "index with None, as in x[:, None]",
         "squeeze flatten ravel": "use .reshape",
         "trans permute swapaxes t mT": "use .T or .transpose",
-        "expand repeat": "use tw.broadcast_to",
+        "expand": "use tw.broadcast_to",
+        "repeat repeat_interleave tile": "add an axis, use tw.broadcast_to, and .reshape",
+        "sign sgn": "write tw.where(x > 0, 1, tw.where(x < 0, -1, 0))",
+        "round": "use tw.rint",
+        "isinf": "write abs(x) == tw.inf",
+        "isfinite": "write abs(x) < tw.inf",
+        "atomic_sub": "use tw.atomic_add, with the value negated",
+        "float8_e4m3fn": "use tw.float8_e4m3",
         "cat join": "use tw.concatenate or tw.stack",
         "split chunk flip": "slice the tile, as in x[:, :32] or x[::-1]",
         "clamp": "use tw.clip",
@@ -86,9 +94,25 @@ _MESSAGES = {
 }
 
 
+def _is_slip_for(typed: str, word: str) -> bool:
+    """Whether one letter is missing, extra, wrong or out of order. Short words that close mean different things."""
+    if typed.lower() == word.lower():
+        return True
+    start = next((at for at, (a, b) in enumerate(zip(typed + " ", word + ".", strict=False)) if a != b))
+    a, b = typed[start:], word[start:]
+    is_near = a[1:] in (b, b[1:]) or a == b[1:] or (a[:2] == b[1::-1] and a[2:] == b[2:])
+    return is_near and len(word) >= 5 and (typed + word).isalpha()
+
+
 def _closest(name: str, owner: object) -> Iterator[str]:
-    known = getattr(owner, "__all__", None) or [each for each in dir(owner) if not each.startswith("_")]
-    return (f"did you mean `{each}`?" for each in difflib.get_close_matches(name, known, 1))
+    """Only for a slip of the finger. What another library has under that name is a function of its own."""
+    libraries = [math, *(sys.modules[each] for each in ("numpy", "torch") if each in sys.modules)]
+    typed, is_taken = name.split("_"), any(name in vars(each) for each in libraries)
+    for known in getattr(owner, "__all__", None) or [each for each in dir(owner) if not each.startswith("_")]:
+        words = known.split("_")
+        is_slip = not is_taken and len(words) == len(typed) and all(map(_is_slip_for, typed, words))
+        if is_slip or (all(typed) and "".join(typed) == "".join(words)):
+            yield f"did you mean `{known}`?"
 
 
 def _for_attribute(name: str, owner: object) -> Iterator[str]:
@@ -108,9 +132,9 @@ def _for_attribute(name: str, owner: object) -> Iterator[str]:
     elif owner is package or owner is random or isinstance(owner, Tile):
         if name in _OPERATIONS:
             yield _OPERATIONS[name]
-        elif owner is package and hasattr(Tile, name):
+        elif owner is package and inspect.isfunction(getattr(Tile, name, None)):
             yield f"it is a method: write x.{name}(...)"
-        elif name in package.__all__:
+        elif name in package.__all__ and inspect.isfunction(getattr(package, name)):
             yield f"it is a function: write tw.{name}(x)"
         yield from _closest(name, owner)
 
@@ -138,7 +162,8 @@ def _for_rank(source_line: str, arrays: Iterable[Array]) -> Iterator[str]:
 
 def _remedies(error: Exception, source_line: str, arrays: Iterable[Array]) -> Iterator[str]:
     if isinstance(error, AttributeError) and error.name:
-        yield from _for_attribute(error.name, error.obj)
+        is_of_package = str(error).startswith("module 'tilewright' ")
+        yield from _for_attribute(error.name, sys.modules["tilewright"] if is_of_package else error.obj)
     if isinstance(error, TypeError):
         yield from (remedy for pattern, remedy in _MESSAGES.items() if re.search(pattern, str(error)))
         yield from _for_call(str(error))

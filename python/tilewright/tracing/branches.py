@@ -8,7 +8,7 @@ from typing import Any
 from ..errors import CompileError
 from ..language import casts
 from ..language.tile import Tile, compute
-from . import merging
+from . import aliases, merging
 from .frames import Environment, Unbound, Variable, hidden_variable
 from .merging import IRRELEVANT, MismatchError
 from .trace import Value, current
@@ -51,7 +51,9 @@ def branch(condition: bool | Tile, then: Arm, otherwise: Arm) -> Any:
     for block, arm in zip(blocks, (then, otherwise), strict=True):
         environment.write(environment.initial)
         with trace.inside(block):
+            trace.branches += 1
             result.value = arm()
+            trace.branches -= 1
         unreadable = frame.unreadable()
         values = zip(variables, environment.outcome(), strict=True)
         outcomes.append([IRRELEVANT if each in unreadable else value for each, value in values])
@@ -80,6 +82,7 @@ def branch(condition: bool | Tile, then: Arm, otherwise: Arm) -> Any:
                 trace.emit("scf.yield", operands)
         results = trace.emit("scf.if", [condition.value], [each.ir for each in types], "", blocks)
     environment.write(merging.fill(template, iter(results)))
+    aliases.note_choices(environment, *outcomes)
     return result.value
 
 

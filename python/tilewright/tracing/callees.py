@@ -2,56 +2,210 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
+import itertools
+import sys
+from collections.abc import Callable
 from types import CellType, CodeType, FunctionType, MethodType
-from typing import Any
+from typing import Any, TypeGuard
 
+from ..errors import CompileError, RunTimeValueError
 from ..interception import Findable
-from . import rewriter, source
-from .locations import is_library
-from .substitutes import SUBSTITUTES
+from . import opaque, origins, rewriter, source
+from .expressions import RefusedSyntaxError
+from .locations import is_installed, is_library
+from .mentions import mentions_of
+from .origins import Origin
+from .syntax import STATEMENTS
 from .trace import current
+
+#: On a stand-in, these silently mean something else unless they are rewritten.
+_TREACHEROUS = {"IS_OP", "MATCH_CLASS", "FORMAT_VALUE", "FORMAT_SIMPLE", "isinstance", "print", "repr", "str", "type"}
+#: They call their first argument.
+_APPLYING = (map, filter, functools.reduce, itertools.starmap, itertools.takewhile, itertools.dropwhile)
 
 
 @functools.lru_cache(maxsize=1024)
-def _rewritten_code(code: CodeType, file: str, text: str) -> CodeType | None:
-    # `file` is part of the key, since equal code objects may come from different files.
-    definition = source.find_definition(code, text)
-    return rewriter.rewrite(definition, code) if definition else None
+def _rewritten_code(code: CodeType, definition: source.Definition) -> CodeType:
+    result = rewriter.rewrite(definition, code)
+    source.adopt_nested(result, definition.text)
+    return result
 
 
 def rewritten(function: FunctionType) -> FunctionType | None:
     """`function` with its control flow rewritten, on the same cells; None without its source."""
     from . import statements  # It imports this module.
 
-    original, sources = function.__code__, current().sources
-    file = original.co_filename
-    if file not in sources:
-        sources[file] = source.text_of_file(function)
-    code = _rewritten_code(original, file, sources[file])
-    if code is None:
+    original, trace = function.__code__, current()
+    trace.reads.files.add(original.co_filename)
+    definition = source.definition_of(function, trace.texts)
+    if definition is None:
         return None
+    code = _rewritten_code(original, definition)
     cells = dict(zip(original.co_freevars, function.__closure__ or (), strict=True))
-    cells[rewriter.STATEMENTS] = CellType(statements)
+    cells[STATEMENTS] = CellType(statements)
     closure = tuple(cells[name] for name in code.co_freevars)
     result = FunctionType(code, function.__globals__, None, function.__defaults__, closure)
     result.__kwdefaults__ = function.__kwdefaults__
     return result
 
 
-def callee(function: Any) -> Any:
-    if isinstance(function, FunctionType):
-        if is_library(function.__code__.co_filename):
-            return function
-        return rewritten(function) or function
-    if isinstance(function, MethodType):
-        return MethodType(callee(function.__func__), function.__self__)
+def _is_foreign(value: Any) -> bool:
+    if isinstance(value, type(sys)):
+        return origins.of_module(value.__name__) == Origin.FOREIGN
+    return callable(value) and origins.of_callable(value) == Origin.FOREIGN
+
+
+def _run_as_it_is(function: FunctionType, reason: Callable[[], str], /, *arguments: Any, **keywords: Any) -> Any:
+    """Runs a function of the user's that cannot be rewritten."""
+    mentions, trace = mentions_of(function.__code__), current()
+    given = [*arguments, *keywords.values()]
+    if opaque.holds_stand_ins(given) and not _TREACHEROUS.isdisjoint(mentions.instructions | mentions.globals):
+        raise CompileError(reason())
+    if not mentions.globals.isdisjoint(("getattr", "vars")) or "__dict__" in mentions.loaded:
+        trace.reads.expose(given)
+    try:
+        if any(_is_foreign(function.__globals__.get(name)) for name in mentions.globals):
+            return opaque.ask(function, *arguments, **keywords)
+        return function(*arguments, **keywords)
+    except RunTimeValueError as error:
+        raise CompileError(f"{reason()}. As it is, {error}") from None
+
+
+def _initialize_record(generated: FunctionType, record: Any, /, *arguments: Any, **keywords: Any) -> None:
+    """A dataclass's `__init__` has no source, so it runs on a decoy, and what it did is then done in the open."""
+    from .attributes import for_reading, for_writing  # It imports this module.
+
+    calls = []
+
+    class Decoy:
+        def __post_init__(self, *variables: Any) -> None:
+            calls.append(variables)
+
+    generated(decoy := Decoy(), *arguments, **keywords)
+    for name, value in vars(decoy).items():
+        if record.__dataclass_params__.frozen:
+            object.__setattr__(record, name, value)
+        else:
+            setattr(for_writing(record), name, value)
+    for variables in calls:
+        callee(for_reading(record).__post_init__)(*variables)
+
+
+def _users_function(function: FunctionType) -> Callable[..., Any]:
+    code = function.__code__
+    if (code.co_filename, code.co_name) == ("<string>", "__init__"):
+        return lambda made, /, *arguments, **keywords: (
+            _initialize_record(function, made, *arguments, **keywords)
+            if dataclasses.is_dataclass(made)
+            else function(made, *arguments, **keywords)
+        )
+    try:
+        return rewritten(function) or functools.partial(_run_as_it_is, function, lambda: source.why_missing(function))
+    except RefusedSyntaxError as error:
+        if not current().implicit_calls:
+            raise
+        reason = f"`{function.__name__}` works on run-time values, but {error}"
+        return functools.partial(_run_as_it_is, function, lambda: reason)
+
+
+def call_implicitly(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    """Calls what Python would by itself, such as a constructor, a property or an operator.
+
+    Such code is mostly not written with kernels in mind. So within it a loop with constant bounds is unrolled, and a
+    function with syntax that a kernel cannot have runs as it is.
+    """
+    if isinstance(function, FunctionType) and is_installed(file := function.__code__.co_filename):
+        given = [*arguments, *keywords.values()]
+        held = [each for value in given if origins.of_instance(value) == Origin.USER for each in _held_by(value)]
+        is_traced = is_library(file) or file in current().reads.files or opaque.holds_stand_ins([*given, *held])
+        if not is_traced and function.__name__ not in ("__init__", "__new__", "__setattr__", "__setitem__"):
+            return opaque.ask(function, *arguments, **keywords)
+        if not is_traced:
+            current().reads.files.add(file)
+            return function(*arguments, **keywords)
+    trace = current()
+    trace.implicit_calls += 1
+    try:
+        return callee(function)(*arguments, **keywords)
+    finally:
+        trace.implicit_calls -= 1
+
+
+def _held_by(instance: object) -> list[Any]:
+    try:
+        return list(object.__getattribute__(instance, "__dict__").values())
+    except AttributeError:
+        return []
+
+
+def _construct(kind: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    """What `type.__call__` does."""
+    new = kind.__new__
+    if new is object.__new__ and kind.__init__ is object.__init__:
+        return kind(*arguments, **keywords)
+    made = call_implicitly(new, kind, *arguments, **keywords) if is_users(new) else new(kind, *arguments, **keywords)
+    if isinstance(made, kind):
+        initialize = type(made).__init__
+        with current().building(made):
+            if is_users(initialize):
+                call_implicitly(initialize, made, *arguments, **keywords)
+            else:
+                initialize(made, *arguments, **keywords)
+    return made
+
+
+def is_users(function: object) -> TypeGuard[FunctionType]:
+    return isinstance(function, FunctionType) and not is_library(function.__code__.co_filename)
+
+
+def callee(function: Any, is_used: bool = True) -> Any:
+    """`is_used` is false where the call is a statement."""
+    from .substitutes import IN_CALLERS_FRAME, SUBSTITUTES  # It imports this module.
+
+    if is_users(function):
+        return _users_function(function)
+    if isinstance(function, MethodType) and is_users(function.__func__):
+        return functools.partial(_users_function(function.__func__), function.__self__)
     if isinstance(function, functools.partial):
-        return functools.partial(callee(function.func), *function.args, **function.keywords)
+        return functools.partial(callee(function.func, is_used), *function.args, **function.keywords)
     if isinstance(function, Findable) and hasattr(function, "__wrapped__"):
         return callee(function.__wrapped__)
-    if callable(function) and isinstance(type(function).__call__, FunctionType):
-        return MethodType(callee(type(function).__call__), function)
-    if function is map or function is functools.reduce:
-        return lambda applied, *arguments: function(callee(applied), *arguments)
-    return SUBSTITUTES.get(id(function), function)
+    if not callable(function):
+        return function
+    if id(function) in IN_CALLERS_FRAME:
+        return IN_CALLERS_FRAME[id(function)]
+    if is_users(special := type(function).__call__):
+        return functools.partial(_users_function(special), function)
+    if isinstance(function, type) and special is type.__call__ and origins.of_class(function) == Origin.USER:
+        return functools.partial(_construct, function)
+    if _is_ours(function):
+        return function
+
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        if id(function) in SUBSTITUTES:
+            substitute, asks = SUBSTITUTES[id(function)]
+            if not (asks and opaque.holds_hidden_values(arguments)):
+                return substitute(*arguments, **keywords)
+        if arguments and (dispatch := _dispatcher_of(function)):
+            return callee(dispatch(arguments[0]))(*arguments, **keywords)
+        if arguments and any(function is each for each in _APPLYING):
+            arguments = callee(arguments[0]), *arguments[1:]
+        return opaque.call(function, arguments, keywords, is_used)
+
+    return call
+
+
+def _is_ours(function: Any) -> bool:
+    return str(getattr(function, "__module__", "")).startswith("tilewright.")
+
+
+def _dispatcher_of(function: Any) -> Callable[[Any], Any] | None:
+    """Of what `functools.singledispatch` made: it must go by the type that a value has outside."""
+    from .introspection import type_  # It imports this module.
+
+    if not isinstance(function, FunctionType) or not {"dispatch", "registry"} <= vars(function).keys():
+        return None
+    current().reads.roots[id(function)] = vars(function)["registry"]
+    return lambda value: vars(function)["dispatch"](type_(value))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import inspect
 import linecache
+import operator
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from types import FunctionType
 from typing import Any
@@ -15,13 +16,14 @@ from .._runtime import Call, Parameter
 from ..errors import CompileError, InternalError
 from ..language.memory import Array
 from ..language.tile import INDEX, Tile
-from . import locations
+from . import aliases, locations, source
 from .advice import advise
 from .callees import rewritten
+from .expressions import RefusedSyntaxError
 from .frames import Unbound
-from .locations import Position
-from .nests import map_leaves
-from .rewriter import RefusedSyntaxError
+from .locations import LocatedError, Position
+from .nests import sequence_of
+from .reads import Reads
 from .snapshot import Snapshot
 from .trace import ACTIVE, Lessons, Trace, current, quote
 
@@ -58,7 +60,13 @@ def _stand_in(trace: Trace, name: str, parameter: Parameter) -> Array | Tile:
 
 
 def _substitute(value: Any, stand_ins: Sequence[Array | Tile]) -> Any:
-    return map_leaves(lambda each: stand_ins[each.index] if isinstance(each, RunTime) else each, value)
+    if isinstance(value, RunTime):
+        return stand_ins[value.index]
+    if not isinstance(value, tuple | list):
+        return value
+    parts = [_substitute(each, stand_ins) for each in value]
+    # An instance of a subclass may hold more than its items.
+    return value if all(map(operator.is_, parts, value)) else sequence_of(type(value), parts)
 
 
 def _unbound_name(error: Exception) -> str | None:
@@ -87,16 +95,23 @@ def _learn_live_out(error: Exception, trace: Trace) -> bool:
     return True
 
 
+def _learn_integer_powers(lessons: Lessons) -> bool:
+    """Whether the error may come from powers that were traced as floats, which the next attempt takes as integers."""
+    were_real = any(lessons.real_powers.values())
+    lessons.real_powers = dict.fromkeys(lessons.real_powers, False)
+    return were_real
+
+
 def _run(function: FunctionType, arguments: inspect.BoundArguments, stand_ins: Sequence[Array | Tile]) -> None:
     runnable = rewritten(function)
     if runnable is None:
-        raise CompileError(
-            f"the source of `{function.__name__}` is missing; "
-            "define a kernel in a file or a notebook, not with `exec` or at a bare prompt"
-        )
+        raise CompileError(source.why_missing(function))
     keywords = {name: _substitute(value, stand_ins) for name, value in arguments.kwargs.items()}
     if runnable(*_substitute(arguments.args, stand_ins), **keywords) is not None:
         raise CompileError("a kernel returns nothing; write its results to an array")
+    if failure := current().failure:
+        raise failure
+    aliases.check_intact()
     if not current().has_grid:
         raise CompileError("the kernel has no grid loop; put its work under `for i in tw.grid(...):`")
 
@@ -118,33 +133,75 @@ def _finish(trace: Trace, name: str, names: Sequence[str], call: Call, written: 
     return trace.builder.finish(module.handle)
 
 
-def trace_kernel(
-    function: FunctionType, source: str, arguments: inspect.BoundArguments, names: Sequence[str], call: Call
-) -> Traced:
-    """`names` has one for each of the call's run-time arguments."""
-    definition = Position(function.__code__.co_filename, function.__code__.co_firstlineno)
-    lessons = Lessons()
+def _definition_of(function: FunctionType) -> Position:
+    return Position(function.__code__.co_filename, function.__code__.co_firstlineno)
+
+
+def _trace(
+    function: FunctionType,
+    texts: Mapping[str, str],
+    arguments: inspect.BoundArguments,
+    names: Sequence[str],
+    call: Call,
+    lessons: Lessons,
+) -> tuple[str, list[int]]:
+    """The IR, and the indices of the arguments that it writes."""
+    definition = _definition_of(function)
     while True:
-        trace = Trace(definition, lessons)
-        trace.sources[definition.file] = source
+        trace = Trace(definition, texts, lessons, call.is_narrow())
         stand_ins = [_stand_in(trace, *each) for each in zip(names, call.parameters(), strict=True)]
         token = ACTIVE.set(trace)
         try:
             _run(function, arguments, stand_ins)
-            if not trace.lacks_old_values:
+            if not trace.is_outdated:
                 break
         except InternalError:
             raise
         except Exception as error:
-            if _learn_live_out(error, trace):
+            if _learn_live_out(error, trace) or trace.is_outdated or _learn_integer_powers(lessons):
                 continue
             chain = locations.failing_chain(error.__traceback__) or (definition,)
             if isinstance(error, RefusedSyntaxError):
-                chain = (error.position, *(each for each in chain if each is not definition))
+                chain = (*error.chain, *(each for each in chain if each is not definition))
+            elif isinstance(error, LocatedError):
+                chain = error.chain
             raise CompileError(locations.describe(_explain(error, trace, chain[0], stand_ins), chain)) from None
         finally:
             ACTIVE.reset(token)
+            trace.failure = None  # Its traceback leads back to the trace.
 
     written = [at for at, name in enumerate(names) if name in trace.written]
-    inputs = Snapshot([function, *arguments.arguments.values()], trace.sources)
-    return Traced(_finish(trace, function.__name__, names, call, written), written, inputs)
+    return _finish(trace, function.__name__, names, call, written), written
+
+
+def _inputs(roots: list[object], reads: Reads) -> Snapshot:
+    questions = list(reads.questions.values())
+    for question in questions:
+        try:
+            is_lasting = question.settle()
+        except LocatedError as error:
+            raise CompileError(locations.describe(str(error), error.chain)) from None
+        if is_lasting:
+            roots = [*roots, question.answer]
+    return Snapshot(roots, reads, questions)
+
+
+def trace_kernel(
+    function: FunctionType,
+    texts: Mapping[str, str],
+    arguments: inspect.BoundArguments,
+    names: Sequence[str],
+    call: Call,
+) -> Traced:
+    """`names` has one for each of the call's run-time arguments. `texts` are sources, by their files."""
+    lessons, roots = Lessons(), [function, *arguments.arguments.values()]
+    before = Snapshot(roots, lessons.reads, for_writes=True)
+    ir, written = _trace(function, texts, arguments, names, call, lessons)
+    # Filling a cache or a log is harmless. Counting is not, since later calls do not run the kernel's Python.
+    if (changed := before.name_changed()) and _trace(function, texts, arguments, names, call, lessons)[0] != ir:
+        message = (
+            f"the kernel both changes {changed} and depends on it, but its Python runs only when it is compiled; "
+            "make the change outside, and pass the value as an argument"
+        )
+        raise CompileError(locations.describe(message, [_definition_of(function)]))
+    return Traced(ir, written, _inputs(roots, lessons.reads))

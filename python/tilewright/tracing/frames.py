@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from types import CellType, FunctionType
+from types import CellType, FunctionType, MemberDescriptorType
 from typing import Any
 
 from ..errors import CompileError
 from .locations import Position
-from .merging import IRRELEVANT
-from .snapshot import Snapshot
+from .merging import IRRELEVANT, attributes_of
+from .snapshot import ABSENT, Snapshot, class_attribute
 from .trace import current
 
 
@@ -43,6 +43,41 @@ class Variable:
         del self.cell.cell_contents
         if value.reason:
             current().unbound[self.name] = value
+
+
+class Attribute(Variable):
+    """Of an object that is being constructed, and which nothing outside has seen yet."""
+
+    def __init__(self, owner: object, name: str) -> None:
+        self.name, self._owner, self._attribute = f"self.{name}", owner, name
+
+    @property
+    def value(self) -> Any:
+        try:
+            return object.__getattribute__(self._owner, self._attribute)
+        except AttributeError:
+            return Unbound()
+
+    @value.setter
+    def value(self, value: Any) -> None:
+        if not isinstance(value, Unbound):
+            if value is not self.value:
+                object.__setattr__(self._owner, self._attribute, value)
+        elif value.reason:
+            raise CompileError(value.reason)
+        elif not isinstance(self.value, Unbound):
+            object.__delattr__(self._owner, self._attribute)
+
+
+def _attributes(owner: object, names: Collection[str]) -> list[Variable]:
+    """Those of `names` that simply hold a value."""
+    members = ((name, class_attribute(type(owner), name)) for name in sorted(names))
+    return [
+        Attribute(owner, name)
+        for name, member in members
+        if isinstance(member, MemberDescriptorType)
+        or (hasattr(owner, "__dict__") and (member is ABSENT or not hasattr(type(member), "__get__")))
+    ]
 
 
 def hidden_variable(description: str, value: Any) -> Variable:
@@ -89,16 +124,26 @@ class Environment:
     """Every variable that the code under one run-time `if` or loop could assign."""
 
     def __init__(self, *extra: Variable) -> None:
-        frames = current().frames
+        trace = current()
+        frames = trace.frames
         self.frame = frames[-1]
         by_cell = {id(each.cell): each for frame in reversed(frames) for each in frame.variables}
         self.variables = [*by_cell.values(), *extra]
+        ignored = [*(variable.cell for variable in self.variables), *trace.unfinished]
+        present = [attributes_of(each) for each in trace.unfinished]
+        roots = [*self.read(), *(frame.body for frame in frames), *map(type, trace.unfinished), present]
+        self._objects = Snapshot(roots, trace.reads, ignored=ignored, for_writes=True)
+
+        self._settable = [
+            (owner, self._objects.probed | attributes.keys())
+            for owner, attributes in zip(trace.unfinished, present, strict=True)
+        ]
+        for owner, names in self._settable:
+            self.variables += _attributes(owner, names)
         self.initial = self.read()
-        self._objects = Snapshot(
-            [*self.initial, *(frame.body for frame in frames)],
-            current().sources,
-            ignored=[variable.cell for variable in self.variables],
-        )
+
+    def reaches(self, value: object) -> bool:
+        return self._objects.reaches(value)
 
     def read(self) -> list[Any]:
         return [variable.value for variable in self.variables]
@@ -107,9 +152,24 @@ class Environment:
         for variable, value in zip(self.variables, values, strict=True):
             variable.value = value
 
+    def before_and_now(self) -> Iterator[tuple[Any, Any]]:
+        return zip(self.initial, self.read(), strict=True)
+
+    def changed(self) -> object | None:
+        """What has changed, apart from the variables."""
+        for owner, names in self._settable:
+            for name in attributes_of(owner).keys() - names:
+                return name
+        return self._objects.changed()
+
     def outcome(self) -> list[Any]:
         """The values at the end of an arm or a loop's body."""
-        changed = self._objects.changed()
+        changed = self.changed()
+        if isinstance(changed, Iterator):
+            raise CompileError(
+                "an iterator from outside this run-time `if` or loop is advanced inside it, which would happen only "
+                "once, at compile time; count in a plain variable, or unroll the loop with tw.unrolled"
+            )
         if changed is not None:
             what = f"`{changed}`" if isinstance(changed, str) else f"a {type(changed).__name__}"
             raise CompileError(

@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from types import CodeType, FrameType, TracebackType
 from typing import NamedTuple
 
+from ..errors import CompileError
+
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _FOREIGN = tuple(f"{os.sep}{name}{os.sep}" for name in ("numpy", "ml_dtypes", "torch"))
@@ -27,6 +29,18 @@ class Position(NamedTuple):
     #: In bytes, from 0.
     column: int = 0
     width: int = 1
+
+
+#: A line and the calls that led to it, innermost first.
+CallChain = tuple[Position, ...]
+
+
+class LocatedError(CompileError):
+    """An error that belongs to another place than the one where it is found."""
+
+    def __init__(self, message: str, chain: CallChain) -> None:
+        super().__init__(message)
+        self.chain = chain
 
 
 def is_installed(file: str) -> bool:
@@ -79,7 +93,7 @@ def _positions(key: _ByIdentity) -> list[Position]:
     ]
 
 
-def _call_chain(frames: Iterable[tuple[CodeType, int]]) -> tuple[Position, ...]:
+def _call_chain(frames: Iterable[tuple[CodeType, int]]) -> CallChain:
     """Keeps the innermost of the several frames that a rewritten function has."""
     chain = []
     in_function = at_definition = False
@@ -96,8 +110,8 @@ def _call_chain(frames: Iterable[tuple[CodeType, int]]) -> tuple[Position, ...]:
     return tuple(chain)
 
 
-def current_chain(root: CodeType) -> tuple[Position, ...]:
-    """The running line and the calls that led to it from `root`, innermost first."""
+def current_chain(root: CodeType) -> CallChain:
+    """Of the running line, from `root` on."""
 
     def frames() -> Iterator[tuple[CodeType, int]]:
         frame: FrameType | None = sys._getframe()
@@ -109,7 +123,7 @@ def current_chain(root: CodeType) -> tuple[Position, ...]:
     return _call_chain(frames())
 
 
-def failing_chain(traceback: TracebackType | None) -> tuple[Position, ...]:
+def failing_chain(traceback: TracebackType | None) -> CallChain:
     """Likewise for an exception."""
     frames = []
     while traceback is not None:

@@ -16,7 +16,7 @@ from ..errors import CompileError
 from ..language import casts
 from ..language.iterables import Steps
 from ..language.tile import INDEX, Tile
-from . import merging
+from . import aliases, merging
 from .frames import Environment, Unbound, Variable, hidden_variable
 from .merging import MismatchError
 from .trace import Value, current
@@ -71,7 +71,7 @@ class _Body:
     def _first_guess(self, variable: Variable, value: Any) -> Any:
         """Without what earlier trials found, each level of nesting would double the work."""
         is_changing = isinstance(value, Tile) and (self.call, variable.name) in current().lessons.changing
-        return merging.Slot(value.type) if is_changing else value
+        return merging.slot_for(value) if is_changing else value
 
     def _widen(self) -> bool:
         """Makes the template cover the outcome, and says whether that took a change."""
@@ -99,6 +99,7 @@ class _Body:
                 )
             else:
                 variable.value = value
+        aliases.note_choices(self.environment, self.environment.initial, self.outcome)
 
 
 def counted_loop(steps: Steps, step: Callable[[Any], None]) -> None:

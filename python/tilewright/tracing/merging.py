@@ -8,13 +8,15 @@ wherever the paths differ. The slots become the results of an `scf.if`, or the v
 
 from __future__ import annotations
 
+import contextlib
 import copy
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, is_dataclass
+from types import MemberDescriptorType
 from typing import Any
 
-from ..dtypes import DType
-from ..language import casts
+from ..dtypes import DType, float64
+from ..language import casts, fitting, shadows
 from ..language.operands import as_operand, is_number, type_of
 from ..language.spans import Span
 from ..language.tile import Tile, TileType
@@ -32,6 +34,30 @@ class MismatchError(Exception):
 @dataclass(frozen=True)
 class Slot:
     type: TileType
+    #: Whether the value has a float64 shadow on every path, which then goes along.
+    is_shadowed: bool = False
+
+
+def slot_for(tile: Tile) -> Slot:
+    return Slot(tile.type, shadows.is_weak(tile))
+
+
+def attributes_of(instance: object) -> dict[str, Any]:
+    """Those in its slots and its dict."""
+    found = {}
+    for kind in reversed(type(instance).__mro__):
+        for name, member in vars(kind).items():
+            if isinstance(member, MemberDescriptorType) and name != "__dict__":
+                with contextlib.suppress(AttributeError):
+                    found[name] = member.__get__(instance)
+    with contextlib.suppress(AttributeError):
+        found |= object.__getattribute__(instance, "__dict__")
+    return found
+
+
+def is_mutable(value: Any) -> bool:
+    """Of the objects that are joined part by part."""
+    return isinstance(value, list | dict) or (_is_record(value) and not value.__dataclass_params__.frozen)
 
 
 def _is_record(value: Any) -> bool:
@@ -39,27 +65,29 @@ def _is_record(value: Any) -> bool:
     return is_dataclass(type(value)) and not type(value).__module__.startswith("tilewright.")
 
 
-def _parts(value: Any) -> list[Any] | None:
+def parts_of(value: Any) -> list[Any] | None:
     if isinstance(value, Span):
         return [value.start, value.limit]
     if isinstance(value, dict):
         return list(value.values())
     if _is_record(value):
-        return [getattr(value, each.name) for each in fields(value)]
+        return list(attributes_of(value).values())
     return list(value) if isinstance(value, tuple | list) else None
 
 
 def _with_parts(value: Any, parts: list[Any]) -> Any:
-    if all(new is old for new, old in zip(parts, _parts(value) or (), strict=True)):
+    if all(new is old for new, old in zip(parts, parts_of(value) or (), strict=True)):
         return value
     if isinstance(value, Span):
         return Span(parts[0], value.size, parts[1])
     if isinstance(value, dict):
-        return dict(zip(value, parts, strict=True))
+        mapping = copy.copy(value)
+        dict.update(mapping, zip(value, parts, strict=True))
+        return mapping
     if _is_record(value):
         record = copy.copy(value)
-        for field, part in zip(fields(value), parts, strict=True):
-            object.__setattr__(record, field.name, part)
+        for name, part in zip(attributes_of(value), parts, strict=True):
+            object.__setattr__(record, name, part)
         return record
     return sequence_of(type(value), parts)
 
@@ -88,9 +116,15 @@ def _join_types(a: TileType, b: TileType) -> TileType | None:
 
 def _generalize(value: Any) -> Any:
     if isinstance(value, Tile):
-        return Slot(value.type)
-    parts = _parts(value)
+        return slot_for(value)
+    parts = parts_of(value)
     return value if parts is None else _with_parts(value, [_generalize(part) for part in parts])
+
+
+def _may_be_shadowed(value: Any) -> bool:
+    if isinstance(value, Slot):
+        return value.is_shadowed or value.type.is_number
+    return not isinstance(value, Tile) or value.type.is_number or shadows.is_weak(value)
 
 
 def join(a: Any, b: Any) -> Any:
@@ -105,42 +139,51 @@ def join(a: Any, b: Any) -> Any:
 
     first, second = _type_of(a), _type_of(b)
     if first and second and (joined := _join_types(first, second)):
-        return a if isinstance(a, Slot) and joined == first else Slot(joined)
+        slot = Slot(joined, not joined.is_number and _may_be_shadowed(a) and _may_be_shadowed(b))
+        return a if isinstance(a, Slot) and a == slot else slot
 
-    left, right = _parts(a), _parts(b)
+    left, right = parts_of(a), parts_of(b)
     if alike and isinstance(a, Span):
         alike = a.size == b.size
     elif alike and isinstance(a, dict):
-        alike = list(a) == list(b)
+        alike = list(map(repr, a)) == list(map(repr, b)) and list(a) == list(b)
+    elif alike and _is_record(a):
+        alike = list(attributes_of(a)) == list(attributes_of(b))
     if alike and left is not None and right is not None and len(left) == len(right):
         return _with_parts(a, [join(x, y) for x, y in zip(left, right, strict=True)])
     raise MismatchError(_describe(a), _describe(b))
 
 
-def slots(template: Any) -> Iterator[TileType]:
+def slots(template: Any, around: tuple[int, ...] = ()) -> Iterator[TileType]:
+    """`around` has the identities of the objects that hold `template`, to which it may refer back."""
     if isinstance(template, Slot):
         yield template.type
-    for part in _parts(template) or ():
-        yield from slots(part)
+        if template.is_shadowed and shadows.are_computed():
+            yield template.type.of(float64)
+    elif id(template) not in around:
+        for part in parts_of(template) or ():
+            yield from slots(part, (*around, id(template)))
 
 
 def extract(template: Any, value: Any) -> Iterator[Value]:
     """The parts of `value` that go in the template's slots, converted to their types."""
     if isinstance(template, Slot):
         operand = 0 if value is IRRELEVANT else as_operand(value)
-        yield casts.convert(operand, template.type).value
+        fitting.check(operand, template.type.dtype)
+        yield from (shadows.without(casts.convert(operand, each)).value for each in slots(template))
     elif any(slots(template)):
-        expected = _parts(template) or []
-        found = _parts(value) or [IRRELEVANT] * len(expected)
+        expected = parts_of(template) or []
+        found = parts_of(value) or [IRRELEVANT] * len(expected)
         for inner, part in zip(expected, found, strict=True):
             yield from extract(inner, part)
 
 
-def fill(template: Any, values: Iterator[Value]) -> Any:
+def fill(template: Any, values: Iterator[Value], around: tuple[int, ...] = ()) -> Any:
     """The template with the next `values` in its slots."""
     if isinstance(template, Slot):
-        return Tile(next(values), template.type)
-    parts = _parts(template)
+        tile = Tile(next(values), template.type)
+        return shadows.attach(tile, lambda: Tile(next(values), tile.type.of(float64))) if template.is_shadowed else tile
+    parts = None if id(template) in around else parts_of(template)
     if parts is None:
         return template
-    return _with_parts(template, [fill(part, values) for part in parts])
+    return _with_parts(template, [fill(part, values, (*around, id(template))) for part in parts])

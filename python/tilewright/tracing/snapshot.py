@@ -2,173 +2,329 @@
 
 from __future__ import annotations
 
-import dis
+import builtins
 import functools
+import gc
+import importlib.util
+import itertools
 import operator
+import os
 import sys
-from collections.abc import Callable, Collection, Iterable, Mapping
-from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from types import (
+    BuiltinMethodType,
+    CellType,
+    FunctionType,
+    GeneratorType,
+    GetSetDescriptorType,
+    MemberDescriptorType,
+    MethodType,
+    MethodWrapperType,
+    ModuleType,
+)
 from typing import Any
 
+from .._runtime import fields_of
+from . import origins
 from .locations import is_installed, is_library
+from .mentions import mentions_of
+from .origins import Origin
+from .reads import Question, Reads
 
-_MISSING = object()
+#: The value of a name that is not bound.
+ABSENT: Any = type("Absent", (), {})()
 
-
-@functools.lru_cache(maxsize=1024)
-def _mentioned_names(code: CodeType) -> tuple[set[str], set[str]]:
-    """The globals that `code` reads, and the attributes that it may, by name or with `getattr`."""
-    loads = ("LOAD_GLOBAL", "LOAD_NAME")
-    globals_ = {each.argval for each in dis.get_instructions(code) if each.opname in loads}
-    attributes = set(code.co_names)
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            inner_globals, inner_attributes = _mentioned_names(constant)
-            globals_ |= inner_globals
-            attributes |= inner_attributes
-        elif isinstance(constant, str) and constant.isidentifier():
-            attributes.add(constant)
-    return globals_, attributes
+_ATOMS = {bool, int, float, complex, str, bytes, range, type(None), type(ABSENT)}
+#: They never change, and only lead to other objects.
+_LINKS = (MethodType, BuiltinMethodType, MethodWrapperType, staticmethod, classmethod, property, functools.partial)
+_CLASS_OF = vars(object)["__class__"]
+_BASES_OF = vars(type)["__bases__"]
 
 
-@functools.lru_cache(maxsize=1024)
-def _is_library_module(name: str) -> bool:
-    file = getattr(sys.modules.get(name), "__file__", None)
-    return is_library(file) if file else name in sys.builtin_module_names
+def class_attribute(kind: type, name: str) -> Any:
+    """As it is in the class or a base, before it is bound to an instance."""
+    for each in kind.__mro__:
+        if name in vars(each):
+            return vars(each)[name]
+    return ABSENT
 
 
-def _cell_contents(cell: CellType) -> list[object]:
+def _contents(container: Any) -> list[object]:
+    """All that it refers to. The collector's view serves for containers of any type, but leaves out a dict's keys."""
+    keys = dict.keys(container) if issubclass(type(container), dict) else ()
+    return [*keys, *gc.get_referents(container)]
+
+
+def _field(descriptor: Any, owner: object) -> object:
     try:
-        return [cell.cell_contents]
-    except ValueError:
-        return []
+        return descriptor.__get__(owner)
+    except AttributeError:
+        return ABSENT
 
 
-def _dict_contents(mapping: dict[Any, Any]) -> list[object]:
-    return [*mapping, *mapping.values()]
+def _parts(function: FunctionType) -> tuple[object, ...]:
+    return function.__code__, function.__defaults__, function.__kwdefaults__
 
 
-def _slot_contents(instance: Any) -> list[object]:
-    return [getattr(instance, name, _MISSING) for name in instance.__slots__]
+def _elements(array: Any) -> object:
+    return array.dtype, array.shape, array.tobytes()
+
+
+def _bytes(buffer: Any) -> object:
+    return bytes(buffer)
+
+
+def _position(iterator: Any) -> object:
+    """Python has no way to ask an iterator how far it has come, but it keeps that in its own fields."""
+    frame = iterator.gi_frame if isinstance(iterator, GeneratorType) else None
+    return fields_of(iterator), frame and frame.f_lasti
+
+
+def _item(tensor: Any) -> object:
+    """Of one element in host memory, which Python takes for a number wherever it needs one."""
+    try:
+        return repr(tensor.item()) if set(tensor.shape) <= {1} and tensor.__dlpack_device__()[0] == 1 else None
+    except Exception:
+        return None
+
+
+class Namespace:
+    """The dict of a module, a function, an instance or a class, and the names that are watched in it."""
+
+    def __init__(self, entries: dict[str, Any], of_class: type | None = None) -> None:
+        self.entries, self.of_class = entries, of_class
+        self.watched: dict[str, object] = {}
+        #: Of an instance: what its class has under names that the instance could take over.
+        self.inherited: set[str] = set()
 
 
 class Snapshot:
     """The present state of `roots`, and of the globals, cells, attributes and items behind them.
 
-    Of a module or an instance, only the names that some reachable function mentions are watched,
-    so an unrelated counter beside them changes nothing. Functions of installed packages are followed
-    only in `traced_files`: mentioning a large library must not mean watching all of it.
+    Of a module or an instance, only the names that some reachable function mentions are watched, so an unrelated
+    counter beside them changes nothing. A name that is not there is watched too, if its coming would matter.
+    Functions of installed packages are followed only if they were traced: mentioning a large library must not mean
+    watching all of it. What no snapshot can see into is left to `questions`.
+
+    With `for_writes`, it is taken before the code runs, and also watches the attributes that the code could set.
     """
 
     def __init__(
-        self, roots: Iterable[object], traced_files: Collection[str], ignored: Iterable[CellType] = ()
+        self,
+        roots: Iterable[object],
+        reads: Reads,
+        questions: Sequence[Question] = (),
+        ignored: Iterable[object] = (),
+        for_writes: bool = False,
     ) -> None:
-        self._traced_files = traced_files
-        # The native dispatcher reads these three.
-        self.bindings: list[tuple[Mapping[str, Any], str, object]] = []
-        self.containers: list[tuple[Callable[[Any], list[object]], object, list[object]]] = []
-        self.buffers: list[tuple[Any, bytes]] = []
+        # The native dispatcher reads these.
+        self.absent = ABSENT
+        self.namespaces: list[Namespace] = []
+        self.functions: list[tuple[FunctionType, tuple[object, ...]]] = []
+        self.fields: list[tuple[Any, object, object]] = []
+        self.containers: list[tuple[object, list[object]]] = []
+        self.readings: list[tuple[Callable[[Any], object], object, object]] = []
+        self.questions = questions
 
-        self._seen: dict[int, object] = {id(cell): cell for cell in ignored}
-        self._pending = list(roots)
+        self._reads, self._for_writes = reads, for_writes
+        self._seen: dict[int, object] = {id(each): each for each in ignored}
+        self._pending = [*roots, *reads.roots.values()]
         #: By identity, the variable through which an object was reached.
         self._labels: dict[int, str] = {}
-        self._names = {"__call__", "__init__"}
-        self._namespaces: list[tuple[Mapping[str, Any], set[str]]] = []
+        self._by_dict: dict[int, Namespace] = {}
+        self._of_objects: list[Namespace] = []
+        self._loaded = set(reads.names)
+        #: The attributes that are watched even where they are absent.
+        self.probed = set(reads.names)
+
+        for module, name in reads.imported:
+            self._watch(self._namespace(vars(module)), [name])
         while self._pending:
             while self._pending:
                 self._visit(self._pending.pop())
-            for namespace, watched in self._namespaces:
-                self._watch_names(namespace, self._names - watched)
-                watched |= self._names
+            for each in self._of_objects:
+                absent = self._loaded if each.of_class else self._loaded & each.inherited
+                self._watch(each, self._loaded.intersection(each.entries) | absent | self.probed)
+        self.namespaces = [each for each in self._by_dict.values() if each.watched]
+        del self._reads
 
-    def _watch_names(self, namespace: Mapping[str, Any], names: Iterable[str]) -> None:
+    def reaches(self, value: object) -> bool:
+        return id(value) in self._seen
+
+    def _namespace(self, entries: dict[str, Any], of_class: type | None = None) -> Namespace:
+        if id(entries) not in self._by_dict:
+            self._by_dict[id(entries)] = Namespace(entries, of_class)
+        return self._by_dict[id(entries)]
+
+    def _watch(self, namespace: Namespace, names: Iterable[str]) -> None:
         for name in names:
-            if name in namespace:
-                self.bindings.append((namespace, name, namespace[name]))
-                self._pending.append(namespace[name])
-                self._labels.setdefault(id(namespace[name]), name)
+            if name not in namespace.watched:
+                value = namespace.watched[name] = dict.get(namespace.entries, name, ABSENT)
+                if type(value) not in _ATOMS:
+                    self._pending.append(value)
+                    self._labels.setdefault(id(value), name)
 
-    def _watch_contents(self, container: object, read: Callable[[Any], list[object]]) -> None:
-        contents = read(container)
-        self.containers.append((read, container, contents))
-        self._pending += contents
-        if label := self._labels.get(id(container)):
-            for each in contents:
+    def _watch_attributes(self, entries: dict[str, Any], of_class: type | None = None) -> Namespace:
+        namespace = self._namespace(entries, of_class)
+        self._of_objects.append(namespace)
+        return namespace
+
+    def _follow(self, holder: object, parts: Iterable[object]) -> None:
+        parts = [each for each in parts if type(each) not in _ATOMS]
+        self._pending += parts
+        if label := self._labels.get(id(holder)):
+            for each in parts:
                 self._labels.setdefault(id(each), label)
 
+    def _watch_contents(self, container: object) -> None:
+        contents = _contents(container)
+        self.containers.append((container, contents))
+        self._follow(container, contents)
+
+    def _watch_field(self, descriptor: Any, owner: object) -> None:
+        value = _field(descriptor, owner)
+        self.fields.append((descriptor, owner, value))
+        self._follow(owner, [value])
+
+    def _watch_reading(self, read: Callable[[Any], object], value: object) -> None:
+        if (reading := read(value)) is not None:
+            self.readings.append((read, value, reading))
+
     def _visit(self, value: Any) -> None:
-        if id(value) in self._seen:
+        kind = type(value)
+        if kind in _ATOMS or id(value) in self._seen:
             return
         self._seen[id(value)] = value
-        if isinstance(value, FunctionType):
+        if kind in (CellType, list, dict, set):
+            self._watch_contents(value)
+        elif kind in (tuple, frozenset):
+            self._follow(value, value)
+        elif kind is FunctionType:
             self._visit_function(value)
-        elif isinstance(value, CellType):
-            self._watch_contents(value, _cell_contents)
-        elif isinstance(value, dict):
-            self._watch_contents(value, _dict_contents)
-        elif isinstance(value, list | set):
-            self._watch_contents(value, list)
-        elif isinstance(value, tuple):
-            self._pending += value
-        elif isinstance(value, MethodType | staticmethod | classmethod):
-            self._pending += [value.__func__, getattr(value, "__self__", None)]
-        elif isinstance(value, property):
-            self._pending.append(value.fget)
-        elif isinstance(value, functools.partial):
-            self._pending += [value.func, value.args, value.keywords]
-        elif isinstance(value, ModuleType):
-            if not _is_library_module(value.__name__):
-                self._namespaces.append((vars(value), set()))
-        elif isinstance(value, type):
-            if not _is_library_module(value.__module__):
-                self._namespaces.append((vars(value), set()))
-                self._pending += value.__bases__
+        elif issubclass(kind, ModuleType):
+            if origins.of_module(getattr(value, "__name__", "")) == Origin.USER:
+                self._watch_attributes(vars(value))
+        elif issubclass(kind, type):
+            self._visit_class(value)
+        elif issubclass(kind, _LINKS):
+            self._follow(value, gc.get_referents(value))
+        elif str(kind.__module__).startswith("tilewright."):
+            self._follow(value, value if issubclass(kind, tuple) else [getattr(value, "__wrapped__", None)])
         else:
-            self._visit_instance(value)
+            self._visit_attributes(value)
+            self._visit_items(value)
 
     def _visit_function(self, function: FunctionType) -> None:
         file = function.__code__.co_filename
-        if is_library(file) or (is_installed(file) and file not in self._traced_files):
+        if is_library(file) or (is_installed(file) and file not in self._reads.files):
+            self._pending.append(getattr(function, "__wrapped__", None))
             return
-        globals_, attributes = _mentioned_names(function.__code__)
-        self._names |= attributes
-        self._watch_names(function.__globals__, globals_)
+        mentions = mentions_of(function.__code__)
+        self._loaded |= mentions.loaded
+        self.probed |= mentions.probed | mentions.stored if self._for_writes else mentions.probed
+        self._labels.setdefault(id(function), function.__name__)
+        self.functions.append((function, _parts(function)))
+        self._follow(function, _parts(function)[1:])
+        self._watch_attributes(vars(function))
         self._pending += function.__closure__ or ()
         self._labels.update(zip(map(id, function.__closure__ or ()), function.__code__.co_freevars, strict=True))
-        self._pending += [*(function.__defaults__ or ()), function.__kwdefaults__]
 
-    def _visit_instance(self, instance: Any) -> None:
+        scope = function.__globals__
+        self._watch(self._namespace(scope), mentions.globals)
+        self._watch(self._namespace(vars(builtins)), mentions.globals.difference(scope))
+        # Questions are recorded only where code is rewritten, which a generator or a field's factory is not.
+        if "getenv" in mentions.loaded | mentions.globals or "environ" in mentions.loaded:
+            self._labels[id(os.environ)] = "os.environ"
+            self._pending.append(os.environ)
+        for name in mentions.imports:
+            is_resolvable = scope.get("__package__") or not name.startswith(".")
+            module = is_resolvable and sys.modules.get(importlib.util.resolve_name(name, scope.get("__package__")))
+            if module and origins.of_module(module.__name__) != Origin.OURS:
+                self._watch_attributes(vars(module))
+
+    def _visit_class(self, kind: type) -> None:
+        if origins.of_class(kind) != Origin.USER:
+            return
+        (entries,) = gc.get_referents(vars(kind))
+        # Python calls these without being asked by name. Those that make text tend to mention every attribute.
+        special = {name for name, each in entries.items() if str(name).startswith("__") and callable(each)}
+        self._watch(self._watch_attributes(entries, kind), special - {"__repr__", "__str__"})
+        self._watch_field(_BASES_OF, kind)
+        self._pending.append(type(kind))
+
+    def _visit_attributes(self, instance: Any) -> None:
         kind = type(instance)
-        if kind.__module__.startswith("tilewright."):
-            self._pending.append(getattr(instance, "__wrapped__", None))
-        elif kind.__module__ == "numpy" and kind.__name__ == "ndarray":
-            self.buffers.append((instance, instance.tobytes()))
-        elif hasattr(instance, "__dict__"):
-            self._namespaces.append((vars(instance), set()))
-            self._pending.append(kind)
-        elif hasattr(kind, "__slots__"):
-            self._watch_contents(instance, _slot_contents)
-            self._pending.append(kind)
+        inherited: set[str] = set()
+        for each in kind.__mro__:
+            if origins.of_class(each) == Origin.USER:
+                for name, member in vars(each).items():
+                    if isinstance(member, MemberDescriptorType) and "__slots__" in vars(each):
+                        self._watch_field(member, instance)
+                    elif not isinstance(member, functools.cached_property):
+                        inherited.add(name)
+        if origins.of_class(kind) == Origin.USER:
+            self._watch_field(_CLASS_OF, instance)
+
+        descriptor = class_attribute(kind, "__dict__")
+        if isinstance(descriptor, GetSetDescriptorType | MemberDescriptorType):
+            entries = descriptor.__get__(instance)
+            self.fields.append((descriptor, instance, entries))
+            self._watch_attributes(entries).inherited |= inherited
+            # A library's container, such as `os.environ` or a `UserDict`, keeps its items under names of its own.
+            iterate = class_attribute(kind, "__iter__")
+            is_container = isinstance(iterate, FunctionType) and is_library(iterate.__code__.co_filename)
+            if is_container or id(instance) in self._reads.whole:
+                self._follow(instance, [entries])
+
+    def _visit_items(self, value: Any) -> None:
+        """Of what is implemented in C, or derives from it."""
+        kind = type(value)
+        if hasattr(kind, "__array_interface__") and hasattr(kind, "tobytes"):
+            if hasattr(kind, "__setitem__"):
+                self._watch_reading(_elements, value)
+                self._follow(value, value.flat if value.dtype.hasobject else ())
+        elif origins.of_instance(value) == Origin.FOREIGN:
+            if hasattr(kind, "__dlpack_device__"):
+                self._watch_reading(_item, value)
+        elif issubclass(kind, tuple | frozenset):
+            self._follow(value, gc.get_referents(value))
+        elif issubclass(kind, Iterator):
+            if not isinstance(kind.__next__, FunctionType):
+                self._watch_reading(_position, value)
+                self._watch_contents(value)
+        elif issubclass(kind, Collection) or kind is memoryview:
+            if any(hasattr(kind, each) for each in ("tobytes", "fromhex")):
+                self._watch_reading(_bytes, value)
+            elif any(origins.of_class(each) == Origin.PURE and "__len__" in vars(each) for each in kind.__mro__):
+                self._watch_contents(value)
+
+    def changed_reading(self) -> object | None:
+        return next((value for read, value, before in self.readings if read(value) != before), None)
 
     def changed(self) -> object | None:
-        """A name that was rebound or a container that was modified, if there is one."""
-        for namespace, name, value in self.bindings:
-            if namespace.get(name, _MISSING) is not value:
+        """A name that was rebound, an object that was modified or a question with a new answer, if there is one."""
+        for each in self.namespaces:
+            now = map(dict.get, itertools.repeat(each.entries), each.watched, itertools.repeat(ABSENT))
+            for name in itertools.compress(each.watched, map(operator.is_not, now, each.watched.values())):
                 return name
-        for read, container, before in self.containers:
-            now = read(container)
-            if len(now) != len(before) or any(map(operator.is_not, now, before)):
+        if (value := self.changed_reading()) is not None:
+            return value
+        for container, before in self.containers:
+            contents = _contents(container)
+            if len(contents) != len(before) or any(map(operator.is_not, contents, before)):
                 return container
-        for array, contents in self.buffers:
-            if array.tobytes() != contents:
-                return array  # type: ignore[no-any-return]
-        return None
+        for function, parts in self.functions:
+            if any(map(operator.is_not, _parts(function), parts)):
+                return function
+        for descriptor, owner, value in self.fields:
+            if _field(descriptor, owner) is not value:
+                return descriptor.__name__ if isinstance(descriptor, MemberDescriptorType) else owner
+        return next((each for each in self.questions if not each.holds()), None)
 
     def name_changed(self) -> str | None:
         """What `changed` finds, in words."""
         changed = self.changed()
-        if changed is None:
-            return None
+        if changed is None or isinstance(changed, Question):
+            return None if changed is None else str(changed)
         name = changed if isinstance(changed, str) else self._labels.get(id(changed))
         return f"`{name}`" if name else f"a {type(changed).__name__} that the kernel reads"

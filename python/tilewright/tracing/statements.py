@@ -2,27 +2,60 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from types import FunctionType
 from typing import Any
 
 from .. import limits
 from ..errors import CompileError
-from ..language import casts, debugging, iterables
-from ..language.casts import truth
+from ..language import casts, debugging, iterables, text
 from ..language.tile import CONDITION, Tile
-from . import grids, loops
+from . import grids, loops, opaque, patterns
+from .attributes import for_reading, for_writing, from_the_end
 from .branches import Arm, branch, unless_exited
 from .callees import callee
+from .contexts import Managed as managed  # noqa: N813
 from .frames import Frame, Unbound
+from .introspection import getattr_, is_, is_not
 from .merging import IRRELEVANT
-from .substitutes import all_of, any_of
+from .operators import equal, in_, not_, not_in, operate, truth, unequal
+from .speculation import speculate
 from .trace import current
 
-__all__ = ["callee", "truth", "unless_exited"]
+__all__ = [
+    "callee",
+    "equal",
+    "for_reading",
+    "for_writing",
+    "from_the_end",
+    "getattr_",
+    "in_",
+    "is_",
+    "is_not",
+    "managed",
+    "not_",
+    "not_in",
+    "operate",
+    "patterns",
+    "truth",
+    "unequal",
+    "unless_exited",
+]
 
 choose = branch
-interpolate = debugging.interpolate
+
+
+def interpolate(*fields: str | tuple[Any, str, str]) -> str:
+    """An f-string, from its text and, for each pair of braces, the value, the conversion and the format."""
+
+    def part(value: Any, conversion: str, specification: str) -> Any:
+        if text.holds_tiles(value):
+            return text.of_value(value, specification)
+        if conversion:
+            value = opaque.call({"r": repr, "s": str, "a": ascii}[conversion], (value,), {})
+        return value if isinstance(value, text.Text) else opaque.call(format, (value, specification), {})
+
+    return text.joined([each if isinstance(each, str) else part(*each) for each in fields])
 
 
 def function(body: FunctionType, own_names: Collection[str]) -> Any:
@@ -95,11 +128,19 @@ def _end_loop(otherwise: Arm | None) -> None:
     branch(left, lambda: None, finish)
 
 
+def _items_of(iterable: Any, frame: Frame) -> Iterator[Any]:
+    iterator = iter(iterable)
+    for item in iterator:
+        yield item
+        if iterator is iterable and isinstance(frame.leaving.value, Tile):
+            yield from speculate(iterator, "the loop may be left at run time")
+
+
 def for_(iterable: Any, step: Callable[[Any], None], otherwise: Arm | None = None) -> None:
     trace = current()
     frame = trace.frames[-1]
     frame.loops.append([])
-    if isinstance(iterable, range) and iterable:
+    if isinstance(iterable, range) and iterable and not trace.implicit_calls:
         iterable = iterables.Steps(iterable.start, iterable.stop, iterable.step)
 
     if isinstance(iterable, iterables.Grid):
@@ -107,7 +148,7 @@ def for_(iterable: Any, step: Callable[[Any], None], otherwise: Arm | None = Non
     elif isinstance(iterable, iterables.Steps):
         loops.counted_loop(iterable, lambda item: _take_step(step, item))
     else:
-        for item in iterable:
+        for item in _items_of(iterable, frame):
             trace.count_unrolled_step()
             unless_exited(lambda item=item: _take_step(step, item))  # type: ignore[misc]
             if frame.leaving.value is True:
@@ -140,38 +181,6 @@ def and_(left: Any, right: Arm) -> Any:
 
 def or_(left: Any, right: Arm) -> Any:
     return branch(truth(left), lambda: left, right)
-
-
-def not_(condition: bool | Tile) -> bool | Tile:
-    return ~condition if isinstance(condition, Tile) else not condition
-
-
-def _are_like_sequences(a: Any, b: Any) -> bool:
-    return any(isinstance(a, kind) and isinstance(b, kind) for kind in (tuple, list))
-
-
-def equal(a: Any, b: Any) -> Any:
-    if _are_like_sequences(a, b):
-        return len(a) == len(b) and all_of(x is y or equal(x, y) for x, y in zip(a, b, strict=True))
-    return a == b
-
-
-def unequal(a: Any, b: Any) -> Any:
-    return not_(equal(a, b)) if _are_like_sequences(a, b) else a != b
-
-
-def in_(value: Any, container: Any) -> Any:
-    if isinstance(value, Tile) and isinstance(container, range):
-        distance = value - container.start
-        steps = distance // container.step
-        return (distance % container.step == 0) & (steps >= 0) & (steps < len(container))
-    if isinstance(container, tuple | list) or (isinstance(value, Tile) and isinstance(container, set | frozenset)):
-        return any_of(each is value or equal(each, value) for each in container)
-    return value in container
-
-
-def not_in(value: Any, container: Any) -> Any:
-    return not_(in_(value, container))
 
 
 def compare_chain(left: Any, compare: Callable[[Any, Any], Any], operand: Arm, *rest: Any) -> Any:

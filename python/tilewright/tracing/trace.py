@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,13 +13,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from .. import _compiler, limits
 from ..errors import CompileError
 from . import locations
+from .locations import CallChain
+from .reads import Reads
 
 if TYPE_CHECKING:
+    from .aliases import Alias
     from .frames import Frame, Unbound
 
 _ESCAPED = "this value was computed under a run-time `if` or loop that has ended; carry it out in a plain variable"
-
-CallChain = tuple[locations.Position, ...]
 
 
 @dataclass
@@ -32,6 +33,11 @@ class Lessons:
     changing: set[tuple[CallChain, str]] = field(default_factory=set)
     #: The atomics whose old values are used.
     fetching: set[CallChain] = field(default_factory=set)
+    #: Whether a float64 is made of a value that has a shadow.
+    needs_shadows: bool = False
+    #: The powers of two that a float is made of, and whether the kernel can be traced with each as a float.
+    real_powers: dict[CallChain, bool] = field(default_factory=dict)
+    reads: Reads = field(default_factory=Reads)
 
 
 @dataclass(eq=False)
@@ -58,6 +64,10 @@ class Item:
 class Value(NamedTuple):
     handle: int
     block: Block
+    #: The same computation in float64; see `language.shadows`.
+    shadow: Value | None = None
+    #: Of an integer: the powers of two in it whose exponents may be negative; see `language.powers`.
+    powers: frozenset[CallChain] = frozenset()
 
 
 def _holds_several(type: str) -> bool:
@@ -73,36 +83,50 @@ class Trace:
     goes to the start of its body, `item`, and is repeated by each work item.
     """
 
-    def __init__(self, definition: locations.Position, lessons: Lessons) -> None:
+    def __init__(
+        self, definition: locations.Position, texts: Mapping[str, str], lessons: Lessons, is_narrow: bool
+    ) -> None:
         self.builder = _compiler.Builder()
         self.launch = Block(self.builder.create_block(), is_open=True)
         self.item = Block(self.builder.create_block(), is_open=True)
         self.block = self.item
         self.has_grid = self.in_grid = False
         self.progress = Item()
-        #: How many run-time loops are open.
-        self.loops = 0
+        #: How many run-time loops and branches are open, and how many calls that Python would make by itself.
+        self.loops = self.branches = self.implicit_calls = 0
         self.frames: list[Frame] = []
         #: Why each variable that the tracer unbound has no value.
         self.unbound: dict[str, Unbound] = {}
-        self.lessons = lessons
-        #: Whether an atomic's result was used, which had been traced as if it were not.
-        self.lacks_old_values = False
-        #: The text of each file, as it was when the kernel was defined or first called into it.
-        self.sources: dict[str, str] = {}
+        #: The objects whose constructors or setters are running.
+        self.unfinished: list[object] = []
+        #: By identity, the values that run-time control flow chose.
+        self.chosen: dict[int, object] = {}
+        self.aliases: list[Alias] = []
+        self.lessons, self.reads = lessons, lessons.reads
+        #: Whether a lesson came too late for what had been traced, which must then be traced again.
+        self.is_outdated = False
+        #: An error that left a block half built. Catching it cannot undo that.
+        self.failure: Exception | None = None
+        #: The text of some files, as it was when the kernel was defined.
+        self.texts = texts
+        #: Whether every extent and integer argument is below 2^30.
+        self.is_narrow = is_narrow
+        #: What each call checks before it launches.
+        self.required: set[Value] = set()
         self.written: set[str] = set()
         self.read_before_grid: set[str] = set()
         self._definition = definition
         # Not the frame itself, which would keep the arguments alive in a cycle.
         self._root = sys._getframe(1).f_code
-        self._locations: dict[tuple[locations.Position, ...], int] = {}
+        self._locations: dict[CallChain, int] = {}
         self._at_launch: dict[object, Value] = {}
-        self._operations = self._steps = 0
+        self.operations = self.effects = 0
+        self._steps = 0.0
 
-    def call_chain(self) -> tuple[locations.Position, ...]:
+    def call_chain(self) -> CallChain:
         return locations.current_chain(self._root) or (self._definition,)
 
-    def _locate(self, chain: tuple[locations.Position, ...]) -> int:
+    def _locate(self, chain: CallChain) -> int:
         if chain not in self._locations:
             file, line, column, _ = chain[0]
             location = self.builder.locate(locations.portable_name(file).encode(errors="replace"), line, column + 1)
@@ -124,8 +148,21 @@ class Trace:
         self.block, block.is_open = block, True
         try:
             yield
+        except Exception as error:
+            self.failure = self.failure or error
+            raise
         finally:
             self.block, block.is_open = outer, was_open
+
+    @contextlib.contextmanager
+    def building(self, owner: object) -> Iterator[None]:
+        """Within it, run-time control flow joins the attributes of `owner` as it does variables."""
+        is_new = all(each is not owner for each in self.unfinished)
+        self.unfinished += [owner] * is_new
+        try:
+            yield
+        finally:
+            del self.unfinished[len(self.unfinished) - is_new :]
 
     def emit(
         self,
@@ -138,11 +175,11 @@ class Trace:
         for operand in operands:
             if call := operand.block.old_value_of:
                 self.lessons.fetching.add(call)
-                self.lacks_old_values = True
+                self.is_outdated = True
             elif not operand.block.is_open:
                 raise CompileError(operand.block.refusal)
-        self._operations += 1
-        if self._operations > limits.OPERATIONS:
+        self.operations += 1
+        if self.operations > limits.OPERATIONS:
             raise CompileError(
                 f"the kernel has grown past {limits.OPERATIONS} operations; unroll less, by looping over `range`"
             )
@@ -170,13 +207,15 @@ class Trace:
 
     def check_effect(self, what: str) -> None:
         """Call this before whatever writes or reports."""
+        self.effects += 1
         if self.progress.has_inner_grid and not self.progress.in_inner_grid:
             raise CompileError(
                 f"{what} cannot follow the inner grid loop, whose items nothing waits for; put it before, or inside"
             )
 
     def count_unrolled_step(self) -> None:
-        self._steps += 1
+        # Plain Python in a constructor or a property may take many steps that add nothing to the kernel.
+        self._steps += 1 / 1000 if self.implicit_calls else 1
         if self._steps > limits.UNROLLED_STEPS:
             raise CompileError(
                 f"the kernel unrolls more than {limits.UNROLLED_STEPS} loop steps; "

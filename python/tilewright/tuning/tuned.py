@@ -9,12 +9,13 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from .. import streams
+from .. import pickling, streams
 from ..arrays import ArrayAt
 from ..calls import PreparedCall
 from ..errors import CompileError, TuningError
 from ..interception import Findable, is_deterministic, is_in_dynamo, is_intercepted
-from ..kernels import Kernel
+from ..kernels import Kernel, MethodKernel
+from ..methods import BoundKernel
 from ..programs import CompiledKernel, target_on
 from ..variants import Variant
 from . import records
@@ -86,6 +87,12 @@ class TunedKernel(Findable):
 
     def __getitem__(self, grid: object) -> NoReturn:
         self.kernel.__getitem__(grid)
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return BoundKernel(self, instance) if instance is not None and isinstance(self.kernel, MethodKernel) else self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickling.by_name(self) or (TunedKernel, (self.kernel, self._rules, self._options))
 
     def __deepcopy__(self, memo: object) -> TunedKernel:
         return self

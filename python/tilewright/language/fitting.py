@@ -1,0 +1,68 @@
+"""Python integers beside a tile whose dtype may not hold them.
+
+Sums, products and bitwise operations wrap, so there it makes no difference whether the number wraps first. Anywhere
+else it would silently become another number.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..dtypes import DType, Kind
+from ..tracing.trace import current
+from . import literals
+from .operands import as_operand, common_type, type_of
+from .tile import Tile
+
+
+def wrapped(value: Any, dtype: DType) -> Any:
+    """For an operation that wraps in `dtype`."""
+    operand = as_operand(value)
+    is_wrappable = type(operand) is int and dtype.kind == Kind.INTEGER and -(1 << 63) <= operand < 1 << 64
+    return dtype.wrap(operand) if is_wrappable else operand  # type: ignore[arg-type]
+
+
+def _limits_to_check(number: Any, dtype: DType) -> tuple[int | None, int | None]:
+    """The least and greatest values of `dtype`, each if `number` is a Python integer that may be past it."""
+    if dtype.kind != Kind.INTEGER or not type_of(number).is_number or type_of(number).dtype.kind != Kind.INTEGER:
+        return None, None
+    lowest, highest = literals.integer_range(dtype)
+    if not isinstance(number, Tile):
+        return lowest if number < lowest else None, highest if number > highest else None
+    trace = current()
+    # A check in the grid costs time, so a position there is trusted to fit an index tile of 32 bits.
+    bits = 32 if trace.is_narrow or number.value.block is not trace.launch else 64
+    return lowest if lowest > -(1 << bits - 1) else None, highest if highest < (1 << bits - 1) - 1 else None
+
+
+def check(number: Any, dtype: DType) -> None:
+    """Has a call fail if `number` is a Python integer of run time that `dtype` does not hold."""
+    from .debugging import require  # It imports most of the language.
+
+    lowest, highest = _limits_to_check(number, dtype) if isinstance(number, Tile) else (None, None)
+    if lowest is not None or highest is not None:
+        fits: Any = (lowest is None or number >= lowest) & (highest is None or number <= highest)
+        require(fits, f"an integer does not fit in {dtype}, the dtype of the tile beside it")
+
+
+def checked(*values: Any) -> list[Any]:
+    """The operands, each checked against the dtype that they have in common."""
+    operands = [as_operand(each) for each in values]
+    for each in operands:
+        check(each, common_type(*operands).dtype)
+    return operands
+
+
+def saturated(name: str, a: Any, b: Any) -> list[Any]:
+    """The operands of "max" or "min". A bound that no element can pass is as good as the dtype's own."""
+    from .selection import maximum, minimum  # It imports this module.
+
+    operands = [as_operand(a), as_operand(b)]
+    dtype = common_type(*operands).dtype
+    for at, number in enumerate(operands):
+        lowest, highest = _limits_to_check(number, dtype)
+        if name == "max" and lowest is not None:
+            operands[at] = maximum(number, lowest)
+        elif name == "min" and highest is not None:
+            operands[at] = minimum(number, highest)
+    return checked(*operands)
