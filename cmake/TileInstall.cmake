@@ -50,7 +50,8 @@ set_target_properties(TileCompilerC PROPERTIES INSTALL_RPATH "$ORIGIN")
 tile_install_targets(Compiler TileCompilerC TileCompiler ${tools})
 tile_install_headers(Compiler
   tile-c/Compiler.h tile/Compiler/Compiler.h tile/Compiler/OptionTable.h
-  tile/Compiler/Options.h tile/Frontend tile/Interpreter tile/Simulator)
+  tile/Compiler/Options.h tile/Frontend tile/Interpreter/Interpreter.h
+  tile/Interpreter/Twins.h tile/Simulator)
 
 # libTileCompiler hides its MLIR. These are the same objects, for someone else's.
 get_property(parts GLOBAL PROPERTY TILE_MLIR_LIBRARIES)

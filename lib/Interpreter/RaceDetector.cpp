@@ -50,7 +50,10 @@ Race::describe(std::string_view place,
                   ", and another updates it atomically");
   return concat("overlapping items: ", what,
                 ", so the result depends on which wins the race\n  ",
-                cite(earlier), "\n  ", cite(later));
+                cite(earlier), "\n  ", cite(later),
+                has(Kind::Load)
+                    ? "\nIf the loaded value is not needed, mask the load."
+                    : "");
 }
 
 /// A share of the pages, so that threads seldom wait for each other.

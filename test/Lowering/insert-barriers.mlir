@@ -69,6 +69,15 @@ func.func @kernel(%a: !a, %b: !a, %item: i32, %n: i64) attributes {tile.disjoint
         }
       }
 
+      // CHECK-LABEL: "one item of a nest"
+      // CHECK: tile_gpu.barrier
+      // CHECK-NEXT: tile.load
+      tile.role "one item of a nest" warps 4 {
+        tile.store %item, %a[%i] : i32 -> !a
+        tile.begin_item %item {tile.roster_entry}
+        %same = tile.load %a[%i] : !a -> i32
+      }
+
       tile.role "one thread" warps 4 attributes {tile_gpu.solo} {
         tile.store %item, %a[%i] : i32 -> !a
         %same = tile.load %a[%i] : !a -> i32

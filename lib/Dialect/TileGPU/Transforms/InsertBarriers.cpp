@@ -2,6 +2,7 @@
 
 #include "tile/Analysis/Conflicts.h"
 #include "tile/Dialect/Tile/IR/Kernel.h"
+#include "tile/Dialect/Tile/IR/RaceMarks.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
 namespace tile::gpu {
@@ -133,7 +134,7 @@ static Unordered order(Region &region, Unordered unordered) {
       unordered = orderRegions(&op, std::move(unordered));
     else if (isa<BarrierOp>(op))
       unordered.clear();
-    else if (isa<BeginItemOp>(op))
+    else if (isa<BeginItemOp>(op) && !op.hasAttr(rosterEntryAttr))
       unordered.remove_if(
           [](const Access &access) { return isArray(access.second); });
 

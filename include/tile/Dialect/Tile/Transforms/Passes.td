@@ -28,6 +28,10 @@ def HoistInvariants : Tile_Pass<"hoist-invariants"> {
     stay, since they would hold registers throughout the loop. From an `scf.if`
     in the loop's body, only scalars leave.
 
+    An array that the kernel may write is read no more than before, since
+    another item could be writing it: its load stays in its `scf.if`, and is
+    masked if the loop may take no steps.
+
     No value changes.
   }];
 }
