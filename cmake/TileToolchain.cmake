@@ -23,7 +23,7 @@ endif()
 add_compile_options(-Wall -Wextra -Wno-unused-parameter
   -Wno-missing-field-initializers -ffunction-sections -fdata-sections
   -fvisibility=hidden -fvisibility-inlines-hidden)
-add_link_options(-fuse-ld=lld LINKER:--gc-sections)
+add_link_options(-fuse-ld=lld -pthread LINKER:--gc-sections)
 if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
   # A timestamp would make each precompiled header differ, and ccache miss.
   add_compile_options("SHELL:-Xclang -fno-pch-timestamp")

@@ -13,6 +13,6 @@ tile_plain_library(TileRuntime
   Hip/Hip.cpp
   Hip/Library.cpp
   Scratch.cpp
-  LINKS TileArtifact TileTarget ${CMAKE_DL_LIBS})
+  LINKS TileArtifact TileTarget pthread ${CMAKE_DL_LIBS})
 # Every launch runs through it.
 target_compile_options(TileRuntime PRIVATE $<$<CONFIG:Release>:-O2>)
