@@ -30,8 +30,8 @@ public:
     const Target *target = findTarget(options.target);
     if (!outcome.fits && target && holds<MatmulOp>(*written)) {
       constexpr int64_t finest = 16;
-      int64_t capacity = options.sharedBytes > 0 ? options.sharedBytes
-                                                 : target->sharedBytesPerBlock;
+      int64_t capacity =
+          tile::gpu::sharedCapacity(*target, options.sharedBytes);
       for (int64_t parts = 1; parts <= finest && !outcome.fits; parts *= 2) {
         OwningOpRef<func::FuncOp> fresh = written->clone();
         kernel.getBody().takeBody(fresh->getBody());

@@ -74,9 +74,11 @@ static void plan(OpPassManager &kernel, const tile::Options &options) {
   kernel.addPass(createAssignWarps({target, options.warps, options.cluster}));
   kernel.addPass(createPrepareMatmuls({target}));
   if (options.warpSpecialize)
-    kernel.addPass(createSpecializeWarps({target, options.stages}));
-  kernel.addPass(createStageLoads(
-      {target, options.stages, /*fallback=*/options.warpSpecialize}));
+    kernel.addPass(
+        createSpecializeWarps({target, options.stages, options.sharedBytes}));
+  kernel.addPass(createStageLoads({target, options.stages,
+                                   /*fallback=*/options.warpSpecialize,
+                                   options.sharedBytes}));
   kernel.addPass(tile::createExpandIntegers());
   kernel.addPass(createShareLoads({target, options.cluster}));
   kernel.addPass(createScheduleGrid(
@@ -90,7 +92,7 @@ static void plan(OpPassManager &kernel, const tile::Options &options) {
   kernel.addPass(createAlternateConsumers({target, options.consumers}));
   kernel.addPass(createAssignLayouts({target}));
   kernel.addPass(createInterleaveFactors());
-  kernel.addPass(createFitRings({target}));
+  kernel.addPass(createFitRings({target, options.sharedBytes}));
   kernel.addPass(createBudgetRegisters({target}));
   kernel.addPass(createParkTiles({target, options.sharedBytes}));
   if (!options.exact)
@@ -99,7 +101,7 @@ static void plan(OpPassManager &kernel, const tile::Options &options) {
     kernel.addPass(createPipelineLoops({target, options.pingPong}));
   if (options.pipeline)
     kernel.addPass(createPreloadRegisters({target}));
-  kernel.addPass(createStageStores({target}));
+  kernel.addPass(createStageStores({target, options.sharedBytes}));
   kernel.addPass(createAllocateShared({target, options.sharedBytes}));
 }
 

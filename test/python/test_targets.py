@@ -115,6 +115,14 @@ def test_a_ring_is_as_deep_as_shared_memory_allows(options, slots):
     assert waits_of(matmul.options(**options).compile(A, W.T, C).asm) == [slots - 2]
 
 
+@pytest.mark.parametrize("tiles", [(256, 208, 32), (128, 256, 64), (256, 128, 32)])
+def test_a_chip_with_anothers_shared_memory_is_planned_like_it(tiles):
+    """An A10 gets `sm_80` code for the 99 KB that an L4 has."""
+    ada = matmul.compile(A, W.T, C, *tiles, target="sm_89")
+    ampere = matmul.options(shared_bytes=99 << 10).compile(A, W.T, C, *tiles, target="sm_80")
+    assert ampere.asm.replace("sm_80", "sm_89") == ada.asm
+
+
 def test_too_little_shared_memory_is_an_error():
     with pytest.raises(tw.CompileError, match="needs 65536 bytes of shared memory, but sm_80 has 40000"):
         matmul.options(target="sm_80", shared_bytes=40000).compile(A, W.T, C)

@@ -339,8 +339,7 @@ struct AllocateShared : tile::gpu::impl::AllocateSharedBase<AllocateShared> {
     const Target *target = resolveTarget(getOperation(), targetName);
     if (!target || failed(checkStage(getOperation(), Stage::LaidOut)))
       return signalPassFailure();
-    int64_t capacity =
-        sharedBytes > 0 ? sharedBytes : target->sharedBytesPerBlock;
+    int64_t capacity = sharedCapacity(*target, sharedBytes);
     for (GridOp grid : getOperation().getOps<GridOp>())
       if (failed(Allocator(grid, *target, capacity).run()))
         return signalPassFailure();

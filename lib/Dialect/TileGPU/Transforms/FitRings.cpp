@@ -160,7 +160,7 @@ struct FitRings : tile::gpu::impl::FitRingsBase<FitRings> {
       return signalPassFailure();
     for (GridOp grid : getOperation().getOps<GridOp>())
       if (isLockstep(rolesOf(grid)))
-        Fitter(grid, target->sharedBytesPerBlock).run();
+        Fitter(grid, sharedCapacity(*target, sharedBytes)).run();
   }
 };
 

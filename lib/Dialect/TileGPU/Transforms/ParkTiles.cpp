@@ -101,8 +101,7 @@ struct ParkTiles : tile::gpu::impl::ParkTilesBase<ParkTiles> {
     const Target *target = resolveTarget(getOperation(), targetName);
     if (!target || failed(checkStage(getOperation(), Stage::LaidOut)))
       return signalPassFailure();
-    int64_t capacity = sharedBytes > 0 ? sharedBytes.getValue()
-                                       : int64_t{target->sharedBytesPerBlock};
+    int64_t capacity = sharedCapacity(*target, sharedBytes);
     getOperation().walk([&](scf::ForOp loop) {
       auto role = loop->getParentOfType<RoleOp>();
       if (role && !loop.getOps<MmaOp>().empty())

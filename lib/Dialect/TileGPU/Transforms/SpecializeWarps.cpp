@@ -154,7 +154,8 @@ static void buildProducer(RoleOp consumer, const ProducerSlice &slice,
   });
 }
 
-static void specialize(RolesOp roles, int64_t stages, const Target &target) {
+static void specialize(RolesOp roles, int64_t stages, int64_t capacity,
+                       const Target &target) {
   if (!llvm::hasSingleElement(*roles.getBody()) || roles->getPrevNode())
     return;
   auto role = cast<RoleOp>(roles.getBody()->front());
@@ -167,8 +168,7 @@ static void specialize(RolesOp roles, int64_t stages, const Target &target) {
                ? nullptr
                : "tiles or written memory decide where or whether it reads";
   };
-  SmallVector<Ring> rings =
-      formRings(role, obstacle, target.sharedBytesPerBlock);
+  SmallVector<Ring> rings = formRings(role, obstacle, capacity);
   if (rings.empty())
     return;
   joinRings(rings);
@@ -202,8 +202,10 @@ struct SpecializeWarps : tile::gpu::impl::SpecializeWarpsBase<SpecializeWarps> {
     if (!target || failed(checkStage(getOperation(), Stage::InRoles)))
       return signalPassFailure();
     if (target->specializesWarps)
-      getOperation().walk(
-          [&](RolesOp roles) { specialize(roles, stages, *target); });
+      getOperation().walk([&](RolesOp roles) {
+        specialize(roles, stages, sharedCapacity(*target, sharedBytes),
+                   *target);
+      });
   }
 };
 } // namespace

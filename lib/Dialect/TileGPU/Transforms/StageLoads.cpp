@@ -65,7 +65,7 @@ struct StageLoads : tile::gpu::impl::StageLoadsBase<StageLoads> {
     getOperation().walk([&](RoleOp role) {
       SmallVector<Ring> rings = formRings(role, obstacle);
       if (target->hasAsyncCopy())
-        addPassengers(rings, role, target->sharedBytesPerBlock);
+        addPassengers(rings, role, sharedCapacity(*target, sharedBytes));
       for (Ring &ring : rings)
         stage(ring, depth);
     });

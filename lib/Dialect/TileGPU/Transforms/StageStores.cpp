@@ -74,7 +74,8 @@ static bool comesLast(Operation *store) {
 
 /// Without the engine, threads trade elements through the memory that the rings
 /// have left, so that each stores whole vectors in place of pairs.
-static void widenByThreads(StoreOp store, const Target &target) {
+static void widenByThreads(StoreOp store, const Target &target,
+                           int64_t capacity) {
   Value tile = store.getValue();
   RankedTensorType type = tileType(tile);
   int64_t bytes = elementBytes(type), vector = vectorOf(store);
@@ -84,8 +85,7 @@ static void widenByThreads(StoreOp store, const Target &target) {
       vector * bytes < target.vectorBytes ||
       contiguousTileAxis(store) != last || store.getMask() ||
       store.getCombiner() || !comesLast(store) ||
-      3 * type.getNumElements() * bytes >
-          2 * int64_t{target.sharedBytesPerBlock})
+      3 * type.getNumElements() * bytes > 2 * capacity)
     return;
   ImplicitLocOpBuilder builder(store.getLoc(), store);
   Value shared = ToSharedOp::create(
@@ -97,11 +97,11 @@ static void widenByThreads(StoreOp store, const Target &target) {
       FromSharedOp::create(builder, withLayout(type, layout), shared));
 }
 
-static void stage(StoreOp store, const Target &target) {
+static void stage(StoreOp store, const Target &target, int64_t capacity) {
   if (!isInRegisters(store.getValue().getType()))
     return;
   if (!target.hasBulkCopy())
-    return widenByThreads(store, target);
+    return widenByThreads(store, target, capacity);
   if (!isBulk(store))
     return;
   std::optional<SharedLayout> box = chooseBox(store, target);
@@ -125,7 +125,9 @@ struct StageStores : tile::gpu::impl::StageStoresBase<StageStores> {
     const Target *target = resolveTarget(getOperation(), targetName);
     if (!target || failed(checkStage(getOperation(), Stage::LaidOut)))
       return signalPassFailure();
-    getOperation().walk([&](StoreOp store) { stage(store, *target); });
+    int64_t capacity = sharedCapacity(*target, sharedBytes);
+    getOperation().walk(
+        [&](StoreOp store) { stage(store, *target, capacity); });
   }
 };
 } // namespace

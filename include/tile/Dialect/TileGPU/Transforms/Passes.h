@@ -21,6 +21,11 @@ namespace tile::gpu {
 /// error, if it is unknown.
 const Target *resolveTarget(mlir::Operation *op, llvm::StringRef name);
 
+/// The shared memory that a block may use, given the option `shared-bytes`.
+inline int64_t sharedCapacity(const Target &target, int64_t sharedBytes) {
+  return sharedBytes > 0 ? sharedBytes : target.sharedBytesPerBlock;
+}
+
 /// Whether a loop within the item puts into the ring.
 bool isFilledInLoop(ArefCreateOp ring);
 

@@ -14,6 +14,10 @@ class TileGPU_Pass<string flag, list<Option> own = []>
     "::mlir::ub::UBDialect", "::tile::gpu::TileGPUDialect"];
 }
 
+// For each pass that weighs shared memory. See `sharedCapacity`.
+def SharedBytes : Option<"sharedBytes", "shared-bytes", "int64_t", "0",
+                         "What a block may use; 0 for all that the target has">;
+
 def HalveSteps : TileGPU_Pass<"tile-halve-steps"> {
   let summary = "Halves a loop's tile until four warps can hold its accumulators";
   let description = [{
@@ -130,7 +134,8 @@ def PrepareMatmuls : TileGPU_Pass<"tile-prepare-matmuls"> {
 
 def SpecializeWarps : TileGPU_Pass<"tile-specialize-warps", [
     Option<"stages", "stages", "int64_t", "0",
-           "The most slots in a ring; 0 to choose">]> {
+           "The most slots in a ring; 0 to choose">,
+    SharedBytes]> {
   let summary = "Gives the loads that feed the tensor cores to a producer";
   let description = [{
     Splits a grid's only role in two. A load moves if its array is never
@@ -148,7 +153,8 @@ def StageLoads : TileGPU_Pass<"tile-stage-loads", [
     Option<"stages", "stages", "int64_t", "0",
            "The most slots in a ring; 0 to choose">,
     Option<"fallback", "fallback", "bool", "false",
-           "Do nothing where `tile-specialize-warps` acts">]> {
+           "Do nothing where `tile-specialize-warps` acts">,
+    SharedBytes]> {
   let summary = "Sends the loads that feed the tensor cores through local rings";
   let description = [{
     Takes the place of `tile-specialize-warps`, and forms the same ring buffers.
@@ -227,7 +233,7 @@ def InterleaveFactors : TileGPU_Pass<"tile-interleave-factors"> {
   }];
 }
 
-def FitRings : TileGPU_Pass<"tile-fit-rings"> {
+def FitRings : TileGPU_Pass<"tile-fit-rings", [SharedBytes]> {
   let summary = "Has rings share their slots when shared memory is short";
   let description = [{
     Works on roles in lockstep, and on arefs that can do with one slot. If there
@@ -245,9 +251,7 @@ def BudgetRegisters : TileGPU_Pass<"tile-budget-registers"> {
   }];
 }
 
-def ParkTiles : TileGPU_Pass<"tile-park-tiles", [
-    Option<"sharedBytes", "shared-bytes", "int64_t", "0",
-           "What a block may use; 0 for all that the target has">]> {
+def ParkTiles : TileGPU_Pass<"tile-park-tiles", [SharedBytes]> {
   let summary = "Keeps a tile in shared memory while a loop needs its registers";
   let description = [{
     Fires where a large tile is made before a loop of matmuls, is not used in
@@ -297,7 +301,7 @@ def PreloadRegisters : TileGPU_Pass<"tile-preload-registers"> {
   }];
 }
 
-def StageStores : TileGPU_Pass<"tile-stage-stores"> {
+def StageStores : TileGPU_Pass<"tile-stage-stores", [SharedBytes]> {
   let summary = "Sends accumulators out through shared memory";
   let description = [{
     A TMA store of a tile in the tensor cores' layout, whose threads would each
@@ -307,9 +311,7 @@ def StageStores : TileGPU_Pass<"tile-stage-stores"> {
   }];
 }
 
-def AllocateShared : TileGPU_Pass<"tile-allocate-shared", [
-    Option<"sharedBytes", "shared-bytes", "int64_t", "0",
-           "What a block may use; 0 for all that the target has">]> {
+def AllocateShared : TileGPU_Pass<"tile-allocate-shared", [SharedBytes]> {
   let summary = "Places every buffer in shared memory";
   let description = [{
     Buffers of one role that are never live together share memory. Rings and
