@@ -17,6 +17,12 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "also_on(*devices): by default, run on these devices as well")
+    # Whoever names the GPU must not take a run of skipped tests for a pass.
+    for name in config.getoption("device") or ():
+        try:
+            DEVICES[name]()
+        except pytest.skip.Exception as absence:
+            raise pytest.UsageError(f"--device {name}: {absence}") from None
 
 
 def pytest_generate_tests(metafunc):
