@@ -15,6 +15,7 @@ class Context {
 public:
   /// The driver's handle of a kernel.
   using Function = void *;
+  using Event = void *;
 
   struct Capture {
     /// No other capture in the process has it.
@@ -37,7 +38,7 @@ public:
 
   /// A function for each of the artifact's kernels; an error if they were
   /// compiled for another chip. It must not spoil a capture, nor must
-  /// `allocate`, `free` and `share`.
+  /// `allocate`, `free`, `share` and the functions of events.
   virtual Result<std::vector<Function>> load(const Artifact &artifact) = 0;
   virtual Status enqueue(Function function, const Launch &launch,
                          Stream stream) = 0;
@@ -53,6 +54,14 @@ public:
   /// A handle can be reused, or name a stream for each thread. An id does not.
   virtual Result<uint64_t> idOf(Stream stream) = 0;
   virtual Result<std::optional<Capture>> captureOf(Stream stream) = 0;
+
+  virtual Result<Event> createEvent() = 0;
+  virtual void destroy(Event event) = 0;
+  virtual Status record(Event event, Stream stream) = 0;
+  /// Whether the work before its last record is known to be done. That stream
+  /// may have been destroyed since.
+  virtual bool hasHappened(Event event) = 0;
+
   /// Calls `notify(data)`, from any thread, when the graph, its instances and
   /// their launches are all gone.
   virtual Status whenDestroyed(void *graph, void (*notify)(void *),

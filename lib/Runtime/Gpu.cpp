@@ -180,6 +180,12 @@ class Gpu::Call final : public Device {
 public:
   Call(State &gpu, const Code &code, Stream stream)
       : gpu(gpu), code(code), stream(stream) {}
+  Call(const Call &) = delete;
+
+  ~Call() override {
+    if (pool)
+      pool->leave(stream);
+  }
 
   int multiprocessors() const override {
     return gpu.context->multiprocessors();
@@ -193,7 +199,6 @@ public:
       if (!found)
         return found.error();
       pool = *found;
-      poolLock = std::unique_lock(pool->mutex);
     }
     return pool->lend((zeroed ? zeroedLoans : plainLoans)++, bytes, zeroed,
                       stream);
@@ -213,7 +218,6 @@ private:
   Stream stream;
 
   Pool *pool = nullptr;
-  std::unique_lock<std::mutex> poolLock;
   size_t plainLoans = 0, zeroedLoans = 0;
 };
 

@@ -19,14 +19,19 @@ static T readAt(const char *bytes, size_t offset) {
 /// and two bytes that hold either a value or the size of what follows.
 static std::vector<size_t> readParameters(const char *records, size_t size) {
   constexpr uint8_t sizedFormat = 4, parameterAttribute = 0x17;
+  // A kernel with over 4 KB of parameters has these instead.
+  constexpr uint8_t farParameterAttribute = 0x45;
   std::vector<size_t> sizes;
   for (size_t at = 0; at + 4 <= size; at += 4) {
     if (readAt<uint8_t>(records, at) != sizedFormat)
       continue;
-    if (readAt<uint8_t>(records, at + 1) == parameterAttribute) {
+    auto attribute = readAt<uint8_t>(records, at + 1);
+    if (attribute == parameterAttribute || attribute == farParameterAttribute) {
       size_t index = readAt<uint16_t>(records, at + 8);
       sizes.resize(std::max(sizes.size(), index + 1));
-      sizes[index] = readAt<uint32_t>(records, at + 12) >> 18;
+      sizes[index] = attribute == parameterAttribute
+                         ? readAt<uint32_t>(records, at + 12) >> 18
+                         : readAt<uint16_t>(records, at + 12);
     }
     at += readAt<uint16_t>(records, at + 2);
   }

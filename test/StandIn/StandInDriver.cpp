@@ -31,6 +31,7 @@ enum : Code {
   UnsupportedPTXVersion = 222,
   InvalidHandle = 400,
   NotFound = 500,
+  NotReady = 600,
   IllegalAddress = 700,
   LaunchFailed = 719,
   UnsafeInCapture = 900,
@@ -61,6 +62,12 @@ struct Function {
   std::string symbol;
   std::vector<size_t> parameterBytes;
   int maxSharedBytes = 48 << 10;
+};
+
+struct Event {
+  int gpu;
+  Handle stream = nullptr;
+  bool isDestroyed = false;
 };
 
 struct UserObject {
@@ -94,6 +101,7 @@ std::array<int, chips.size()> contexts = {0, 1, 2, 3, 4};
 std::array<int, chips.size()> greenContexts = {0, 1, 2, 3, 4};
 Handles<Module> modules;
 Handles<Function> functions;
+Handles<Event> events;
 Handles<UserObject> userObjects;
 std::vector<UserObject> graphsObjects;
 std::map<Handle, int> streamOwners;
@@ -158,6 +166,12 @@ bool isInGreenContext() {
 }
 
 bool isCapturing(Handle stream) { return capturing && stream == capturing; }
+
+Event *findEvent(Handle handle) {
+  Event *event = events.find(handle);
+  return event && event->gpu == currentGpu() && !event->isDestroyed ? event
+                                                                    : nullptr;
+}
 
 Code readAttributes(const api::LaunchConfig &config, KernelLaunch &launch) {
   for (unsigned i = 0; i < config.attributeCount; ++i) {
@@ -541,6 +555,40 @@ Code cuStreamGetCaptureInfo_v2(Handle stream, api::CaptureStatus *status,
     *graph = &captures;
   }
   return checkStream(stream);
+}
+
+Code cuEventCreate(Handle *event, unsigned flags) {
+  std::scoped_lock lock(mutex);
+  *event = events.add({currentGpu()});
+  return flags == api::eventDisableTiming ? checkContext() : InvalidValue;
+}
+
+Code cuEventDestroy_v2(Handle handle) {
+  std::scoped_lock lock(mutex);
+  Event *event = findEvent(handle);
+  if (!event)
+    return InvalidHandle;
+  event->isDestroyed = true;
+  return Ok;
+}
+
+Code cuEventRecord(Handle handle, Handle stream) {
+  std::scoped_lock lock(mutex);
+  Event *event = findEvent(handle);
+  if (!event)
+    return InvalidHandle;
+  event->stream = stream;
+  ++log().eventRecords;
+  return checkStream(stream);
+}
+
+Code cuEventQuery(Handle handle) {
+  std::scoped_lock lock(mutex);
+  const Event *event = findEvent(handle);
+  if (!event)
+    return InvalidHandle;
+  return log().busyStreams.contains(event->stream) ? NotReady
+                                                   : checkUnsafeCall();
 }
 
 Code cuThreadExchangeStreamCaptureMode(api::CaptureMode *mode) {

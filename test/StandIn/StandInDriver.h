@@ -14,6 +14,7 @@
 
 #include <deque>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -55,6 +56,9 @@ struct Log {
   std::map<cuda::api::Address, size_t> allocations;
   std::vector<cuda::api::Address> cleared;
   int synchronizations = 0;
+  size_t eventRecords = 0;
+  /// What is queued in these does not finish.
+  std::set<cuda::api::Handle> busyStreams;
   /// A launch of this kernel fails.
   std::string failingSymbol;
   /// While set, waiting fails, as after a kernel has trapped.

@@ -76,6 +76,38 @@ def test_the_examples_fit_their_launches(driver):
 
 
 @on_hip
+def test_scratch_does_not_grow_with_the_streams_ever_used(driver):
+    call = row_sums.options(splits=4).prepare(driver.array(4, 1 << 16), driver.array(4))
+    counts = []
+    for stream in range(STREAM, STREAM + 200):
+        call.run(stream=stream)
+        counts.append(driver.report().allocations)
+    assert counts[-1] == counts[20] > 0
+
+
+def scratch_left_by_graphs(driver):
+    call = row_sums.options(splits=4).prepare(driver.array(4, 1 << 16), driver.array(4))
+    call.run(stream=STREAM)
+    before = driver.report().allocations
+    driver.begin_capture(STREAM)
+    call.run(stream=STREAM)
+    driver.library.endCapture()
+    driver.library.destroyGraphs()
+    call.run(stream=STREAM)
+    return driver.report().allocations - before
+
+
+@on_stand_in(HipDriver, STAND_IN_VERSION=60443482)
+def test_a_graphs_scratch_goes_with_it(driver):
+    assert scratch_left_by_graphs(driver) == 0
+
+
+@on_hip
+def test_it_stays_where_an_instance_may_outlive_the_notice(driver):
+    assert scratch_left_by_graphs(driver) > 0
+
+
+@on_hip
 def test_scratch_belongs_to_a_stream_or_a_graph(driver):
     def borrow(stream):
         x, out = driver.array(4, 1 << 16, stream=stream), driver.array(4, stream=stream)

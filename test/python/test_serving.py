@@ -1,5 +1,6 @@
 """What a server does to kernels on a real GPU: graphs, threads, streams, forks, and a great many launches."""
 
+import ctypes
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -53,6 +54,33 @@ def test_a_warm_kernel_is_a_new_threads_first_use_of_the_gpu(torch):
     with ThreadPoolExecutor(1) as pool:
         pool.submit(matmul, a, b, c).result()
     assert torch.equal(c, a @ b)
+
+
+def test_short_lived_streams_pass_their_scratch_on(torch):
+    """Each is destroyed with its work still queued, and some of that work waits behind a pause."""
+    cuda, split = ctypes.CDLL("libcuda.so.1"), row_sums.options(splits=8)
+    x, sums = small_integers(torch, 600, 4, 1 << 14), torch.zeros(600, 4, device="cuda")
+    torch.cuda.synchronize()
+    for at in range(len(x)):
+        stream = ctypes.c_void_p()
+        assert cuda.cuStreamCreate(ctypes.byref(stream), 1) == 0  # CU_STREAM_NON_BLOCKING
+        with torch.cuda.stream(torch.cuda.ExternalStream(stream.value)):
+            torch.cuda._sleep(5_000_000 if at % 7 == 0 else 0)
+            split(x[at], sums[at])
+        assert cuda.cuStreamDestroy_v2(stream) == 0
+    torch.cuda.synchronize()
+    assert torch.equal(sums, x.sum(2))
+
+
+def test_graphs_that_are_gone_pass_their_scratch_on(torch):
+    split, x = row_sums.options(splits=8), small_integers(torch, 20, 4, 1 << 14)
+    sums = torch.zeros(20, 4, device="cuda")
+    for rows, out in zip(x, sums, strict=True):
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            split(rows, out)
+        graph.replay()
+    assert torch.equal(sums, x.sum(2))
 
 
 def test_two_streams_share_no_scratch(torch):

@@ -8,6 +8,7 @@
 #include "tile/Support/Result.h"
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -17,6 +18,10 @@ enum class Vendor : uint8_t { Nvidia, Amd };
 
 /// A `cudaStream_t` or a `hipStream_t`. Null is the default stream.
 using Stream = void *;
+
+/// The major release of CUDA that NVIDIA's driver is for, if something in this
+/// process has loaded it. This neither loads nor starts it.
+std::optional<unsigned> loadedCudaRelease();
 
 /// An artifact, loaded onto each GPU at its first launch there. The code stays
 /// loaded, since a queued launch or a captured graph may outlive this object;

@@ -10,7 +10,7 @@ namespace tile::cuda::api {
 
 using Code = int;
 using Address = unsigned long long;
-/// A context, stream, module, function, graph or user object.
+/// A context, stream, event, module, function, graph or user object.
 using Handle = void *;
 
 constexpr Code success = 0;
@@ -28,6 +28,7 @@ enum class JitOption : int { ErrorLog = 5, ErrorLogBytes = 6 };
 enum class CaptureStatus : int { None = 0 };
 enum class CaptureMode : int { Global = 0, Relaxed = 2 };
 
+constexpr unsigned eventDisableTiming = 2;
 constexpr unsigned userObjectNoDestructorSync = 1;
 constexpr unsigned graphUserObjectMove = 1;
 constexpr unsigned hostRegisterDeviceMap = 2;
@@ -103,6 +104,10 @@ struct LaunchConfig {
   X(cuStreamGetId, api::Handle, unsigned long long *)                          \
   X(cuStreamGetCaptureInfo_v2, api::Handle, api::CaptureStatus *, uint64_t *,  \
     api::Handle *, const api::Handle **, size_t *)                             \
+  X(cuEventCreate, api::Handle *, unsigned)                                    \
+  X(cuEventDestroy_v2, api::Handle)                                            \
+  X(cuEventRecord, api::Handle, api::Handle)                                   \
+  X(cuEventQuery, api::Handle)                                                 \
   X(cuThreadExchangeStreamCaptureMode, api::CaptureMode *)                     \
   X(cuUserObjectCreate, api::Handle *, void *, void (*)(void *), unsigned,     \
     unsigned)                                                                  \

@@ -109,6 +109,29 @@ public:
                                               : std::optional(capture);
   }
 
+  Result<Event> createEvent() override {
+    RelaxedCapture relaxed(library);
+    Event event = nullptr;
+    if (api::Code code = library.cuEventCreate(&event, api::eventDisableTiming))
+      return library.explain(code, "create an event");
+    return event;
+  }
+
+  void destroy(Event event) override {
+    RelaxedCapture relaxed(library);
+    library.cuEventDestroy_v2(event);
+  }
+
+  Status record(Event event, Stream stream) override {
+    return library.check(library.cuEventRecord(event, stream),
+                         "record an event");
+  }
+
+  bool hasHappened(Event event) override {
+    RelaxedCapture relaxed(library);
+    return library.cuEventQuery(event) == api::success;
+  }
+
   Status whenDestroyed(void *graph, void (*notify)(void *),
                        void *data) override {
     api::Handle owner = nullptr;

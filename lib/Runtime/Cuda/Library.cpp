@@ -1,5 +1,6 @@
 #include "Library.h"
 
+#include "tile/Runtime/Gpu.h"
 #include "tile/Support/Concat.h"
 
 #include <dlfcn.h>
@@ -8,9 +9,22 @@ using namespace tile;
 using namespace tile::cuda;
 
 static constexpr int oldestVersion = 12000;
+static constexpr const char *fileName = "libcuda.so.1";
+
+std::optional<unsigned> tile::loadedCudaRelease() {
+  void *handle = dlopen(fileName, RTLD_LAZY | RTLD_NOLOAD);
+  if (!handle)
+    return std::nullopt;
+  int version = 0;
+  if (auto getVersion = reinterpret_cast<decltype(Library::cuDriverGetVersion)>(
+          dlsym(handle, "cuDriverGetVersion")))
+    getVersion(&version);
+  dlclose(handle);
+  return version > 0 ? std::optional(version / 1000) : std::nullopt;
+}
 
 Result<Library> Library::open() {
-  void *handle = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  void *handle = dlopen(fileName, RTLD_NOW | RTLD_LOCAL);
   if (!handle)
     return Error{concat("there is no NVIDIA driver: ", dlerror()),
                  Error::Kind::System};

@@ -10,7 +10,7 @@
 namespace tile::hip::api {
 
 using Code = int;
-/// A stream, module, function or graph.
+/// A stream, event, module, function, graph or user object.
 using Handle = void *;
 
 constexpr Code success = 0;
@@ -26,6 +26,9 @@ enum class CopyKind : int { ByAddress = 4 };
 enum class CaptureStatus : int { None = 0 };
 enum class CaptureMode : int { Global = 0, Relaxed = 2 };
 
+constexpr unsigned eventDisableTiming = 2;
+constexpr unsigned userObjectNoDestructorSync = 1;
+constexpr unsigned graphUserObjectMove = 1;
 constexpr unsigned hostRegisterMapped = 2;
 /// As a stream, it stands for one of the calling thread's own.
 constexpr uintptr_t streamPerThread = 2;
@@ -57,6 +60,17 @@ constexpr uintptr_t streamPerThread = 2;
   X(api::Code, hipStreamSynchronize, api::Handle)                              \
   X(api::Code, hipStreamGetCaptureInfo_v2, api::Handle, api::CaptureStatus *,  \
     unsigned long long *, api::Handle *, const api::Handle **, size_t *)       \
+  X(api::Code, hipEventCreateWithFlags, api::Handle *, unsigned)               \
+  X(api::Code, hipEventDestroy, api::Handle)                                   \
+  X(api::Code, hipEventRecord, api::Handle, api::Handle)                       \
+  X(api::Code, hipEventQuery, api::Handle)                                     \
   X(api::Code, hipThreadExchangeStreamCaptureMode, api::CaptureMode *)
+
+/// Likewise for those that came after the headers of some distributions.
+#define TILE_HIP_USER_OBJECT_FUNCTIONS(X)                                      \
+  X(api::Code, hipUserObjectCreate, api::Handle *, void *, void (*)(void *),   \
+    unsigned, unsigned)                                                        \
+  X(api::Code, hipGraphRetainUserObject, api::Handle, api::Handle, unsigned,   \
+    unsigned)
 
 } // namespace tile::hip::api

@@ -101,10 +101,42 @@ public:
     return std::optional(Capture{id, graph});
   }
 
-  /// Never. Not every release of HIP lets a graph's instances keep its user
-  /// objects alive, and PyTorch keeps only the instance.
-  Status whenDestroyed(void *, void (*)(void *), void *) override {
-    return Success{};
+  Result<Event> createEvent() override {
+    Event event = nullptr;
+    if (api::Code code = hip.relaxed(hip.hipEventCreateWithFlags, &event,
+                                     api::eventDisableTiming))
+      return hip.explain(code, "create an event");
+    return event;
+  }
+
+  void destroy(Event event) override {
+    hip.relaxed(hip.hipEventDestroy, event);
+  }
+
+  Status record(Event event, Stream stream) override {
+    return hip.check(hip.hipEventRecord(event, stream), "record an event");
+  }
+
+  bool hasHappened(Event event) override {
+    if (hip.relaxed(hip.hipEventQuery, event) == api::success)
+      return true;
+    hip.hipGetLastError();
+    return false;
+  }
+
+  /// Before ROCm 6.4, never. There a graph's instances or their launches may
+  /// not keep its user objects alive, and PyTorch keeps only the instance.
+  Status whenDestroyed(void *graph, void (*notify)(void *),
+                       void *data) override {
+    if (hip.version < 60'400'000)
+      return Success{};
+    api::Handle owner = nullptr;
+    api::Code code = hip.hipUserObjectCreate(&owner, data, notify, 1,
+                                             api::userObjectNoDestructorSync);
+    if (code == api::success)
+      code = hip.hipGraphRetainUserObject(graph, owner, 1,
+                                          api::graphUserObjectMove);
+    return hip.check(code, "give memory to the graph");
   }
 
 private:

@@ -54,9 +54,10 @@ Result<Library> Library::open() {
   if (!library.symbol)                                                         \
     return tooOld("lacks " #symbol);
   TILE_HIP_FUNCTIONS(TILE_BIND)
+  TILE_HIP_USER_OBJECT_FUNCTIONS(TILE_BIND)
 #undef TILE_BIND
 
-  int version = 0;
+  int &version = library.version;
   library.hipRuntimeGetVersion(&version);
   if (version > 0 && version / perRelease < oldestRelease)
     return tooOld(concat("is of release ", version / perRelease));

@@ -30,9 +30,13 @@ struct Library {
     return code;
   }
 
+  /// 10,000,000 * major + 100,000 * minor + the build's number.
+  int version = 0;
+
 #define TILE_DECLARE(result, symbol, ...)                                      \
   result (*symbol)(__VA_ARGS__) = nullptr;
   TILE_HIP_FUNCTIONS(TILE_DECLARE)
+  TILE_HIP_USER_OBJECT_FUNCTIONS(TILE_DECLARE)
 #undef TILE_DECLARE
 };
 

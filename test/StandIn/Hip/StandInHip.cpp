@@ -17,6 +17,7 @@
 
 #include <array>
 #include <deque>
+#include <functional>
 #include <set>
 
 using namespace tile::standin;
@@ -70,6 +71,9 @@ std::deque<Module> modules;
 std::deque<Function> functions;
 std::map<Handle, int> streamOwners;
 std::set<void *> allocations;
+std::deque<int> eventsGpus;
+std::deque<std::function<void()>> userObjects;
+std::vector<Handle> graphsObjects;
 std::map<void *, size_t> pinned;
 uintptr_t nextOffset = gpuBytes / 2;
 Handle capturing = nullptr;
@@ -178,6 +182,13 @@ TILE_EXPORT void beginCapture(Handle stream) {
   ++captures;
 }
 
+TILE_EXPORT void endCapture() { capturing = nullptr; }
+
+TILE_EXPORT void destroyGraphs() {
+  for (Handle object : std::exchange(graphsObjects, {}))
+    (*static_cast<std::function<void()> *>(object))();
+}
+
 TILE_EXPORT const char *report() {
   static std::string text;
   text = llvm::formatv(
@@ -195,6 +206,7 @@ TILE_EXPORT const char *report() {
 #define TILE_DECLARE(result, symbol, ...)                                      \
   TILE_EXPORT result symbol(__VA_ARGS__);
 TILE_HIP_FUNCTIONS(TILE_DECLARE)
+TILE_HIP_USER_OBJECT_FUNCTIONS(TILE_DECLARE)
 
 Code hipInit(unsigned flags) { return answer(flags ? InvalidValue : Ok); }
 
@@ -367,6 +379,40 @@ Code hipStreamGetCaptureInfo_v2(Handle stream, api::CaptureStatus *status,
     *graph = &captures;
   }
   return answer(checkStream(stream));
+}
+
+Code hipEventCreateWithFlags(Handle *event, unsigned flags) {
+  *event = &eventsGpus.emplace_back(current);
+  return answer(flags == api::eventDisableTiming ? Ok : InvalidValue);
+}
+
+Code hipEventDestroy(Handle event) {
+  return answer(std::exchange(*static_cast<int *>(event), -1) == current
+                    ? Ok
+                    : InvalidHandle);
+}
+
+Code hipEventRecord(Handle event, Handle stream) {
+  return answer(*static_cast<int *>(event) == current ? checkStream(stream)
+                                                      : InvalidHandle);
+}
+
+Code hipEventQuery(Handle event) {
+  return answer(*static_cast<int *>(event) == current ? checkUnsafeCall()
+                                                      : InvalidHandle);
+}
+
+Code hipUserObjectCreate(Handle *object, void *pointer, void (*destroy)(void *),
+                         unsigned references, unsigned flags) {
+  *object = &userObjects.emplace_back([=] { destroy(pointer); });
+  return answer(references == 1 && flags == 1 ? Ok : InvalidValue);
+}
+
+Code hipGraphRetainUserObject(Handle graph, Handle object, unsigned references,
+                              unsigned flags) {
+  graphsObjects.push_back(object);
+  return answer(
+      graph == &captures && references == 1 && flags == 1 ? Ok : InvalidValue);
 }
 
 Code hipThreadExchangeStreamCaptureMode(api::CaptureMode *mode) {

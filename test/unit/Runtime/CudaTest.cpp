@@ -268,6 +268,55 @@ TEST_F(Cuda, AGraphOwnsItsScratch) {
   EXPECT_EQ(log.allocations.size(), 2u);
 }
 
+TEST_F(Cuda, ANewGraphTakesTheScratchOfOneThatIsGone) {
+  auto capture = [&] {
+    standin::beginCapture(stream);
+    api::Address address = borrow(8, stream);
+    standin::endCapture();
+    return address;
+  };
+  api::Address first = capture();
+  standin::destroyGraphs();
+  EXPECT_EQ(capture(), first);
+  api::Address beside = capture();
+  EXPECT_EQ(log.cleared, (std::vector{first, first, beside}));
+  EXPECT_NE(beside, first);
+  standin::destroyGraphs();
+  borrow(8, stream);
+}
+
+TEST_F(Cuda, StreamsThatAreDonePassTheirScratchOn) {
+  std::set<api::Address> addresses;
+  for (int i = 0; i < 500; ++i)
+    addresses.insert(borrow(8, newStream()));
+  EXPECT_LE(addresses.size(), 16u);
+  EXPECT_EQ(log.synchronizations, 0);
+
+  size_t records = log.eventRecords;
+  borrow(8, nullptr);
+  EXPECT_EQ(log.eventRecords, records);
+}
+
+TEST_F(Cuda, ABusyStreamKeepsItsScratch) {
+  std::map<api::Address, Stream> owners;
+  for (int i = 0; i < 100; ++i) {
+    Stream busy = *log.busyStreams.insert(newStream()).first;
+    ASSERT_TRUE(owners.try_emplace(borrow(8, busy), busy).second);
+  }
+  for (int i = 0; i < 100; ++i)
+    ASSERT_FALSE(owners.contains(borrow(8, newStream())));
+  for (auto [address, busy] : owners)
+    ASSERT_EQ(borrow(8, busy), address);
+
+  // Even a capture in another stream does not keep them from being freed.
+  log.busyStreams.clear();
+  standin::beginCapture(stream);
+  for (int i = 0; i < 100; ++i)
+    borrow(8, newStream());
+  standin::endCapture();
+  EXPECT_LE(log.allocations.size(), 2 * 16u);
+}
+
 TEST_F(Cuda, KnowsWhichStreamIsCapturing) {
   standin::beginCapture(stream);
   EXPECT_TRUE(*gpuAt(0).isCapturing(stream));

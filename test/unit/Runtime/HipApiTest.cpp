@@ -18,6 +18,11 @@ TEST(HipApi, Functions) {
             shapesOf(decltype (&symbol)()))                                    \
       << #symbol;
   TILE_HIP_FUNCTIONS(TILE_COMPARE)
+#if HIP_VERSION_MAJOR >= 6
+  TILE_HIP_USER_OBJECT_FUNCTIONS(TILE_COMPARE)
+  EXPECT_SAME(userObjectNoDestructorSync, hipUserObjectNoDestructorSync);
+  EXPECT_SAME(graphUserObjectMove, hipGraphUserObjectMove);
+#endif
 }
 
 TEST(HipApi, Constants) {
@@ -36,6 +41,7 @@ TEST(HipApi, Constants) {
   EXPECT_SAME(CaptureStatus::None, hipStreamCaptureStatusNone);
   EXPECT_SAME(CaptureMode::Global, hipStreamCaptureModeGlobal);
   EXPECT_SAME(CaptureMode::Relaxed, hipStreamCaptureModeRelaxed);
+  EXPECT_SAME(eventDisableTiming, hipEventDisableTiming);
   EXPECT_SAME(hostRegisterMapped, hipHostRegisterMapped);
   EXPECT_EQ(api::streamPerThread,
             reinterpret_cast<uintptr_t>(hipStreamPerThread));
