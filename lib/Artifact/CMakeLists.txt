@@ -1,4 +1,5 @@
 tile_plain_library(TileArtifact
+  Draft.cpp
   Format.cpp
   PlanText.cpp
   Sha256.cpp

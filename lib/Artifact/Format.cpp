@@ -1,13 +1,13 @@
 #include "tile/Artifact/Format.h"
 
+#include "tile/Artifact/Draft.h"
 #include "tile/Artifact/PlanText.h"
 #include "tile/Artifact/Sha256.h"
 #include "tile/Support/Concat.h"
 
 #include <cerrno>
 #include <cstdio>
-#include <filesystem>
-#include <random>
+#include <memory>
 #include <system_error>
 
 using namespace tile;
@@ -127,46 +127,28 @@ Result<Artifact> tile::deserialize(std::string_view bytes,
                   .remarks{sections.begin() + FirstRemark, sections.end()}};
 }
 
-static Error lastError(std::string_view verb, const std::string &path) {
-  return {concat("cannot ", verb, ' ', path, ": ",
-                 std::generic_category().message(errno)),
+static Error cannot(std::string_view verb, const std::string &path,
+                    std::error_code why = {errno, std::generic_category()}) {
+  return {concat("cannot ", verb, ' ', path, ": ", why.message()),
           Error::Kind::System};
 }
 
-static bool writeFile(const std::string &path, std::string_view bytes) {
-  FILE *file = std::fopen(path.c_str(), "wbe");
-  if (!file)
-    return false;
-  size_t written = std::fwrite(bytes.data(), 1, bytes.size(), file);
-  return std::fclose(file) == 0 && written == bytes.size();
-}
-
 Status tile::saveArtifact(const Artifact &artifact, const std::string &path) {
-  std::string bytes = serialize(artifact);
-  // A rename would replace a device or a pipe, instead of writing to it.
-  if (std::error_code ignored; std::filesystem::is_other(path, ignored))
-    return writeFile(path, bytes) ? Status(Success{})
-                                  : lastError("write", path);
-
-  std::random_device random;
-  std::string draft = concat(path, '.', random(), '-', random(), ".part");
-  if (writeFile(draft, bytes) && std::rename(draft.c_str(), path.c_str()) == 0)
-    return Success{};
-  Error error = lastError("write", path);
-  std::remove(draft.c_str());
-  return error;
+  if (std::error_code error = replaceFile(path, serialize(artifact)))
+    return cannot("write", path, error);
+  return Success{};
 }
 
 Result<Artifact> tile::loadArtifact(const std::string &path) {
   std::unique_ptr<FILE, int (*)(FILE *)> file(std::fopen(path.c_str(), "rbe"),
                                               std::fclose);
   if (!file)
-    return lastError("read", path);
+    return cannot("read", path);
   std::string bytes;
   std::array<char, 1 << 14> buffer;
   while (size_t size = std::fread(buffer.data(), 1, buffer.size(), file.get()))
     bytes.append(buffer.data(), size);
   if (std::ferror(file.get()))
-    return lastError("read", path);
+    return cannot("read", path);
   return deserialize(bytes, path);
 }

@@ -26,6 +26,9 @@ static Status store(const Artifact &artifact, const std::string &directory,
   std::filesystem::create_directories(directory, error);
   if (error)
     return Error{concat("cannot create ", directory, ": ", error.message())};
+  // What is there could not be loaded. If it is a link, saving would follow it.
+  if (std::filesystem::is_symlink(path, error))
+    std::filesystem::remove(path, error);
   return saveArtifact(artifact, path);
 }
 

@@ -4,6 +4,7 @@
 #include "PyTorch.h"
 #include "Shortcut.h"
 #include "XlaHandlers.h"
+#include "tile/Artifact/Draft.h"
 #include "tile/Artifact/Format.h"
 #include "tile/Runtime/CacheDirectory.h"
 #include "tile/Runtime/Facts.h"
@@ -190,6 +191,22 @@ static void defineCache(py::module_ &module) {
              [] { unwrap(trimCache(cacheDirectory(), 0), Input::Arguments); });
 }
 
+static void replaceFileOrRaise(const py::object &path, std::string_view bytes) {
+  PyObject *encoded = nullptr;
+  if (!PyUnicode_FSConverter(path.ptr(), &encoded))
+    throw py::error_already_set();
+  std::string name = py::reinterpret_steal<py::bytes>(encoded);
+  std::error_code error = [&] {
+    py::gil_scoped_release released;
+    return replaceFile(name, bytes);
+  }();
+  if (!error)
+    return;
+  errno = error.value();
+  PyErr_SetFromErrnoWithFilename(PyExc_OSError, name.c_str());
+  throw py::error_already_set();
+}
+
 PYBIND11_MODULE(_runtime, module) {
   py::list names;
   for (const DTypeInfo &dtype : dtypeTable)
@@ -205,6 +222,7 @@ PYBIND11_MODULE(_runtime, module) {
   defineDispatch(module);
   defineCache(module);
   defineXlaHandlers(module);
+  module.def("replace_file", replaceFileOrRaise);
   module.def("multiprocessors_of",
              [](int device) { return gpuNumbered(device).multiprocessors(); });
   module.def("shared_bytes_of", [](int device) {

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import hashlib
 import json
 import os
-import uuid
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -57,17 +55,9 @@ def digest(*parts: str) -> str:
 
 
 def _write(path: Path, results: Iterable[tuple[Problem, Result]]) -> None:
-    """Readers see the old file or the new one, never a part."""
     listed = [dataclasses.asdict(problem) | dataclasses.asdict(result) for problem, result in results]
-    draft = path.with_name(f"{path.name}.{uuid.uuid4().hex}.part")
-    try:
-        draft.write_text(json.dumps({"format": _FORMAT, "version": _VERSION, "results": listed}, indent=2) + "\n")
-        draft.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        with contextlib.suppress(OSError):
-            draft.unlink()
+    text = json.dumps({"format": _FORMAT, "version": _VERSION, "results": listed}, indent=2) + "\n"
+    _runtime.replace_file(path, text.encode())
 
 
 def _read_entry(entry: object, place: str) -> tuple[Problem, Result]:
