@@ -3,6 +3,7 @@
 #include "Boundary.h"
 #include "tile/Compiler/Compiler.h"
 #include "tile/Compiler/OptionTable.h"
+#include "tile/Compiler/Worker.h"
 #include "tile/Interpreter/Interpreter.h"
 #include "tile/Simulator/Simulator.h"
 
@@ -21,7 +22,7 @@ template <typename Work>
 static auto withOptions(const char *text, Work work)
     -> std::invoke_result_t<Work, Options> {
   Result<Options> options = parseOptions(text ? text : "");
-  return options ? work(*options) : options.error();
+  return options ? onWorker([&] { return work(*options); }) : options.error();
 }
 
 TileError *tileCompile(const char *ir, const char *name, const char *options,
@@ -56,7 +57,8 @@ static Result<TileHostKernel *> hostKernelOf(Result<Runner> runner) {
 TileError *tileHostKernelCreateInterpreted(const char *ir, const char *name,
                                            TileHostKernel **kernel) {
   return enter(kernel, {{"ir", ir}}, [&] {
-    return hostKernelOf(Interpreter::create(ir, nameOrDefault(name)));
+    return hostKernelOf(
+        onWorker([&] { return Interpreter::create(ir, nameOrDefault(name)); }));
   });
 }
 

@@ -1,7 +1,7 @@
 #include "Assembler.h"
 
-#include "Programs.h"
 #include "tile/Compiler/Compiler.h"
+#include "tile/Runtime/Gpu.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -17,7 +17,7 @@ using llvm::StringRef;
 namespace sys = llvm::sys;
 
 /// The first with sm_90a and PTX 8.0.
-static constexpr int oldestRelease = 12;
+static constexpr unsigned oldestRelease = 12;
 
 namespace {
 
@@ -39,7 +39,7 @@ void tile::addAssemblerDirectory(std::string directory) {
     registry().directories.push_back(std::move(directory));
 }
 
-std::vector<std::string> Assembler::directories() {
+std::vector<std::string> tile::assemblerDirectories() {
   std::vector<std::string> directories = searchPath();
   if (std::optional<std::string> home = sys::Process::GetEnv("CUDA_HOME"))
     directories.push_back(*home + "/bin");
@@ -49,8 +49,29 @@ std::vector<std::string> Assembler::directories() {
   return directories;
 }
 
-std::optional<Assembler> Assembler::find() {
-  return findProgram(directories(), "ptxas", "release ", oldestRelease);
+Result<std::optional<Program>> tile::findPtxas() {
+  constexpr StringRef marker = "release ";
+  std::string chosen = sys::Process::GetEnv("TILEWRIGHT_PTXAS").value_or("");
+  if (!chosen.empty()) {
+    Result<Program> ptxas = Program::at(chosen, marker);
+    if (!ptxas)
+      return Error{"TILEWRIGHT_PTXAS: " + ptxas.error().message,
+                   Error::Kind::System};
+    return std::optional(*ptxas);
+  }
+
+  Result<std::vector<Program>> found =
+      findPrograms(assemblerDirectories(), "ptxas", marker, oldestRelease);
+  if (!found)
+    return found.error();
+  if (found->empty())
+    return std::optional<Program>();
+  // A driver loads the cubins of its own major release, and of earlier ones.
+  std::optional<unsigned> driver = loadedCudaRelease();
+  auto suitable = llvm::find_if(*found, [&](const Program &ptxas) {
+    return !driver || ptxas.release.getMajor() <= *driver;
+  });
+  return std::optional(suitable == found->end() ? found->front() : *suitable);
 }
 
 static ThreadResources findResources(StringRef log) {
@@ -80,28 +101,46 @@ static std::vector<std::string> findComplaints(StringRef log) {
   return complaints;
 }
 
-Result<Assembler::Output> Assembler::assemble(const std::string &ptx,
-                                              const Options &options) const {
-  Workspace workspace;
-  workspace.write("kernel.ptx", ptx);
-  std::string input = workspace.pathOf("kernel.ptx");
-  std::string output = workspace.pathOf("kernel.cubin");
-  SmallVector<StringRef> command = {path,  "-v", "-arch", options.target,
-                                    input, "-o", output};
-  if (options.lineInfo)
-    command.push_back("-lineinfo");
-  Result<int> status = workspace.run(command);
-  if (!status)
-    return status.error();
+/// PTX 8.n came with CUDA 12.n, for every version that is emitted.
+static llvm::VersionTuple releaseThatReads(StringRef ptx) {
+  unsigned minor = 0;
+  ptx.split("\n.version 8.").second.consumeInteger(10, minor);
+  return llvm::VersionTuple(oldestRelease, minor);
+}
 
-  std::string log = StringRef(workspace.read("log")).trim().str();
-  if (*status == 0)
-    return Output{workspace.read("kernel.cubin"), findResources(log),
-                  findComplaints(log)};
+Result<Assembled> tile::buildCubin(const std::string &ptx,
+                                   const std::optional<Program> &ptxas,
+                                   const Options &options) {
+  if (!ptxas)
+    return Assembled{};
+  if (llvm::VersionTuple needed = releaseThatReads(ptx);
+      ptxas->release < needed)
+    return Assembled{
+        .complaints = {llvm::formatv(
+            "the driver will assemble the kernel, which needs CUDA {0}: the "
+            "ptxas that was found is of {1}",
+            needed.getAsString(), ptxas->release.getAsString())}};
+
+  SmallVector<StringRef> arguments = {"-v", "-arch", options.target};
+  if (options.lineInfo)
+    arguments.push_back("-lineinfo");
+  arguments.append({Program::standardInput, "-o", Program::standardOutput});
+  Result<Program::Outcome> outcome = ptxas->run(arguments, ptx);
+  if (!outcome)
+    return outcome.error();
+
+  const std::string &log = outcome->log;
+  if (outcome->succeeded)
+    return Assembled{std::move(outcome->output), findResources(log),
+                     findComplaints(log)};
   if (llvm::Regex("Insufficient registers|Register allocation failed")
           .match(log))
     return Error{"the kernel needs more registers than a thread can have; use "
                  "smaller tiles\n" +
                  log};
-  return Error{path + " refused the generated code:\n" + log, Error::Kind::Bug};
+  if (log.empty() ||
+      llvm::Regex("Memory allocation failure|Could not open").match(log))
+    return Error{ptxas->path + " failed:\n" + log, Error::Kind::System};
+  return Error{ptxas->path + " refused the generated code:\n" + log,
+               Error::Kind::Bug};
 }

@@ -21,7 +21,11 @@ tile_mlir_library(TileCompilerObjects
   Programs.cpp
   Registry.cpp
   Session.cpp
-  Translator.cpp)
+  Source.cpp
+  Symbols.cpp
+  ToolProcess.cpp
+  Translator.cpp
+  Worker.cpp)
 
 # MLIR's imported targets would drag in the shared libLLVM, so the archives are
 # named by file. The linker takes from them only what is used.
@@ -39,6 +43,8 @@ target_link_libraries(TileCompiler PRIVATE ${parts}
   TileLayout
   TileRuntime
   TileTarget
+  # See Worker.cpp.
+  -Wl,--wrap=__cxa_atexit
   -Wl,--start-group ${archives} -Wl,--end-group ZLIB::ZLIB ${TILE_ZSTD})
 # The build id is the compiler's identity, in the cache key.
 target_link_options(TileCompiler PRIVATE LINKER:--build-id=sha1

@@ -1,7 +1,6 @@
 #include "CodeObject.h"
 
 #include "Amdgcn.h"
-#include "Programs.h"
 
 #include "llvm/Config/llvm-config.h"
 #include "llvm/MC/MCAsmBackend.h"
@@ -20,20 +19,24 @@
 using namespace tile;
 
 /// The first that links code objects of version 5.
-static constexpr int oldestRelease = 15;
+static constexpr unsigned oldestRelease = 15;
 
-Assembler tile::findLinker() {
+Result<std::optional<Program>> tile::findLinker() {
   std::vector<std::string> directories = searchPath();
   directories.push_back(
       llvm::sys::Process::GetEnv("ROCM_PATH").value_or("/opt/rocm") +
       "/llvm/bin");
-  std::optional<Assembler> linker =
-      findProgram(directories, "ld.lld", "LLD ", oldestRelease);
-  if (!linker)
-    linker =
-        findProgram(directories, "ld.lld-" + std::to_string(LLVM_VERSION_MAJOR),
-                    "LLD ", oldestRelease);
-  return linker.value_or(Assembler());
+  auto find = [&](const std::string &name) {
+    return findPrograms(directories, name, "LLD ", oldestRelease);
+  };
+  Result<std::vector<Program>> found = find("ld.lld");
+  if (!found || found->empty())
+    if (auto numbered = find("ld.lld-" + std::to_string(LLVM_VERSION_MAJOR));
+        !numbered || !numbered->empty())
+      found = numbered;
+  if (!found)
+    return found.error();
+  return found->empty() ? std::nullopt : std::optional(found->front());
 }
 
 /// The object comes from the text, so that the text is just what runs.
@@ -86,23 +89,20 @@ static Result<std::string> assembleObject(const std::string &text,
 }
 
 static Result<std::string> link(const std::string &object,
-                                const std::string &linker) {
-  Workspace workspace;
-  workspace.write("kernel.o", object);
-  Result<int> status = workspace.run({linker, "-shared", "--no-undefined",
-                                      workspace.pathOf("kernel.o"), "-o",
-                                      workspace.pathOf("kernel.hsaco")});
-  if (!status)
-    return Error{status.error().message};
-  if (*status != 0)
-    return Error{linker + " cannot link the kernel:\n" + workspace.read("log")};
-  return workspace.read("kernel.hsaco");
+                                const Program &linker) {
+  Result<Program::Outcome> outcome = linker.run(
+      {"-shared", "--no-undefined", Program::standardInput, "-o", "-"}, object);
+  if (!outcome)
+    return outcome.error();
+  if (!outcome->succeeded)
+    return Error{linker.path + " cannot link the kernel:\n" + outcome->log};
+  return std::move(outcome->output);
 }
 
-Result<Assembler::Output> tile::buildCodeObject(const std::string &text,
-                                                const std::string &linker,
-                                                const Options &options) {
-  Assembler::Output output;
+Result<Assembled> tile::buildCodeObject(const std::string &text,
+                                        const std::optional<Program> &linker,
+                                        const Options &options) {
+  Assembled output;
   output.resources = {
       .registers = findLargest(text, "^ +\\.vgpr_count: +([0-9]+)"),
       .spilledBytes =
@@ -112,7 +112,7 @@ Result<Assembler::Output> tile::buildCodeObject(const std::string &text,
         "LLVM spills {0} bytes of registers to scratch memory; smaller tiles "
         "or more warps need fewer",
         output.resources.spilledBytes));
-  if (linker.empty()) {
+  if (!linker) {
     output.complaints.emplace_back(
         "the kernel has no code object, so it cannot be launched: that needs "
         "ld.lld, of LLVM or ROCm, on PATH or under ROCM_PATH");
@@ -121,7 +121,7 @@ Result<Assembler::Output> tile::buildCodeObject(const std::string &text,
 
   Result<std::string> binary = assembleObject(text, options);
   if (binary)
-    binary = link(*binary, linker);
+    binary = link(*binary, *linker);
   if (!binary)
     return binary.error();
   output.binary = std::move(*binary);

@@ -5,14 +5,13 @@
 
 namespace tile {
 
-/// The first `ld.lld` that is recent enough, on PATH or in ROCm, which is under
-/// ROCM_PATH or /opt/rocm. If there is none, its path is
-/// empty.
-Assembler findLinker();
+/// The newest `ld.lld` on PATH or in ROCm, which is under ROCM_PATH or
+/// /opt/rocm.
+Result<std::optional<Program>> findLinker();
 
-/// Without a linker, the output has no binary.
-Result<Assembler::Output> buildCodeObject(const std::string &text,
-                                          const std::string &linker,
-                                          const Options &options);
+/// Without a linker, there is no binary.
+Result<Assembled> buildCodeObject(const std::string &text,
+                                  const std::optional<Program> &linker,
+                                  const Options &options);
 
 } // namespace tile

@@ -6,9 +6,11 @@
 #include "Emitter.h"
 #include "ForkGuard.h"
 #include "Positions.h"
+#include "Symbols.h"
 #include "tile/Compiler/OptionTable.h"
 #include "tile/Compiler/Pipeline.h"
 #include "tile/Compiler/Session.h"
+#include "tile/Compiler/Worker.h"
 #include "tile/Conversion/PlanAttribute.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -86,11 +88,9 @@ public:
     return status;
   }
 
-  Status assemble(const Assembler &assembler) {
-    Result<Assembler::Output> output =
-        isForAmd(options)
-            ? buildCodeObject(artifact.assembly, assembler.path, options)
-            : assembler.assemble(artifact.assembly, options);
+  Status assemble(const std::optional<Program> &assembler) {
+    auto build = isForAmd(options) ? buildCodeObject : buildCubin;
+    Result<Assembled> output = build(artifact.assembly, assembler, options);
     if (output) {
       artifact.binary = std::move(output->binary);
       artifact.resources = output->resources;
@@ -99,13 +99,9 @@ public:
       return Success{};
     }
     const Error &error = output.error();
-    if (error.kind == Error::Kind::System) {
-      emitRemark(kernelLocation,
-                 "the driver will assemble the kernel: " + error.message);
-      return Success{};
-    }
     emitError(kernelLocation, error.message);
-    return error.kind == Error::Kind::Input ? session.takeError() : blame();
+    return error.kind == Error::Kind::Bug ? blame()
+                                          : session.takeError(error.kind);
   }
 
   Artifact finish() {
@@ -118,6 +114,7 @@ private:
     artifact.plan = *readPlan(module);
     if (failed(verifyKernels(module, artifact.plan, options)))
       return blame();
+    spellKernels(module, artifact.plan);
     Result<bool> hasCudaCalls = inlineCudaCalls(session, module, options);
     if (!hasCudaCalls)
       return hasCudaCalls.error();
@@ -130,6 +127,9 @@ private:
     FailureOr<std::string> code;
     Status survived = session.guard(
         [&] { code = emitCode(module, artifact.plan, options, form); });
+    // LLVM has skipped passes, so this is not the code that was asked for.
+    if (survived && isInterrupted())
+      return interruption();
     if (!survived)
       emitError(kernelLocation, "LLVM stopped: " + survived.error().message);
     if (failed(code))
@@ -153,17 +153,17 @@ private:
 
 } // namespace
 
-static std::optional<Assembler> findAssembler(const Options &options) {
-  return isForAmd(options) ? findLinker() : Assembler::find();
+static Result<std::optional<Program>> findAssembler(const Options &options) {
+  return isForAmd(options) ? findLinker() : findPtxas();
 }
 
-static Result<Artifact> compileWith(const std::optional<Assembler> &assembler,
+static Result<Artifact> compileWith(const std::optional<Program> &assembler,
                                     std::string_view ir, const Options &options,
                                     std::string_view name) {
   Compilation compilation(options);
   Status status = compilation.generate(ir, name, CodeForm::Assembly);
-  if (status && assembler)
-    status = compilation.assemble(*assembler);
+  if (status)
+    status = compilation.assemble(assembler);
   if (!status)
     return status.error();
   return compilation.finish();
@@ -172,7 +172,10 @@ static Result<Artifact> compileWith(const std::optional<Assembler> &assembler,
 Result<Artifact> tile::compile(std::string_view ir, const Options &options,
                                std::string_view name) {
   ForkGuard guard;
-  return compileWith(findAssembler(options), ir, options, name);
+  Result<std::optional<Program>> assembler = findAssembler(options);
+  if (!assembler)
+    return assembler.error();
+  return compileWith(*assembler, ir, options, name);
 }
 
 static Result<Artifact> findOrCompile(std::string_view ir,
@@ -180,24 +183,16 @@ static Result<Artifact> findOrCompile(std::string_view ir,
                                       const WarningHandler &warn) {
   // Never destroyed, since a thread may still be compiling at exit.
   static Cache &cache = *new Cache;
-  std::optional<Assembler> assembler = findAssembler(options);
-  // If the assembler could not run, as on a full disk, it may the next time.
-  std::optional<Artifact> unassembled;
-  auto make = [&]() -> Result<Artifact> {
-    Result<Artifact> made = compileWith(assembler, ir, options, "<kernel>");
-    if (!made || !assembler || !made->binary.empty())
-      return made;
-    unassembled = std::move(*made);
-    return Error{};
-  };
-  Result<SharedArtifact> found =
-      cache.get(cacheDirectory(),
-                {compilerIdentity(), assembler ? assembler->version : "",
-                 cudaCompilerFor(ir), printOptions(options), ir},
-                make, warn);
-  if (unassembled)
-    return std::move(*unassembled);
-  return found ? Result<Artifact>(**found) : found.error();
+  Result<std::optional<Program>> found = findAssembler(options);
+  if (!found)
+    return found.error();
+  const std::optional<Program> &assembler = *found;
+  Result<SharedArtifact> artifact = cache.get(
+      cacheDirectory(),
+      {compilerIdentity(), assembler ? assembler->version : "",
+       cudaCompilerFor(ir), printOptions(options), ir},
+      [&] { return compileWith(assembler, ir, options, "<kernel>"); }, warn);
+  return artifact ? Result<Artifact>(**artifact) : artifact.error();
 }
 
 /// Whether source positions reach the code, and not only the messages.

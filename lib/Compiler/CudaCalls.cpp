@@ -7,6 +7,7 @@
 #include "tile/Support/Concat.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Regex.h"
 
 #include <map>
 
@@ -78,7 +79,13 @@ static Result<InlinedPTX> compileFunction(const CudaFunction &function,
   std::string subject = concat("the function '", function.name, "' ");
   if (function.source.find('\0') != std::string::npos)
     return Error{subject + "has a null character in its source"};
-  // Headers in the working directory would be no part of the cache's key.
+  // The user's own headers would be no part of the cache's key.
+  if (llvm::Regex(
+          R"(^[[:blank:]]*#[[:blank:]]*include[[:blank:]]*["<](/|\.\./))",
+          llvm::Regex::Newline)
+          .match(function.source))
+    return Error{subject + "includes a header from outside the toolkit, whose "
+                           "edits would go unseen; put its text in the source"};
   Result<std::string> ptx = (*nvrtc)->compile(
       wrap(function), function.name + ".cu",
       {"--gpu-architecture=" + options.target, "--std=c++17",

@@ -4,7 +4,9 @@
 #include "LLVMPipeline.h"
 #include "LoopStarts.h"
 #include "tile/Compiler/Pipeline.h"
+#include "tile/Compiler/Worker.h"
 #include "tile/Conversion/PTXToLLVM/Passes.h"
+#include "tile/Conversion/TileGPUToNVVM/Parameters.h"
 #include "tile/Conversion/TileGPUToThreads/Annotations.h"
 #include "tile/Dialect/Tile/IR/Nesting.h"
 
@@ -49,8 +51,9 @@ void tile::buildEmissionPipeline(mlir::OpPassManager &pm,
 }
 
 /// PTX 8.0 has nearly all of Hopper, and every driver for CUDA 12 reads it.
-/// Ada's 8-bit floats came later, and so did a wgmma on bytes of mixed signs.
-static const char *ptxVersionFor(mlir::ModuleOp module,
+/// Ada's 8-bit floats came later, and so did a wgmma on bytes of mixed signs,
+/// and more than 4 KB of parameters.
+static const char *ptxVersionFor(mlir::ModuleOp module, const LaunchPlan &plan,
                                  const Options &options) {
   auto isLater = [&](mlir::Operation *op) {
     if (auto assembly = mlir::dyn_cast<mlir::LLVM::InlineAsmOp>(op))
@@ -61,7 +64,12 @@ static const char *ptxVersionFor(mlir::ModuleOp module,
            mlir::isa<mlir::NVVM::ConvertF32x2ToF8x2Op,
                      mlir::NVVM::ConvertF8x2ToF16x2Op>(op);
   };
-  return holds(module, isLater) ? "+ptx84" : "+ptx80";
+  if (holds(module, isLater))
+    return "+ptx84";
+  auto takesMuch = [](const KernelPlan &kernel) {
+    return nvvm::parameterBytesOf(kernel) > nvvm::parameterBytesOfPTX80;
+  };
+  return llvm::any_of(plan.kernels, takesMuch) ? "+ptx81" : "+ptx80";
 }
 
 /// What only LLVM's flags can say. This LLVM is ours alone.
@@ -77,7 +85,8 @@ static void setFlags() {
 }
 
 static std::unique_ptr<llvm::TargetMachine>
-createMachine(mlir::ModuleOp module, const Options &options) {
+createMachine(mlir::ModuleOp module, const LaunchPlan &plan,
+              const Options &options) {
   static std::once_flag once;
   std::call_once(once, setFlags);
 
@@ -99,31 +108,8 @@ createMachine(mlir::ModuleOp module, const Options &options) {
     return llvm::TargetRegistry::lookupTarget(triple, error);
   }();
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
-      triple, options.target, ptxVersionFor(module, options), flags,
+      triple, options.target, ptxVersionFor(module, plan, options), flags,
       std::nullopt, std::nullopt, llvm::CodeGenOptLevel::Default));
-}
-
-static std::string spellForPTX(llvm::StringRef name) {
-  std::string spelling;
-  for (char character : name)
-    spelling += llvm::isAlnum(character) || character == '_'
-                    ? std::string(1, character)
-                    : "_" + llvm::toHex(llvm::StringRef(&character, 1));
-  bool isReserved =
-      llvm::is_contained({"_", "WARP_SZ", "function_name", "inlined_at"},
-                         llvm::StringRef(spelling));
-  return isReserved || llvm::isDigit(spelling[0]) ? "kernel_" + spelling
-                                                  : spelling;
-}
-
-static void renameKernels(llvm::Module &module, LaunchPlan &plan) {
-  llvm::SmallVector<llvm::Function *> functions;
-  for (const KernelPlan &kernel : plan.kernels)
-    functions.push_back(module.getFunction(kernel.symbol));
-  for (auto [kernel, function] : llvm::zip(plan.kernels, functions)) {
-    function->setName(spellForPTX(kernel.symbol));
-    kernel.symbol = function->getName();
-  }
 }
 
 /// A path reaches PTX in a string, which ptxas ends at any quote, even an
@@ -173,10 +159,12 @@ static void forbidUnrolling(llvm::Function &function) {
 }
 
 namespace {
-/// LLVM sinks arithmetic past the loads that follow it, which puts them in
+/// Skips each pass that LLVM can do without, once the worker has been stopped.
+///
+/// And LLVM sinks arithmetic past the loads that follow it, which puts them in
 /// flight together. With far more of them than registers they are all spilled,
 /// and ptxas takes quadratic time.
-class SinkingLimit : public llvm::OptPassGate {
+class PassGate : public llvm::OptPassGate {
 public:
   void count(llvm::Function &function) {
     int64_t bytes = 0;
@@ -187,9 +175,9 @@ public:
     isExceeded |= bytes > mostLoadedBytes;
   }
 
-  bool isEnabled() const override { return isExceeded; }
+  bool isEnabled() const override { return isExceeded || isInterrupted(); }
   bool shouldRunPass(llvm::StringRef pass, llvm::StringRef) const override {
-    return pass != "machine-sink";
+    return pass != "machine-sink" && !isInterrupted();
   }
 
 private:
@@ -229,36 +217,38 @@ translate(mlir::ModuleOp module, const llvm::TargetMachine &machine,
 }
 
 mlir::FailureOr<std::string> tile::emitCode(mlir::ModuleOp module,
-                                            LaunchPlan &plan,
+                                            const LaunchPlan &plan,
                                             const Options &options,
                                             CodeForm form) {
-  std::unique_ptr<llvm::TargetMachine> machine = createMachine(module, options);
+  std::unique_ptr<llvm::TargetMachine> machine =
+      createMachine(module, plan, options);
   threads::eraseAnnotations(module);
   if (options.lineInfo)
     unquotePaths(module);
   std::string errors;
-  SinkingLimit sinking;
+  PassGate gate;
   llvm::LLVMContext context;
   context.setDiagnosticHandlerCallBack(forwardErrors, &errors);
   std::unique_ptr<llvm::Module> code = translate(module, *machine, context);
   if (!code)
     return module.emitError("cannot translate the module to LLVM IR");
 
-  renameKernels(*code, plan);
   if (isForAmd(options))
     amdgcn::prepare(*code);
   for (llvm::Function &function : code->getFunctionDefs())
     describeAssembly(function);
   optimize(*code, *machine);
+  if (isInterrupted())
+    return mlir::failure();
   for (llvm::Function &function : code->getFunctionDefs()) {
     forbidUnrolling(function);
     if (isForAmd(options))
       amdgcn::sinkConditions(function);
     else
       shareLoopStarts(function);
-    sinking.count(function);
+    gate.count(function);
   }
-  context.setOptPassGate(sinking);
+  context.setOptPassGate(gate);
 
   llvm::SmallString<0> text;
   llvm::raw_svector_ostream stream(text);

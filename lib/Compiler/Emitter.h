@@ -14,9 +14,10 @@ void buildEmissionPipeline(mlir::OpPassManager &pm, const Options &options);
 
 enum class CodeForm : uint8_t { LLVM, Assembly };
 
-/// Translates, optimizes and prints what that pipeline left. A kernel whose
-/// name PTX cannot spell is renamed, in `plan` too. Failure is a diagnostic.
-mlir::FailureOr<std::string> emitCode(mlir::ModuleOp module, LaunchPlan &plan,
+/// Translates, optimizes and prints what that pipeline left. Failure is a
+/// diagnostic. What an interrupted worker gets is of no use.
+mlir::FailureOr<std::string> emitCode(mlir::ModuleOp module,
+                                      const LaunchPlan &plan,
                                       const Options &options, CodeForm form);
 
 } // namespace tile

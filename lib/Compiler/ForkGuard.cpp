@@ -19,7 +19,14 @@ static void afterFork() { entrance.unlock(); }
 [[maybe_unused]] static const int registered =
     pthread_atfork(beforeFork, afterFork, afterFork);
 
+/// Only the outermost locks, or it would wait for a fork that waits for it.
+static thread_local int guards = 0;
+
+ForkGuard::~ForkGuard() { --guards; }
+
 ForkGuard::ForkGuard() {
+  if (guards++ > 0)
+    return;
   std::scoped_lock entering(entrance);
   working = std::shared_lock(work);
 }

@@ -1,5 +1,7 @@
 #include "LLVMPipeline.h"
 
+#include "tile/Compiler/Worker.h"
+
 #include "llvm/Passes/PassBuilder.h"
 
 /// Those of -O3's passes that find work in a kernel with no calls, and only as
@@ -27,11 +29,15 @@ void tile::optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   tuning.LoopVectorization = false;
   tuning.SLPVectorization = false;
 
+  llvm::PassInstrumentationCallbacks callbacks;
+  callbacks.registerShouldRunOptionalPassCallback(
+      [](llvm::StringRef, const llvm::Any &) { return !isInterrupted(); });
+
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager components;
   llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder(&machine, tuning);
+  llvm::PassBuilder builder(&machine, tuning, std::nullopt, &callbacks);
   builder.registerLoopAnalyses(loops);
   builder.registerFunctionAnalyses(functions);
   builder.registerCGSCCAnalyses(components);

@@ -1,6 +1,7 @@
 #include "Nvrtc.h"
 
 #include "Assembler.h"
+#include "tile/Compiler/Worker.h"
 #include "tile/Support/Concat.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -30,7 +31,7 @@ static std::vector<std::string> candidates() {
     return {*path};
   std::vector<std::string> paths;
   const auto names = {"libnvrtc.so.13", "libnvrtc.so.12"};
-  for (const std::string &bin : Assembler::directories())
+  for (const std::string &bin : assemblerDirectories())
     for (const char *lib : {"/lib64/", "/lib/"})
       for (const char *name : names)
         if (std::string path = concat(toolkitOf(bin), lib, name);
@@ -63,6 +64,7 @@ Result<Nvrtc> Nvrtc::open(const std::string &path) {
       !find(nvrtc.getPTX, "nvrtcGetPTX") ||
       !find(nvrtc.getErrorString, "nvrtcGetErrorString"))
     return Error{path + " is not NVRTC"};
+  find(nvrtc.setFlowCallback, "nvrtcSetFlowCallback");
   nvrtc.version = concat(major, '.', minor);
 
   // NVRTC opens its other half by name alone, which finds one that is loaded.
@@ -120,6 +122,12 @@ Result<std::string> Nvrtc::compile(const std::string &source,
     return std::string(text.data());
   };
 
+  std::stop_token stop = stopToken();
+  auto isStopped = [](void *token, void *) -> int {
+    return static_cast<std::stop_token *>(token)->stop_requested();
+  };
+  if (setFlowCallback)
+    setFlowCallback(program, isStopped, &stop);
   for (const std::string &directory : includeDirectories)
     flags.push_back("--include-path=" + directory);
   auto pointers = llvm::map_to_vector(

@@ -35,6 +35,8 @@ private:
                        const char *const *headerNames);
   int (*destroyProgram)(Program **);
   int (*compileProgram)(Program *, int flagCount, const char *const *flags);
+  /// Null before CUDA 12.8, whose NVRTC runs to its end.
+  int (*setFlowCallback)(Program *, int (*cancels)(void *, void *), void *);
   GetSize *getLogSize, *getPTXSize;
   GetText *getLog, *getPTX;
   const char *(*getErrorString)(int);

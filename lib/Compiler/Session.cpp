@@ -4,6 +4,8 @@
 #include "tile/Compiler/OptionTable.h"
 #include "tile/Compiler/Pipeline.h"
 #include "tile/Compiler/Registry.h"
+#include "tile/Compiler/Source.h"
+#include "tile/Compiler/Worker.h"
 #include "tile/Conversion/PlanAttribute.h"
 #include "tile/Dialect/Tile/IR/Kernel.h"
 
@@ -14,8 +16,10 @@
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassInstrumentation.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Path.h"
+
+#include <fcntl.h>
 
 using namespace mlir;
 using namespace tile;
@@ -97,6 +101,8 @@ struct Supervisor : PassInstrumentation {
     // An adaptor only runs other passes, on nested operations.
     if (pass->getName().ends_with("PassAdaptor"))
       return;
+    if (isInterrupted())
+      return signalPassFailure(pass);
     llvm::hash_code fingerprint = fingerprintOf(op);
     if (std::exchange(verified, fingerprint) == fingerprint ||
         succeeded(verify(op)))
@@ -160,19 +166,26 @@ Error Session::takeError(Error::Kind kind) {
 }
 
 Error Session::reportBug(const std::string &message) {
+  // Nobody would hear of the file.
+  if (isInterrupted())
+    return {interruption().message, Error::Kind::Bug};
   std::string text = "Tilewright has a bug: " + message;
   if (!state->errors.empty())
     text += "\n" + takeError().message;
 
-  int descriptor = -1;
-  SmallString<128> path;
-  if (!llvm::sys::fs::createTemporaryFile("tilewright-bug", "mlir", descriptor,
-                                          path)) {
+  // It holds the user's code, in a directory that all share. `mkostemps` makes
+  // it readable by its owner alone.
+  constexpr StringLiteral suffix = ".mlir";
+  SmallString<128> directory;
+  llvm::sys::path::system_temp_directory(/*erasedOnReboot=*/true, directory);
+  std::string path = (directory + "/tilewright-bug-XXXXXX" + suffix).str();
+  if (int descriptor = mkostemps(path.data(), suffix.size(), O_CLOEXEC);
+      descriptor >= 0) {
     llvm::raw_fd_ostream file(descriptor, /*shouldClose=*/true);
     file << "// Options: " << state->options << "\n" << state->source;
     file.close();
     if (!file.has_error())
-      text += ("\nPlease report it with this reproducer: " + path).str();
+      text += "\nPlease report it with this reproducer: " + path;
     file.clear_error();
   }
   return {text, Error::Kind::Bug};
@@ -198,11 +211,11 @@ static void locateArguments(ModuleOp module) {
 
 Result<Session::Module> Session::parse(std::string_view ir,
                                        std::string_view name) {
-  // Some editors begin a file with a byte order mark.
-  if (std::string_view mark = "\xEF\xBB\xBF"; ir.starts_with(mark))
-    ir.remove_prefix(mark.size());
+  Result<std::string_view> source = admitSource(ir, name);
+  if (!source)
+    return source.error();
   // The copy also gives the lexer the terminator that it needs.
-  state->source = ir;
+  state->source = *source;
   Module module;
   Status survived = guard([&] {
     module = parseSourceString<ModuleOp>(state->source, &context(), name);
@@ -232,6 +245,8 @@ Status Session::run(ModuleOp module,
     std::ignore = pm.release();
     return reportBug(culprit + "crashed: " + survived.error().message);
   }
+  if (isInterrupted())
+    return interruption();
   if (supervisor.brokeIR)
     return reportBug(culprit + "left invalid IR");
   if (!state->errors.empty())

@@ -2,10 +2,9 @@
 #include "tile/Compiler/Compiler.h"
 #include "tile/Compiler/OptionFlags.h"
 #include "tile/Compiler/Pipeline.h"
+#include "tile/Compiler/ToolProcess.h"
 #include "tile/Compiler/Tools.h"
 
-#include "llvm/Support/InitLLVM.h"
-#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/raw_ostream.h"
 
 using namespace tile;
@@ -40,13 +39,8 @@ static Result<std::string> produce(Product product,
   return artifact->binary;
 }
 
-static int fail(const llvm::Twine &message) {
-  llvm::errs() << "tile-translate: error: " << message << "\n";
-  return 1;
-}
-
 int tile::translateMain(int argc, char **argv) {
-  llvm::InitLLVM init(argc, argv);
+  tool::Process process("tile-translate", argc, argv);
   OptionFlags flags;
   cl::OptionCategory files("Input and output");
   cl::opt<std::string> inputPath(cl::Positional, cl::desc("<input file>"),
@@ -68,27 +62,21 @@ int tile::translateMain(int argc, char **argv) {
 
   Result<Options> options = flags.get();
   if (!options)
-    return fail(options.error().message);
-  auto input = llvm::MemoryBuffer::getFileOrSTDIN(inputPath);
+    return tool::fail(options.error());
+  auto input = tool::read(inputPath);
   if (!input)
-    return fail("cannot read " + inputPath + ": " + input.getError().message());
+    return tool::fail(input.error());
 
-  std::vector<std::string> remarks;
-  Result<std::string> output = produce(product, **input, *options, remarks);
-  for (const std::string &remark : remarks)
-    llvm::errs() << "remark: " << remark << "\n";
-  if (!output) {
-    llvm::errs() << output.error().message << "\n";
-    return 1;
-  }
-
-  std::error_code error;
-  llvm::raw_fd_ostream file(outputPath, error);
-  if (!error) {
-    (file << *output).flush();
-    error = file.error();
-    file.clear_error();
-  }
-  return error ? fail("cannot write " + outputPath + ": " + error.message())
-               : 0;
+  return tool::run([&] {
+    std::vector<std::string> remarks;
+    Result<std::string> output = produce(product, **input, *options, remarks);
+    for (const std::string &remark : remarks)
+      llvm::errs() << "remark: " << remark << "\n";
+    if (!output) {
+      llvm::errs() << output.error().message << "\n";
+      return 1;
+    }
+    Status written = tool::write(outputPath, *output);
+    return written ? 0 : tool::fail(written.error());
+  });
 }

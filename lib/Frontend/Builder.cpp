@@ -1,6 +1,7 @@
 #include "tile/Frontend/Builder.h"
-#include "tile/Dialect/Tile/IR/DeadCode.h"
 
+#include "tile/Compiler/Source.h"
+#include "tile/Dialect/Tile/IR/DeadCode.h"
 #include "tile/Dialect/Tile/IR/Ops.h"
 
 #include "mlir/AsmParser/AsmParser.h"
@@ -38,6 +39,7 @@ struct Builder::State {
       if (block)
         block->dropAllReferences();
     blocks.clear();
+    blockDepths.clear();
     values.clear();
   }
 
@@ -47,9 +49,27 @@ struct Builder::State {
 
   mlir::Type parseType(llvm::StringRef text) {
     mlir::Type &type = types[text];
-    if (!type)
+    if (!type && admit(text))
       type = mlir::parseType(text, &context);
     return type;
+  }
+
+  mlir::DictionaryAttr parseAttributes(const std::string &entries) {
+    std::string text = "{" + entries + "}";
+    return llvm::cast_if_present<mlir::DictionaryAttr>(
+        admit(text) ? mlir::parseAttribute(text, &context) : nullptr);
+  }
+
+  bool admit(llvm::StringRef text) {
+    Result<std::string_view> source = admitSource(text, "<text>");
+    if (!source)
+      diagnostics += source.error().message + '\n';
+    return static_cast<bool>(source);
+  }
+
+  Error refuseNesting(Location location) {
+    mlir::emitError(locations[location], nestedTooDeeply().message);
+    return takeDiagnostics(Error::Kind::Input);
   }
 
   Value handleOf(mlir::Value value) {
@@ -57,8 +77,9 @@ struct Builder::State {
     return values.size() - 1;
   }
 
-  Location handleOf(mlir::Location location) {
+  Location handleOf(mlir::Location location, size_t depth = 0) {
     locations.push_back(location);
+    locationDepths.push_back(depth);
     return locations.size() - 1;
   }
 
@@ -73,6 +94,8 @@ struct Builder::State {
   std::vector<mlir::Value> values;
   /// Null once an operation owns the block.
   std::vector<std::unique_ptr<mlir::Block>> blocks;
+  /// The levels of calls in each location, and of regions in each block.
+  std::vector<size_t> locationDepths, blockDepths;
 };
 
 static Error staleHandle() {
@@ -92,12 +115,18 @@ Result<Builder::Location> Builder::locateCall(Location callee,
                                               Location caller) {
   if (std::max(callee, caller) >= state->locations.size())
     return staleHandle();
+  size_t depth = 1 + std::max(state->locationDepths[callee],
+                              state->locationDepths[caller]);
+  if (depth > nestingLimit)
+    return state->refuseNesting(callee);
   return state->handleOf(mlir::CallSiteLoc::get(state->locations[callee],
-                                                state->locations[caller]));
+                                                state->locations[caller]),
+                         depth);
 }
 
 Builder::Block Builder::createBlock() {
   state->blocks.push_back(std::make_unique<mlir::Block>());
+  state->blockDepths.push_back(0);
   return state->blocks.size() - 1;
 }
 
@@ -127,16 +156,21 @@ Builder::append(Block block, const Operation &operation, Location location) {
   }
   for (const std::string &type : operation.resultTypes)
     parts.addTypes(state->parseType(type));
-  auto attributes = llvm::cast_if_present<mlir::DictionaryAttr>(
-      mlir::parseAttribute("{" + operation.attributes + "}", &state->context));
+  auto attributes = state->parseAttributes(operation.attributes);
   if (!attributes || llvm::is_contained(parts.types, mlir::Type()))
     return state->takeDiagnostics(Error::Kind::Bug);
   parts.addAttributes(attributes.getValue());
 
   llvm::SmallDenseSet<Block> taken = {block};
-  for (Block region : operation.regions)
+  size_t depth = state->blockDepths[block];
+  for (Block region : operation.regions) {
     if (!state->isDetached(region) || !taken.insert(region).second)
       return staleHandle();
+    depth = std::max(depth, state->blockDepths[region] + 1);
+  }
+  if (depth > nestingLimit)
+    return state->refuseNesting(location);
+  state->blockDepths[block] = depth;
   for (Block region : operation.regions)
     parts.addRegion()->push_back(state->blocks[region].release());
 

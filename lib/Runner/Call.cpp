@@ -1,5 +1,6 @@
 #include "Call.h"
 
+#include "tile/Compiler/ToolProcess.h"
 #include "tile/Support/Concat.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -7,14 +8,6 @@
 
 using namespace tile;
 using llvm::StringRef;
-
-Result<std::unique_ptr<llvm::MemoryBuffer>>
-tile::readFile(const std::string &path) {
-  auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
-  if (!file)
-    return Error{concat("cannot read ", path, ": ", file.getError().message())};
-  return std::move(*file);
-}
 
 std::optional<Argument> tile::parseScalar(StringRef word) {
   if (word.equals_insensitive("true") || word.equals_insensitive("false"))
@@ -32,7 +25,7 @@ Status Call::loadArray(size_t index, const std::string &path) {
     if (file.array && llvm::sys::fs::equivalent(file.path, path))
       files[index].array = file.array;
   if (!files[index].array) {
-    auto file = readFile(path);
+    auto file = tool::read(path);
     if (!file)
       return file.error();
     Result<NpyArray> array =

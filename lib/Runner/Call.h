@@ -11,9 +11,6 @@
 
 namespace tile {
 
-/// `-` is standard input.
-Result<std::unique_ptr<llvm::MemoryBuffer>> readFile(const std::string &path);
-
 /// A number, `true` or `false`.
 std::optional<Argument> parseScalar(llvm::StringRef word);
 

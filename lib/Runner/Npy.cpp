@@ -188,9 +188,11 @@ Result<NpyArray> NpyArray::parse(StringRef file, DType wanted) {
   return result;
 }
 
-void NpyArray::write(llvm::raw_ostream &stream) const {
-  llvm::SmallVector<char> data(elements->getBuffer());
+std::string NpyArray::serialize() const {
+  std::string file = header;
+  file.append(elements->getBufferStart(), elements->getBufferSize());
   if (swapsBytes)
-    reverseElements(data, array.dtype);
-  stream << header << data;
+    reverseElements({&file[header.size()], elements->getBufferSize()},
+                    array.dtype);
+  return file;
 }

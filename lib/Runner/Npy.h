@@ -5,7 +5,6 @@
 #include "tile/Support/Result.h"
 
 #include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/raw_ostream.h"
 
 #include <memory>
 #include <string>
@@ -20,7 +19,7 @@ public:
   static Result<NpyArray> parse(llvm::StringRef file, DType wanted);
 
   const ArrayView &view() const { return array; }
-  void write(llvm::raw_ostream &stream) const;
+  std::string serialize() const;
 
 private:
   /// All that comes before the elements.

@@ -4,11 +4,10 @@
 #include "tile/Artifact/Format.h"
 #include "tile/Compiler/Compiler.h"
 #include "tile/Compiler/OptionFlags.h"
+#include "tile/Compiler/ToolProcess.h"
 #include "tile/Compiler/Tools.h"
 #include "tile/Interpreter/Interpreter.h"
 #include "tile/Simulator/Simulator.h"
-
-#include "llvm/Support/InitLLVM.h"
 
 using namespace tile;
 
@@ -47,11 +46,6 @@ struct CommandLine {
       cl::desc("The most loop iterations of one simulated thread")};
 };
 
-int fail(const Error &error) {
-  llvm::errs() << "tile-run: error: " << error.message << "\n";
-  return 1;
-}
-
 /// `kernel` is an interpreter, a simulator or a `GpuKernel`.
 template <typename Kernel, typename... Limits>
 int run(const Result<Kernel> &kernel, const CommandLine &line,
@@ -68,7 +62,7 @@ int run(const Result<Kernel> &kernel, const CommandLine &line,
     status = kernel->run(call.arguments, limits...);
   if (status)
     status = call.save();
-  return status ? 0 : fail(status.error());
+  return status ? 0 : tool::fail(status.error());
 }
 
 void printRemarks(llvm::ArrayRef<std::string> remarks) {
@@ -84,12 +78,13 @@ bool isArtifact(std::string_view bytes, std::string_view name) {
 
 int runArtifact(Result<Artifact> artifact, const CommandLine &line) {
   if (!artifact)
-    return fail(artifact.error());
+    return tool::fail(artifact.error());
   if (line.simulate)
-    return fail({"an artifact runs only on a GPU; --simulate takes its IR"});
+    return tool::fail(
+        {"an artifact runs only on a GPU; --simulate takes its IR"});
   Result<Gpu *> gpu = firstGpuFor(artifact->target);
   if (!gpu)
-    return fail(gpu.error());
+    return tool::fail(gpu.error());
   return run<GpuKernel>(GpuKernel(**gpu, std::move(*artifact)), line);
 }
 
@@ -111,7 +106,7 @@ int compileAndRun(std::string_view source, std::string_view name,
                   const CommandLine &line) {
   Result<Options> options = optionsForGpu(line.options);
   if (!options)
-    return fail(options.error());
+    return tool::fail(options.error());
   Result<Artifact> artifact = compile(source, *options, name);
   if (!artifact)
     return run<GpuKernel>(artifact.error(), line);
@@ -119,27 +114,15 @@ int compileAndRun(std::string_view source, std::string_view name,
   return runArtifact(std::move(artifact), line);
 }
 
-} // namespace
-
-int tile::runMain(int argc, char **argv) {
-  llvm::InitLLVM init(argc, argv);
-  CommandLine line;
-  cl::HideUnrelatedOptions({&line.category, &line.options.category});
-  std::vector<std::string> words = protectNumbers(argc, argv);
-  auto pointers = llvm::map_to_vector(
-      words, [](const std::string &word) { return word.c_str(); });
-  cl::ParseCommandLineOptions(
-      argc, pointers.data(),
-      "Runs a kernel, and saves the arrays that it writes\n");
-
+int runKernel(const CommandLine &line) {
   Result<Options> options = line.options.get();
   if (!options)
-    return fail(options.error());
+    return tool::fail(options.error());
   if (line.simulate && line.gpu)
-    return fail({"choose one of --simulate and --gpu"});
-  auto file = readFile(line.kernel);
+    return tool::fail({"choose one of --simulate and --gpu"});
+  auto file = tool::read(line.kernel);
   if (!file)
-    return fail(file.error());
+    return tool::fail(file.error());
   std::string_view source = (*file)->getBuffer();
   std::string_view name = (*file)->getBufferIdentifier();
   if (isArtifact(source, name))
@@ -153,4 +136,19 @@ int tile::runMain(int argc, char **argv) {
   if (simulator)
     printRemarks(simulator->remarks());
   return run(simulator, line, SimulationLimits{line.iterations});
+}
+
+} // namespace
+
+int tile::runMain(int argc, char **argv) {
+  tool::Process process("tile-run", argc, argv);
+  CommandLine line;
+  cl::HideUnrelatedOptions({&line.category, &line.options.category});
+  std::vector<std::string> words = protectNumbers(argc, argv);
+  auto pointers = llvm::map_to_vector(
+      words, [](const std::string &word) { return word.c_str(); });
+  cl::ParseCommandLineOptions(
+      argc, pointers.data(),
+      "Runs a kernel, and saves the arrays that it writes\n");
+  return tool::run([&] { return runKernel(line); });
 }

@@ -4,6 +4,7 @@
 #include "Twins.h"
 #include "tile/Compiler/Compiler.h"
 #include "tile/Compiler/OptionTable.h"
+#include "tile/Compiler/Worker.h"
 #include "tile/Explanation/Explanation.h"
 #include "tile/Frontend/Builder.h"
 #include "tile/Frontend/Effects.h"
@@ -70,56 +71,82 @@ static std::string withOption(std::string_view text, std::string_view name,
   return printOptions(options);
 }
 
-static py::capsule compileToCapsule(std::string_view ir,
-                                    std::string_view optionText) {
-  Options options = optionsFrom(optionText);
-  std::vector<std::string> warnings;
-  SharedArtifact artifact = unwrapReleased(Input::Kernel, [&] {
-    return compileCached(ir, options, [&](const std::string &message) {
-      warnings.push_back(message);
+static bool hasSignalRaised() {
+  py::gil_scoped_acquire held;
+  return PyErr_Occurred() || PyErr_CheckSignals() != 0;
+}
+
+/// Other threads run meanwhile. What a signal's handler raised takes the place
+/// of the work's own error.
+template <typename Work>
+static auto runInterruptibly(Input input, const Work &work) {
+  auto result = [&] {
+    py::gil_scoped_release released;
+    return work();
+  }();
+  if (PyErr_Occurred())
+    throw py::error_already_set();
+  return unwrap(std::move(result), input);
+}
+
+namespace {
+/// Only the main thread hears of signals. With this it stops others' compiles.
+struct Cancellation {
+  std::atomic<bool> isRequested = false;
+};
+} // namespace
+
+/// `work` may outlive the call, so it must own all that it uses.
+template <typename Work>
+static auto compileInterruptibly(Work work,
+                                 const Cancellation *cancellation = nullptr) {
+  py::object main = py::module_::import("threading").attr("main_thread")();
+  bool hearsSignals =
+      main.attr("ident").cast<unsigned long>() == PyThread_get_thread_ident();
+  return runInterruptibly(Input::Kernel, [&] {
+    return onWorker(std::move(work), [&] {
+      return (cancellation && cancellation->isRequested) ||
+             (hearsSignals && hasSignalRaised());
     });
   });
-  for (const std::string &message : warnings)
+}
+
+static py::capsule compileToCapsule(std::string ir, std::string_view optionText,
+                                    const Cancellation *cancellation) {
+  auto warnings = std::make_shared<std::vector<std::string>>();
+  SharedArtifact artifact = compileInterruptibly(
+      [ir = std::move(ir), options = optionsFrom(optionText), warnings] {
+        return compileCached(ir, options, [&](const std::string &message) {
+          warnings->push_back(message);
+        });
+      },
+      cancellation);
+  for (const std::string &message : *warnings)
     if (PyErr_WarnEx(PyExc_RuntimeWarning, message.c_str(), 1) != 0)
       throw py::error_already_set();
   return {new SharedArtifact(std::move(artifact)),
           [](void *held) { delete static_cast<SharedArtifact *>(held); }};
 }
 
-static std::string explainToJson(std::string_view ir,
-                                 std::string_view optionText,
+static std::string explainToJson(std::string ir, std::string_view optionText,
                                  const Executable &compiled) {
-  Options options = optionsFrom(optionText);
-  return unwrapReleased(
-      Input::Kernel, [&] { return explain(ir, options, compiled.artifact()); });
-}
-
-static bool isInterrupted() {
-  py::gil_scoped_acquire held;
-  return PyErr_Occurred() || PyErr_CheckSignals() != 0;
-}
-
-/// What a signal's handler raised takes the place of the run's own error.
-static void runInterruptibly(const std::function<Status()> &run) {
-  Status status = [&] {
-    py::gil_scoped_release released;
-    return run();
-  }();
-  if (PyErr_Occurred())
-    throw py::error_already_set();
-  unwrap(std::move(status), Input::Arguments);
+  return compileInterruptibly(
+      [ir = std::move(ir), options = optionsFrom(optionText), compiled] {
+        return explain(ir, options, compiled.artifact());
+      });
 }
 
 static void interpret(const Interpreter &interpreter, const Call &call) {
-  runInterruptibly(
-      [&] { return interpreter.run(call.arguments, isInterrupted); });
+  runInterruptibly(Input::Arguments, [&] {
+    return interpreter.run(call.arguments, hasSignalRaised);
+  });
 }
 
 static void defineInterpreter(py::module_ &module) {
   py::class_<Interpreter>(module, "Interpreter")
-      .def(py::init([](std::string_view ir) {
-        return unwrapReleased(Input::Kernel,
-                              [&] { return Interpreter::create(ir); });
+      .def(py::init([](std::string ir) {
+        return compileInterruptibly(
+            [ir = std::move(ir)] { return Interpreter::create(ir); });
       }))
       .def("parameters",
            [](const Interpreter &self) { return self.signature().parameters; })
@@ -129,9 +156,9 @@ static void defineInterpreter(py::module_ &module) {
 static std::vector<SharedAccess>
 simulate(const Simulator &simulator, const Call &call, bool countsConflicts) {
   std::vector<SharedAccess> accesses;
-  runInterruptibly([&] {
+  runInterruptibly(Input::Arguments, [&] {
     SimulationLimits limits;
-    limits.interrupted = isInterrupted;
+    limits.interrupted = hasSignalRaised;
     return simulator.run(call.arguments, limits,
                          countsConflicts ? &accesses : nullptr);
   });
@@ -145,10 +172,11 @@ static void defineSimulator(py::module_ &module) {
                           self.loopDepth, self.executions, self.conflicts);
       });
   py::class_<Simulator>(module, "Simulator")
-      .def(py::init([](std::string_view ir, std::string_view optionText) {
-        Options options = optionsFrom(optionText);
-        return unwrapReleased(Input::Kernel,
-                              [&] { return Simulator::create(ir, options); });
+      .def(py::init([](std::string ir, std::string_view optionText) {
+        return compileInterruptibly(
+            [ir = std::move(ir), options = optionsFrom(optionText)] {
+              return Simulator::create(ir, options);
+            });
       }))
       .def("run", simulate);
 }
@@ -163,7 +191,11 @@ PYBIND11_MODULE(_compiler, module) {
   defineSimulator(module);
   defineTwins(module);
   module.def("with_option", withOption);
-  module.def("compile", compileToCapsule);
+  py::class_<Cancellation>(module, "Cancellation")
+      .def(py::init())
+      .def("request", [](Cancellation &self) { self.isRequested = true; });
+  module.def("compile", compileToCapsule, py::arg("ir"), py::arg("options"),
+             py::arg("cancellation") = nullptr);
   module.def("explain", explainToJson);
   module.def("add_assembler_directory", addAssemblerDirectory);
 }

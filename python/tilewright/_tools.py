@@ -10,7 +10,7 @@ from .toolkits import packaged_toolkits
 
 
 def _become(name: str) -> NoReturn:
-    # Only Python knows where pip put NVIDIA's packages. Whatever is on PATH already comes first.
+    # Only Python knows where pip put NVIDIA's packages.
     toolkits = [str(each / "bin") for each in packaged_toolkits()]
     os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), *toolkits])
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)

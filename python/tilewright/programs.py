@@ -8,7 +8,6 @@ import os
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
-from pathlib import Path
 
 from . import _compiler, _runtime
 from ._runtime import HOST, Call, Executable
@@ -17,6 +16,8 @@ from .explanation import Explanation
 from .toolkits import packaged_toolkits
 
 _SIMULATED: ContextVar[str | None] = ContextVar("simulated target", default=None)
+#: What stops the compiles of a thread that works for another, and so hears of no Ctrl-C itself.
+CANCELLATION: ContextVar[_compiler.Cancellation | None] = ContextVar("cancellation", default=None)
 
 
 @contextlib.contextmanager
@@ -83,7 +84,7 @@ class CompiledKernel:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the artifact: the code, and the plan for launching it."""
-        Path(path).write_bytes(self._executable.serialize())
+        _runtime.replace_file(path, self._executable.serialize())
 
     def explain(self, path: str | os.PathLike[str] | None = None) -> Explanation:
         """One HTML page of what the compiler did. It is written to `path`, and a notebook shows it inline."""
@@ -91,7 +92,7 @@ class CompiledKernel:
 
         page = render(self, _compiler.explain(self.ir, self._options, self._executable))
         if path is not None:
-            Path(path).write_text(page, encoding="utf-8")
+            _runtime.replace_file(path, page.encode())
         return Explanation(page)
 
 
@@ -118,7 +119,7 @@ class Program:
 
     def compile(self, options: str) -> CompiledKernel:
         _offer_packaged_assemblers()
-        return CompiledKernel(self.ir, Executable(_compiler.compile(self.ir, options)), options)
+        return CompiledKernel(self.ir, Executable(_compiler.compile(self.ir, options, CANCELLATION.get())), options)
 
     def on_host(self, options: str) -> Callable[[Call], None]:
         """What runs it on host arrays: the simulator within `simulate`, else the interpreter."""

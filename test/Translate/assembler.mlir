@@ -1,6 +1,6 @@
 // No shell may come between the compiler and a path such as this one.
 // RUN: mkdir -p "%t/a b;c" && cp %S/../Inputs/ptxas "%t/a b;c"
-// DEFINE: %{assemble} = "PATH=%t/a b;c:%{path}" tile-translate %s --emit=binary 2>&1
+// DEFINE: %{assemble} = "TILEWRIGHT_PTXAS=%t/a b;c/ptxas" tile-translate %s --emit=binary 2>&1
 
 // RUN: env RELEASE=12.0 "LOG=ptxas info : (C7514) Potential Performance Loss: wgmma.mma_async instructions are serialized" \
 // RUN:   %{assemble} | FileCheck %s --check-prefix=SLOW

@@ -201,23 +201,19 @@ from program import ArrayAt, scale
 
 def compile_within(limit, block):
     resource.setrlimit(resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
-    compiled = scale.compile(ArrayAt(1 << 12, "float32", (64,)), ArrayAt(1 << 13, "float32", (64,)), block)
-    assert ".entry scale" in compiled.asm
-    print(bool(compiled.binary), any("the driver will assemble" in each for each in compiled.remarks))
-    return compiled
+    return scale.compile(ArrayAt(1 << 12, "float32", (64,)), ArrayAt(1 << 13, "float32", (64,)), block)
 
 whole = compile_within(resource.RLIM_INFINITY, 32)
-compile_within(0, 64)
-compile_within(len(whole.asm) + 200, 128)
-compile_within(resource.RLIM_INFINITY, 64)
+print(bool(compile_within(len(whole.binary) + 200, 64).binary))
 """
 
 
 @needs_ptxas
-def test_a_full_disk_costs_only_the_cubin_and_only_while_it_lasts(project):
-    output, _ = project.run_script(FULL_DISK)
-    assert output.splitlines() == ["True False", "False True", "False True", "True False"]
-    assert len(list(project.cache.iterdir())) == 2
+def test_a_full_disk_costs_only_the_entry(project):
+    output, errors = project.run_script(FULL_DISK)
+    assert output == "True\n"
+    assert "compiled kernels are not kept on disk" in errors
+    assert len(list(project.cache.iterdir())) == 1
 
 
 @needs_ptxas

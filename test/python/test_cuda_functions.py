@@ -192,6 +192,7 @@ def test_text_stays_text():
         ("float f(float x) { __syncthreads(); return x; }", "'bar.sync', but must not depend on other threads"),
         ("float f(float x) { return __shfl_xor_sync(~0u, x, 1); }", "must not depend on other threads"),
         ("float f(float x) { return x; }\0 junk", "null character"),
+        ('// Mine.\n  # include "/usr/include/stdint.h"\nfloat f(float x) { return x; }', "from outside the toolkit"),
     ],
 )
 def test_a_bad_function_is_a_located_error(source, message):

@@ -33,7 +33,7 @@ compileToLLVM(std::string_view ir, const Options &options,
 /// Differs between any two builds that differ, wherever they are installed.
 TILE_EXPORT const std::string &compilerIdentity();
 
-/// Adds a directory in which to look for `ptxas`, after PATH, CUDA_HOME and
+/// Adds a directory in which to look for `ptxas`, beside PATH, CUDA_HOME and
 /// /usr/local/cuda. Python names the `bin` of PyPI's nvidia-cuda-nvcc.
 TILE_EXPORT void addAssemblerDirectory(std::string directory);
 

@@ -2,6 +2,7 @@
 
 #include "tile/Analysis/Integers.h"
 #include "tile/Artifact/MapMoves.h"
+#include "tile/Conversion/TileGPUToNVVM/Parameters.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -25,11 +26,13 @@ static Value tensorMapParameter(KernelFunction &kernel, const TensorMap &map) {
   BlockArgument pointer =
       kernel.parameter({KernelArgument::Kind::TensorMap, index},
                        builder.getType<LLVM::LLVMPointerType>());
-  auto bytes = LLVM::LLVMArrayType::get(builder.getI8Type(), 128);
+  auto bytes =
+      LLVM::LLVMArrayType::get(builder.getI8Type(), nvvm::tensorMapBytes);
   kernel.function.setArgAttrs(
       pointer.getArgNumber(),
       {{LLVM::LLVMDialect::getByValAttrName(), TypeAttr::get(bytes)},
-       {LLVM::LLVMDialect::getAlignAttrName(), builder.getI64IntegerAttr(64)},
+       {LLVM::LLVMDialect::getAlignAttrName(),
+        builder.getI64IntegerAttr(nvvm::tensorMapAlignment)},
        {NVVM::NVVMDialect::getGridConstantAttrName(), builder.getUnitAttr()}});
   return pointer;
 }

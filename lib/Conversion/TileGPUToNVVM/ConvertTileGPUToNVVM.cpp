@@ -1,5 +1,6 @@
 #include "NVVMLowerings.h"
 
+#include "tile/Conversion/TileGPUToNVVM/Parameters.h"
 #include "tile/Conversion/TileGPUToNVVM/Passes.h"
 #include "tile/Conversion/TileGPUToThreads/Grids.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
@@ -33,6 +34,16 @@ static void markAsKernel(KernelFunction &kernel) {
                              builder.getI32IntegerAttr(1));
 }
 
+static LogicalResult checkParameters(const KernelFunction &kernel) {
+  int64_t bytes = nvvm::parameterBytesOf(kernel.plan);
+  if (bytes <= nvvm::mostParameterBytes)
+    return success();
+  return emitError(kernel.function->getLoc(), "this grid's parameters take ")
+         << bytes << " bytes, and " << StringRef(kernel.target.name)
+         << " has room for " << nvvm::mostParameterBytes
+         << "; pass fewer arrays to each call";
+}
+
 static LogicalResult lowerGrid(KernelFunction &kernel, bool dependent) {
   markAsKernel(kernel);
   nvvm::publishSignals(kernel);
@@ -51,7 +62,7 @@ static LogicalResult lowerGrid(KernelFunction &kernel, bool dependent) {
     nvvm::addWgmmaLowerings(lowerings);
   else
     nvvm::addMmaSyncLowerings(lowerings);
-  if (failed(lowerings.apply()))
+  if (failed(lowerings.apply()) || failed(checkParameters(kernel)))
     return failure();
 
   nvvm::prefetchTensorMaps(kernel);

@@ -22,6 +22,13 @@ static LLVM::GlobalOp declareSharedMemory(func::FuncOp kernel) {
       Attribute(), widestSwizzlePeriod, sharedSpace);
 }
 
+/// The kernel's name, unless that is none, or the lowering's own.
+static std::string symbolOf(StringRef name, size_t grid) {
+  bool isFree =
+      !name.empty() && name != sharedMemoryName && !name.starts_with("tile.");
+  return grid == 0 && isFree ? name.str() : (name + "_" + Twine(grid)).str();
+}
+
 static LogicalResult checkPlannedFor(func::FuncOp kernel,
                                      const Target &target) {
   auto hasOtherLanes = [&](Value value) {
@@ -55,13 +62,13 @@ threads::convertGrids(ModuleOp module, const Target &target,
     return failure();
 
   PlanBuilder planner(*source);
+  // The source gives up its name, so that no lookup finds it.
+  StringRef name = source->getName();
+  source->setName("tile.source");
   LLVM::GlobalOp sharedMemory = declareSharedMemory(*source);
   for (auto [index, grid] : llvm::enumerate(source->getOps<GridOp>())) {
-    std::string symbol = source->getName().str();
-    if (index > 0 || symbol == sharedMemoryName)
-      symbol += "_" + std::to_string(index);
-    KernelFunction kernel(grid, symbol, planner, sharedMemory, target,
-                          instructions);
+    KernelFunction kernel(grid, symbolOf(name, index), planner, sharedMemory,
+                          target, instructions);
     if (failed(lowerGrid(kernel)))
       return failure();
     planner.plan.kernels.push_back(kernel.plan);

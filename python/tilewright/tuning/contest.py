@@ -10,10 +10,12 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any
 
+from .._compiler import Cancellation
 from ..arrays import ArrayAt
 from ..calls import PreparedCall
 from ..dtypes import BY_NAME
 from ..errors import CompileError, InternalError, TuningError
+from ..programs import CANCELLATION
 from ..streams import Stream
 from ..timing import rounds_within, time_in_turn
 from ..tracing.nests import sequence_of
@@ -56,8 +58,10 @@ class Contest:
 
     def compile(self, target: str | None) -> None:
         """Drops what the compiler refuses."""
+        cancellation = Cancellation()
 
         def attempt(entry: Entry) -> None:
+            CANCELLATION.set(cancellation)
             try:
                 entry.compiled = entry.candidate.prepare(self._args, self._kwargs).compile(target)
             except CompileError as error:
@@ -74,6 +78,7 @@ class Contest:
                 job.result()
                 self._progress.show("compiling", done, len(jobs))
         finally:
+            cancellation.request()
             pool.shutdown(cancel_futures=True)
         if not self._remaining:
             raise refusal_of_all({each.candidate.label: str(each.dropped) for each in self._entries})

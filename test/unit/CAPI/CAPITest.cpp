@@ -289,3 +289,25 @@ TEST_F(CAPI, AMisusedBuilderSaysSo) {
 }
 
 } // namespace
+
+TEST_F(CAPI, RefusesDeepNesting) {
+  std::string deep = std::string(50'000, '[') + std::string(50'000, ']');
+  constexpr std::string_view refusal = "nested more than 1000 levels deep";
+  EXPECT_TRUE(failsWith(
+      tileCompile(("#a = " + deep).c_str(), nullptr, nullptr, &artifact),
+      refusal));
+
+  auto wrap = [&](TileBlock outer, const std::string &attributes,
+                  TileBlock inner) {
+    return tileBuilderAddOperation(builder, outer, "builtin.module",
+                                   attributes.c_str(), 0, nullptr, 1, &inner, 0,
+                                   nullptr, nullptr);
+  };
+  EXPECT_TRUE(failsWith(wrap(block(), "a = " + deep, block()), refusal));
+  TileBlock inner = block();
+  for (int depth = 0; depth < 1000; ++depth) {
+    TileBlock outer = block();
+    ASSERT_TRUE(succeeds(wrap(outer, "", std::exchange(inner, outer))));
+  }
+  EXPECT_TRUE(failsWith(wrap(block(), "", inner), refusal));
+}
