@@ -65,14 +65,10 @@ public:
   bool isWatched() const { return lock.owns_lock(); }
 
   races::Item &item() const { return *frame.item; }
-  void load(int64_t offset) {
-    if (offset != end)
-      restartAt(offset);
-    ++end;
-  }
+  void load(int64_t offset) { extendTo(offset); }
   /// The element is written by the time of `finish`.
   void store(int64_t offset, uint64_t bits) {
-    load(offset);
+    extendTo(offset);
     size_t size = stored.size();
     stored.resize_for_overwrite(size + sizeof bits);
     std::memcpy(&stored[size], &bits, sizeof bits);
@@ -84,6 +80,12 @@ public:
   mlir::LogicalResult finish();
 
 private:
+  void extendTo(int64_t offset) {
+    if (offset != end)
+      restartAt(offset);
+    ++end;
+  }
+  /// Passes on the elements so far.
   void restartAt(int64_t offset);
 
   mlir::Operation *op;

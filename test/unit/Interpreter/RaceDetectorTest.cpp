@@ -18,7 +18,7 @@ void join(PlainClock &into, const PlainClock &from) {
 }
 
 TEST(ItemClock, JoinsAsAMapDoes) {
-  std::mt19937_64 random(0);
+  std::mt19937_64 random(0); // NOLINT(bugprone-random-generator-seed)
   std::vector<ItemNumber> items(40);
   for (ItemNumber &item : items)
     item = random() >> random() % 64;
