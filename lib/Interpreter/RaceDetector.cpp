@@ -228,6 +228,7 @@ std::optional<Race> RaceDetector::update(Item &item, Site site,
                                          std::span<const std::byte> memory,
                                          bool fetches,
                                          const std::function<void()> &perform) {
+  item.hasFetched |= fetches;
   return visitPages(item, site, Kind::Atomic, memory, [&](Visit &visit) {
     Page &page = visit.page;
     visit.requireAfter(page.stores, Kind::Store);

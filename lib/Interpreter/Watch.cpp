@@ -31,6 +31,17 @@ static Kind kindOf(Operation *access) {
       .Default(Kind::Atomic);
 }
 
+/// Whether anything but dead code takes the results of `op`.
+static bool isUsed(Operation *op) {
+  SetVector<Operation *> users(llvm::from_range, op->getUsers());
+  for (size_t next = 0; next < users.size(); ++next) {
+    if (!wouldOpBeTriviallyDead(users[next]))
+      return true;
+    users.insert_range(users[next]->getUsers());
+  }
+  return false;
+}
+
 std::unique_ptr<Watch> Watch::create(GridOp grid, Frame &frame) {
   using Use = std::pair<const ArrayView *, Kind>;
   SmallVector<std::pair<Operation *, Use>> all;
@@ -53,7 +64,8 @@ std::unique_ptr<Watch> Watch::create(GridOp grid, Frame &frame) {
   auto watch = std::make_unique<Watch>(releases);
   for (auto [op, use] : all)
     if (racing.contains(use) || (releases && use.second == Kind::Atomic))
-      watch->accesses[op] = use.second;
+      watch->accesses[op] = {use.second,
+                             use.second == Kind::Atomic && isUsed(op)};
   return watch;
 }
 
@@ -95,7 +107,7 @@ WatchedAccess::WatchedAccess(Operation *op, Frame &frame)
     return;
   lock = std::unique_lock(frame.item->mutex);
   site = found - accesses.begin();
-  kind = found->second;
+  traits = found->second;
   const ArrayView &array = frame.array(accessedArray(op));
   base = static_cast<std::byte *>(array.data);
   elementBytes = bytesOf(array.dtype);
@@ -105,10 +117,10 @@ void WatchedAccess::restartAt(int64_t offset) {
   std::span memory(base + first * elementBytes, base + end * elementBytes);
   races::RaceDetector &detector = frame.watch->detector;
   if (!race)
-    race = kind == Kind::Load
+    race = traits.kind == Kind::Load
                ? detector.load(*frame.item, site, memory)
                : detector.store(*frame.item, site, memory, stored.data(),
-                                kind == Kind::Scatter);
+                                traits.kind == Kind::Scatter);
   first = end = offset;
   stored.clear();
 }
@@ -117,8 +129,8 @@ void WatchedAccess::update(int64_t offset, function_ref<void()> perform) {
   if (!race)
     race = frame.watch->detector.update(
         *frame.item, site,
-        std::span(base + offset * elementBytes, elementBytes),
-        /*fetches=*/!op->use_empty(), perform);
+        std::span(base + offset * elementBytes, elementBytes), traits.fetches,
+        perform);
 }
 
 static std::string nameOfArray(Operation *access) {

@@ -37,6 +37,11 @@ public:
 private:
   friend class WatchedAccess;
 
+  struct Traits {
+    races::Kind kind = races::Kind::Load;
+    /// Whether it is an atomic whose old values matter.
+    bool fetches = false;
+  };
   struct Enrolment {
     llvm::SmallVector<int64_t, 2> counts;
     std::optional<races::ItemNumber> outer;
@@ -46,7 +51,7 @@ private:
 
   races::RaceDetector detector;
   /// The accesses that may race. Their positions are their sites.
-  llvm::MapVector<mlir::Operation *, races::Kind> accesses;
+  llvm::MapVector<mlir::Operation *, Traits> accesses;
 
   std::mutex mutex;
   /// By the number of their first item.
@@ -92,7 +97,7 @@ private:
   Frame &frame;
   std::unique_lock<std::mutex> lock;
   races::Site site = 0;
-  races::Kind kind = races::Kind::Load;
+  Watch::Traits traits;
   std::byte *base = nullptr;
   int64_t elementBytes = 0;
   /// The elements that the detector has yet to hear of.

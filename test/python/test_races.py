@@ -376,6 +376,19 @@ def test_a_store_after_the_release_is_not_ordered(host):
         host.run(too_soon, poisoned((6, 64)), counter(), poisoned(64))
 
 
+def test_an_acquire_orders_nothing_if_the_item_does_not_look_at_it(host):
+    @tw.kernel
+    def hope(parts, arrived, out):
+        for i in tw.grid(40):
+            parts[i] = i  # races
+            tw.atomic_add(arrived, 0, 1, order="acq_rel")
+            if i == 39:
+                out[0] = parts[0]  # races
+
+    with races():
+        host.run(hope, poisoned(40), counter(), poisoned(1))
+
+
 def test_a_counter_orders_only_those_that_use_it(host):
     @tw.kernel
     def pairs(parts, arrived, total):

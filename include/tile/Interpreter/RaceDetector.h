@@ -52,10 +52,15 @@ public:
 
   /// Its later atomics will pass on all that it has done or learned so far.
   void release();
-  /// Learns what its atomics so far have been passed.
-  void acquire() { acquired = observed.size(); }
+  /// Learns what its atomics so far have been passed. An item that has looked
+  /// at no old value cannot tell who came before it, and so may rely on
+  /// nothing.
+  void acquire() { acquired = hasFetched ? observed.size() : 0; }
   /// Learns what `outer` had done and learned at its last release.
-  void follow(const Item &outer) { known = outer.released; }
+  void follow(const Item &outer) {
+    known = outer.released;
+    hasFetched = outer.hasFetched;
+  }
 
   const ItemNumber number;
 
@@ -67,6 +72,7 @@ private:
   const ItemClock &knowledge();
 
   Epoch epoch = 1;
+  bool hasFetched = false;
   ItemClock known, released;
   /// The first `acquired` are joined to `known` only if that is consulted.
   std::vector<ItemClock> observed;

@@ -334,8 +334,10 @@ static void lowerAtomic(ThreadBuilder &builder, AtomicOp op) {
         return builder.either(
             builder.both(builder.both(owns, transfer.place.valid), mask[i]),
             [&] {
-              return update.apply(transfer.place.address, values[i],
-                                  expected[i]);
+              Value old =
+                  update.apply(transfer.place.address, values[i], expected[i]);
+              // This shows the simulator that the item learns nothing.
+              return op->use_empty() ? zero : old;
             },
             zero);
       }));
