@@ -53,11 +53,11 @@ def test_only_those_that_need_it_ask_for_a_later_driver(count, version):
     assert compiled.binary
 
 
-def test_the_hardwares_limit():
-    with pytest.raises(
-        tw.CompileError, match=r"test_parameters.py:\d+.* take 3\d+ bytes, and sm_80 has room for 32764"
-    ):
-        sum_of_firsts.compile(*vectors(2050), target="sm_80")
+@pytest.mark.parametrize(("count", "least"), [(2050, 32812), (4100, 32808)])
+def test_the_hardwares_limit(count, least):
+    """The second has no room even for the addresses, and is refused before it is lowered."""
+    with pytest.raises(tw.CompileError, match=rf"parameters.py:\d+.* {least} bytes, and sm_80 has room for 32764"):
+        sum_of_firsts.compile(*vectors(count), target="sm_80")
 
 
 def launch_many(driver):

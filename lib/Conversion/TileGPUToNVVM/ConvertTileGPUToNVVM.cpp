@@ -34,17 +34,32 @@ static void markAsKernel(KernelFunction &kernel) {
                              builder.getI32IntegerAttr(1));
 }
 
-static LogicalResult checkParameters(const KernelFunction &kernel) {
-  int64_t bytes = nvvm::parameterBytesOf(kernel.plan);
+/// Lowering asks for an address of each, at the least.
+static int64_t countArrays(const KernelFunction &kernel) {
+  DenseSet<Value> arrays;
+  kernel.function->walk([&](Operation *op) {
+    for (Value operand : op->getOperands())
+      if (isa<ArrayType>(operand.getType()))
+        arrays.insert(operand);
+  });
+  return static_cast<int64_t>(arrays.size());
+}
+
+static LogicalResult checkParameters(const KernelFunction &kernel,
+                                     int64_t bytes) {
   if (bytes <= nvvm::mostParameterBytes)
     return success();
-  return emitError(kernel.function->getLoc(), "this grid's parameters take ")
+  return emitError(kernel.function->getLoc(),
+                   "this grid's parameters take at least ")
          << bytes << " bytes, and " << StringRef(kernel.target.name)
          << " has room for " << nvvm::mostParameterBytes
          << "; pass fewer arrays to each call";
 }
 
 static LogicalResult lowerGrid(KernelFunction &kernel, bool dependent) {
+  constexpr int64_t addressBytes = 8;
+  if (failed(checkParameters(kernel, addressBytes * countArrays(kernel))))
+    return failure();
   markAsKernel(kernel);
   nvvm::publishSignals(kernel);
   nvvm::outlivePeersAccesses(kernel);
@@ -62,7 +77,8 @@ static LogicalResult lowerGrid(KernelFunction &kernel, bool dependent) {
     nvvm::addWgmmaLowerings(lowerings);
   else
     nvvm::addMmaSyncLowerings(lowerings);
-  if (failed(lowerings.apply()) || failed(checkParameters(kernel)))
+  if (failed(lowerings.apply()) ||
+      failed(checkParameters(kernel, nvvm::parameterBytesOf(kernel.plan))))
     return failure();
 
   nvvm::prefetchTensorMaps(kernel);
