@@ -10,8 +10,8 @@
 #include "tile/Compiler/OptionTable.h"
 #include "tile/Compiler/Pipeline.h"
 #include "tile/Compiler/Session.h"
-#include "tile/Compiler/Worker.h"
 #include "tile/Conversion/PlanAttribute.h"
+#include "tile/Support/Interruption.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"

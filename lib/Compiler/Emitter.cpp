@@ -4,11 +4,11 @@
 #include "LLVMPipeline.h"
 #include "LoopStarts.h"
 #include "tile/Compiler/Pipeline.h"
-#include "tile/Compiler/Worker.h"
 #include "tile/Conversion/PTXToLLVM/Passes.h"
 #include "tile/Conversion/TileGPUToNVVM/Parameters.h"
 #include "tile/Conversion/TileGPUToThreads/Annotations.h"
 #include "tile/Dialect/Tile/IR/Nesting.h"
+#include "tile/Support/Interruption.h"
 
 #include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"

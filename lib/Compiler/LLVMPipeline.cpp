@@ -1,6 +1,6 @@
 #include "LLVMPipeline.h"
 
-#include "tile/Compiler/Worker.h"
+#include "tile/Support/Interruption.h"
 
 #include "llvm/Passes/PassBuilder.h"
 

@@ -1,8 +1,8 @@
 #include "Nvrtc.h"
 
 #include "Assembler.h"
-#include "tile/Compiler/Worker.h"
 #include "tile/Support/Concat.h"
+#include "tile/Support/Interruption.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/ScopeExit.h"
@@ -122,7 +122,7 @@ Result<std::string> Nvrtc::compile(const std::string &source,
     return std::string(text.data());
   };
 
-  std::stop_token stop = stopToken();
+  std::stop_token stop = stopToken;
   auto isStopped = [](void *token, void *) -> int {
     return static_cast<std::stop_token *>(token)->stop_requested();
   };

@@ -1,7 +1,7 @@
 #include "Programs.h"
 
-#include "tile/Compiler/Worker.h"
 #include "tile/Support/Concat.h"
+#include "tile/Support/Interruption.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Errno.h"
@@ -115,7 +115,7 @@ static siginfo_t waitFor(pid_t child) {
   siginfo_t end{};
   {
     // Until the child is buried, no other process can get its number.
-    std::stop_callback killer(stopToken(), [child] { kill(-child, SIGKILL); });
+    std::stop_callback killer(stopToken, [child] { kill(-child, SIGKILL); });
     sys::RetryAfterSignal(-1, waitid, P_PID, child, &end, WEXITED | WNOWAIT);
   }
   waitpid(child, nullptr, WNOHANG);

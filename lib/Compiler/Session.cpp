@@ -5,9 +5,9 @@
 #include "tile/Compiler/Pipeline.h"
 #include "tile/Compiler/Registry.h"
 #include "tile/Compiler/Source.h"
-#include "tile/Compiler/Worker.h"
 #include "tile/Conversion/PlanAttribute.h"
 #include "tile/Dialect/Tile/IR/Kernel.h"
+#include "tile/Support/Interruption.h"
 
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/Verifier.h"

@@ -1,6 +1,7 @@
 #include "tile/Compiler/Worker.h"
 
 #include "ForkGuard.h"
+#include "tile/Support/Interruption.h"
 
 #include "llvm/ADT/ScopeExit.h"
 
@@ -20,10 +21,7 @@ static constexpr auto askingInterval = 20ms;
 /// Enough to end most passes, and to kill and bury a program.
 static constexpr auto timeToStop = 200ms;
 
-static thread_local std::stop_token ownToken;
 static std::atomic<int> workers = 0;
-
-std::stop_token tile::stopToken() { return ownToken; }
 
 using Job = std::packaged_task<void()>;
 
@@ -51,7 +49,7 @@ Status tile::runOnWorker(std::function<void()> work,
   std::stop_source stop;
   Job job([work = std::move(work), token = stop.get_token()] {
     ForkGuard guard;
-    ownToken = token;
+    stopToken = token;
     ++workers;
     llvm::scope_exit leave([] { --workers; });
     work();

@@ -1,9 +1,9 @@
 // Compiling on a thread of its own, which its caller can walk away from.
 //
-// No pass of MLIR's or LLVM's can be stopped halfway, and on a large kernel one
-// may take many seconds. So an interrupted caller tells the worker to stop,
-// gives it a moment, and returns. The worker ends when its pass does, having
-// killed any program that it runs, and nothing that it made is kept.
+// The passes of MLIR and LLVM cannot be stopped halfway, and on a large kernel
+// one may take many seconds. So an interrupted caller tells the worker to stop,
+// gives it a moment, and returns. The worker kills any program that it runs,
+// and ends where it next asks `isInterrupted`. Nothing that it made is kept.
 //
 // A worker also has a stack for the deepest IR, whatever its caller has.
 #pragma once
@@ -14,7 +14,6 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <stop_token>
 
 namespace tile {
 
@@ -34,16 +33,6 @@ auto onWorker(Work work, const std::function<bool()> &interrupted = {})
   if (!ran)
     return ran.error();
   return std::move(**result);
-}
-
-/// That of the worker that calls this. On another thread it never stops.
-std::stop_token stopToken();
-
-inline bool isInterrupted() { return stopToken().stop_requested(); }
-
-/// The error of work that has been stopped.
-inline Error interruption() {
-  return {"the compile was interrupted", Error::Kind::System};
 }
 
 } // namespace tile

@@ -1,5 +1,7 @@
 #include "tile/Conversion/TileGPUToThreads/Lowerings.h"
 
+#include "tile/Support/Interruption.h"
+
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/SCF/Transforms/Patterns.h"
 
@@ -98,17 +100,21 @@ LogicalResult Lowerings::apply() {
   if (failed(checkSize(kernel.function)))
     return failure();
   ConversionTarget target(*kernel.function.getContext());
+  // This is the longest of the passes. Once interrupted, it leaves the rest be.
   target.markUnknownOpDynamicallyLegal([](Operation *op) {
-    return llvm::none_of(op->getResultTypes(), llvm::IsaPred<RankedTensorType>);
+    return isInterrupted() ||
+           llvm::none_of(op->getResultTypes(), llvm::IsaPred<RankedTensorType>);
   });
-  target.addIllegalDialect<TileDialect, TileGPUDialect>();
+  target.addDynamicallyLegalDialect<TileDialect, TileGPUDialect>(
+      [](Operation *) { return isInterrupted(); });
   target.addLegalOp<RolesOp, RoleOp, UnrealizedConversionCastOp>();
   scf::populateSCFStructuralTypeConversionsAndLegality(types, patterns, target);
   ConversionConfig config;
   config.allowPatternRollback = false;
   config.foldingMode = DialectConversionFoldingMode::Never;
-  return applyPartialConversion(kernel.function, target, std::move(patterns),
-                                config);
+  return failure(failed(applyPartialConversion(kernel.function, target,
+                                               std::move(patterns), config)) ||
+                 isInterrupted());
 }
 
 void threads::forEachSignal(ThreadBuilder &builder, InitSignalsOp op,

@@ -1,5 +1,7 @@
 #include "tile/Conversion/TileGPUToThreads/Lowerings.h"
 
+#include "tile/Support/Interruption.h"
+
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
@@ -43,6 +45,8 @@ LogicalResult tile::threads::lowerScalarCode(ModuleOp module) {
   DominanceInfo dominance(module);
   eliminateCommonSubExpressions(rewriter, dominance, module);
   lowerControlFlow(module);
+  if (isInterrupted())
+    return failure();
 
   LLVMTypeConverter types(context);
   RewritePatternSet patterns(context);
@@ -53,8 +57,10 @@ LogicalResult tile::threads::lowerScalarCode(ModuleOp module) {
 
   ConversionTarget target(*context);
   target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
-  target.addIllegalDialect<arith::ArithDialect, cf::ControlFlowDialect,
-                           math::MathDialect, scf::SCFDialect, ub::UBDialect>();
+  target.addDynamicallyLegalDialect<arith::ArithDialect, cf::ControlFlowDialect,
+                                    math::MathDialect, scf::SCFDialect,
+                                    ub::UBDialect>(
+      [](Operation *) { return isInterrupted(); });
   ConversionConfig config;
   config.foldingMode = DialectConversionFoldingMode::Never;
   return applyPartialConversion(module, target, std::move(patterns), config);
