@@ -157,6 +157,16 @@ static Result<std::optional<Program>> findAssembler(const Options &options) {
   return isForAmd(options) ? findLinker() : findPtxas();
 }
 
+Result<std::string> tile::describeAssembler(const Options &options) {
+  Result<std::optional<Program>> found = findAssembler(options);
+  if (!found)
+    return found.error();
+  const std::optional<Program> &assembler = *found;
+  if (!assembler)
+    return std::string();
+  return assembler->path + ", release " + assembler->release.getAsString();
+}
+
 static Result<Artifact> compileWith(const std::optional<Program> &assembler,
                                     std::string_view ir, const Options &options,
                                     std::string_view name) {

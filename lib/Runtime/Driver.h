@@ -26,6 +26,7 @@ public:
 
   virtual ~Context() = default;
 
+  virtual const std::string &model() const = 0;
   virtual int multiprocessors() const = 0;
   /// The most that a block can have.
   virtual int sharedBytes() const = 0;
@@ -78,6 +79,7 @@ public:
 
   virtual ~Driver() = default;
 
+  virtual std::string release() const = 0;
   virtual Result<int> count() const = 0;
   virtual Result<std::unique_ptr<Context>> open(int ordinal) const = 0;
 

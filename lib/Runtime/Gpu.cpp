@@ -53,6 +53,13 @@ Result<int> Gpu::count(Vendor vendor) {
   return driver ? (*driver)->count() : driver.error();
 }
 
+Result<std::string> Gpu::driverRelease(Vendor vendor) {
+  Result<Driver *> driver = Driver::of(vendor);
+  if (!driver)
+    return driver.error();
+  return (*driver)->release();
+}
+
 Result<Gpu *> Gpu::get(int ordinal, Vendor vendor) {
   Result<Driver *> driver = Driver::of(vendor);
   if (!driver)
@@ -106,6 +113,8 @@ Result<Gpu *> Gpu::holding(std::span<const Argument> arguments) {
   }
   return refusal ? *refusal : absence.value_or(Error{});
 }
+
+const std::string &Gpu::model() const { return state.context->model(); }
 
 int Gpu::multiprocessors() const { return state.context->multiprocessors(); }
 

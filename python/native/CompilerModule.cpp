@@ -190,6 +190,11 @@ PYBIND11_MODULE(_compiler, module) {
   defineInterpreter(module);
   defineSimulator(module);
   defineTwins(module);
+  module.def("identity", compilerIdentity);
+  module.def("describe_assembler", [](std::string_view optionText) {
+    return py::bytes(
+        unwrap(describeAssembler(optionsFrom(optionText)), Input::Arguments));
+  });
   module.def("with_option", withOption);
   py::class_<Cancellation>(module, "Cancellation")
       .def(py::init())

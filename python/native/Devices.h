@@ -17,10 +17,14 @@ inline int numberOf(const Gpu &gpu) {
   return gpu.ordinal() + (gpu.vendor() == Vendor::Amd ? firstAmdGpu : 0);
 }
 
+inline Vendor vendorOf(int device) {
+  return device >= firstAmdGpu ? Vendor::Amd : Vendor::Nvidia;
+}
+
 inline Gpu &gpuNumbered(int device) {
-  Vendor vendor = device >= firstAmdGpu ? Vendor::Amd : Vendor::Nvidia;
-  return *unwrapReleased(
-      Input::Arguments, [&] { return Gpu::get(device % firstAmdGpu, vendor); });
+  return *unwrapReleased(Input::Arguments, [&] {
+    return Gpu::get(device % firstAmdGpu, vendorOf(device));
+  });
 }
 
 inline std::string nameOfDevice(int device) {

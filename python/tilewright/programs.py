@@ -102,6 +102,12 @@ def _offer_packaged_assemblers() -> None:
         _compiler.add_assembler_directory(str(toolkit / "bin"))
 
 
+def describe_assembler(target: str) -> str:
+    """The path and release of the `ptxas` or `ld.lld` that a compile would use; empty if there is none."""
+    _offer_packaged_assemblers()
+    return _compiler.describe_assembler(_compiler.with_option("", "target", target)).decode(errors="replace")
+
+
 class Program:
     """Options are passed as their text."""
 

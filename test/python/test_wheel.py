@@ -11,6 +11,7 @@ import sys
 import sysconfig
 import venv
 import zipfile
+from importlib.metadata import PathDistribution
 from pathlib import Path
 
 import pytest
@@ -92,6 +93,7 @@ def test_an_installation_works_elsewhere(origin, request, checkout, environment,
     assert total == "400.0"
     assert "tile.grid" in use("tile-opt", "double.mlir", "--tile-optimize")
     assert ".entry double" in use("tile-translate", "double.mlir")
+    assert "PASSED" in use("python", "-m", "tilewright", "check", "--simulate=sm_90a", "--only", "softmax")
     use("tile-run", "double.mlir", "x.npy")
     assert use("python", "-c", "import numpy; print(numpy.load('x.npy').sum())") == "800.0\n"
 
@@ -106,6 +108,24 @@ def test_the_wheel_is_self_contained_and_holds_llvm_once(wheel, tmp_path):
     assert str(ROOT) not in needed
     of_every_linux = {"libc", "libm", "libdl", "libpthread", "libgcc_s", "libstdc++", "libz"}
     assert set(re.findall(r"Shared library: \[(lib[^.]*)", needed)) - of_every_linux == {"libTileCompiler"}
+
+
+@pytest.mark.skipif("CondaForge" not in os.environ.get("CMAKE_TOOLCHAIN_FILE", ""), reason="needs conda-forge's build")
+def test_conda_forges_build_needs_no_more_than_manylinux_2_28_has(wheel, tmp_path):
+    shutil.unpack_archive(wheel, tmp_path, "zip")
+    needs = run("readelf", "--version-info", *tmp_path.rglob("*.so"), *tmp_path.glob("tilewright/bin/*"))
+    newest = {"GLIBC": (2, 28), "GLIBCXX": (3, 4, 24), "CXXABI": (1, 3, 11), "GCC": (7, 0, 0), "ZLIB": (1, 2, 9)}
+    versions = set(re.findall(r"Name: ([A-Z]+)_([\d.]+)", needs))
+    assert versions
+    assert [each for each in versions if tuple(map(int, each[1].split("."))) > newest[each[0]]] == []
+
+
+def test_the_wheel_has_its_licenses_and_the_version_of_the_cmake_package(wheel):
+    (directory,) = (each for each in zipfile.Path(wheel).iterdir() if each.name.endswith(".dist-info"))
+    metadata = PathDistribution(directory).metadata
+    assert metadata["License-Expression"] == "Apache-2.0"
+    assert {each.name for each in (directory / "licenses").iterdir()} == {"LICENSE", "NOTICE"}
+    assert f'PACKAGE_VERSION "{metadata["Version"]}"' in (BUILD / "package/TileConfigVersion.cmake").read_text()
 
 
 def test_a_source_build_without_mlir_says_what_to_install(checkout, environment, tmp_path):

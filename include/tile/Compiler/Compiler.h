@@ -33,6 +33,10 @@ compileToLLVM(std::string_view ir, const Options &options,
 /// Differs between any two builds that differ, wherever they are installed.
 TILE_EXPORT const std::string &compilerIdentity();
 
+/// The path and the version of the program that `compile` would now use to make
+/// a binary, for a person to read. Empty if there is none.
+TILE_EXPORT Result<std::string> describeAssembler(const Options &options);
+
 /// Adds a directory in which to look for `ptxas`, beside PATH, CUDA_HOME and
 /// /usr/local/cuda. Python names the `bin` of PyPI's nvidia-cuda-nvcc.
 TILE_EXPORT void addAssemblerDirectory(std::string directory);

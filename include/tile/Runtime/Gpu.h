@@ -49,6 +49,9 @@ public:
   /// An error says why there is no driver, or no GPU.
   static Result<int> count(Vendor vendor);
 
+  /// What the vendor's driver implements, such as "CUDA 13.0" or "HIP 6.3".
+  static Result<std::string> driverRelease(Vendor vendor);
+
   static Result<Gpu *> get(int ordinal, Vendor vendor = Vendor::Nvidia);
 
   /// The GPU that holds the arrays, by their addresses; an error if that is two
@@ -57,6 +60,8 @@ public:
 
   Vendor vendor() const { return maker; }
   int ordinal() const { return number; }
+  /// Its model, as the driver names it.
+  const std::string &model() const;
   int multiprocessors() const;
 
   /// What to compile for; an error for a GPU that Tilewright has no target for.

@@ -23,6 +23,7 @@ public:
 
   Status open();
 
+  const std::string &model() const override { return name; }
   int multiprocessors() const override { return multiprocessorCount; }
   int sharedBytes() const override { return mostSharedBytes; }
   Result<std::string> target() const override;
@@ -161,6 +162,11 @@ private:
 class CudaDriver final : public Driver {
 public:
   explicit CudaDriver(const Library &library) : library(library) {}
+
+  std::string release() const override {
+    return concat("CUDA ", library.version / 1000, '.',
+                  library.version % 1000 / 10);
+  }
 
   Result<int> count() const override {
     int count = 0;

@@ -17,6 +17,7 @@ public:
 
   Status open();
 
+  const std::string &model() const override { return name; }
   int multiprocessors() const override { return computeUnits; }
   int sharedBytes() const override { return ldsBytes; }
   Result<std::string> target() const override;
@@ -153,6 +154,11 @@ private:
 class HipDriver final : public Driver {
 public:
   explicit HipDriver(const Library &hip) : hip(hip) {}
+
+  std::string release() const override {
+    return concat("HIP ", hip.version / 10'000'000, '.',
+                  hip.version / 100'000 % 100);
+  }
 
   Result<int> count() const override {
     int gpus = 0;

@@ -1,0 +1,1 @@
+"""`python -m tilewright check`: whether generated code gives right results on this machine's GPU."""
