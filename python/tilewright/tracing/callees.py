@@ -27,7 +27,8 @@ _APPLYING = (map, filter, functools.reduce, itertools.starmap, itertools.takewhi
 
 
 @functools.lru_cache(maxsize=1024)
-def _rewritten_code(code: CodeType, definition: source.Definition) -> CodeType:
+def _rewritten_code(code: CodeType, definition: source.Definition, _file: str) -> CodeType:
+    """The file is part of the key, since code objects that differ only in it are equal."""
     result = rewriter.rewrite(definition, code)
     source.adopt_nested(result, definition.text)
     return result
@@ -42,7 +43,7 @@ def rewritten(function: FunctionType) -> FunctionType | None:
     definition = source.definition_of(function, trace.texts)
     if definition is None:
         return None
-    code = _rewritten_code(original, definition)
+    code = _rewritten_code(original, definition, original.co_filename)
     cells = dict(zip(original.co_freevars, function.__closure__ or (), strict=True))
     cells[STATEMENTS] = CellType(statements)
     closure = tuple(cells[name] for name in code.co_freevars)
