@@ -83,12 +83,12 @@ bool Inputs::Container::holds() const {
   };
   if (PyDict_Check(container)) {
     Py_ssize_t position = 0;
-    for (PyObject *key = nullptr;
-         PyDict_Next(container, &position, &key, nullptr);)
-      if (differs(key, &rest))
+    PyObject *key = nullptr, *value = nullptr;
+    while (PyDict_Next(container, &position, &key, &value))
+      if (differs(key, &rest) || differs(value, &rest))
         return false;
   }
-  if (PyObject_IS_GC(container) &&
+  if (!PyDict_CheckExact(container) && PyObject_IS_GC(container) &&
       Py_TYPE(container)->tp_traverse(container, differs, &rest))
     return false;
   return rest.empty();

@@ -13,7 +13,7 @@ import itertools
 import numbers
 import operator
 import re
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pytest
@@ -120,6 +120,17 @@ def match_on_classes(n):
 
 
 @as_in_python
+def match_with_a_case_that_is_never_reached(n):
+    result = 0
+    match n % 2:
+        case 0 | 1:
+            result = 1
+        case _:
+            assert False  # noqa: B011, PT015
+    return result
+
+
+@as_in_python
 def match_in_a_loop(n):
     total = 0
     for i in range(6):
@@ -169,6 +180,27 @@ def types(n):
     return (type(n) is int) + 2 * ((n / 2).__class__ is float) + 4 * hasattr(n, "shape") + 8 * type(n)(2.5)
 
 
+@refused("whether this is float or int depends on the path")
+def the_type_of_a_choice(n):
+    return isinstance((1 if n > 0 else 2.5) + 1, int)  # here
+
+
+@refused("whether this is Mode or int depends on the path")
+def the_type_of_a_chosen_member(n):
+    return isinstance(Mode.UP if n > 0 else 2, Mode)  # here
+
+
+@refused("whether these are one object")
+def identity_of_what_may_be_a_bool(n):
+    return (n > 0 or 2) is True  # here
+
+
+@as_in_python
+def the_type_of_a_choice_where_it_makes_no_difference(n):
+    either = max(n, 0.5)
+    return isinstance(either, int | float) + 2 * isinstance(either, tuple) + 4 * isinstance(float(either), float)
+
+
 @as_in_python
 def types_in_a_predicate(n):
     return len(list(filter(lambda each: isinstance(each, int), [n, n / 2, n])))
@@ -184,9 +216,22 @@ def _(value: int):
     return 2 if value > 0 else 3
 
 
+class Scale(Generic[TypeVar("Unit")]):
+    def __init__(self, tare):
+        self.tare = tare if tare > 0 else 0
+
+    @functools.singledispatchmethod
+    def weight(self, _):
+        return 0
+
+    @weight.register
+    def _(self, value: int):
+        return value - self.tare + 1
+
+
 @as_in_python
 def dispatch_on_type(n):
-    return weight(n) + 10 * weight(n / 2)
+    return weight(n) + 10 * weight(n / 2) + 100 * Scale[int](n).weight(n)
 
 
 @refused("stand-in")
@@ -222,7 +267,20 @@ def text_searched(n):
     return "-".join(map(repr, [n, 1])).startswith("2")  # here
 
 
+@refused("can only be printed")
+def text_searched_for(n):
+    return "1a".startswith(str(n))  # here
+
+
 # Powers
+
+
+@as_in_python
+def powers_through_branches_and_loops(n):
+    total = 2**-n if n > 1 else 1
+    for i in range(n):
+        total += 2**-i
+    return total + 10 * (2**n < 0.3)
 
 
 @as_in_python
@@ -281,6 +339,14 @@ def iterator_after_a_run_time_break(n):
         if item > n:
             break
     return next(items, -1)  # here
+
+
+@refused("would draw once")
+def a_seeded_generator_in_a_loop(n):
+    generator, total = np.random.default_rng(0), 0.0
+    for _ in range(n):
+        total += generator.random()  # here
+    return total
 
 
 @as_in_python
@@ -616,7 +682,7 @@ class Saturating(NamedTuple):
 @as_in_python
 def branches_in_operators(n):
     total = n + Saturating(1) + 1
-    total += Saturating(n)
+    total += sum([n, Saturating(n)])
     return (-total).value + 10 * (total < 1) + 100 * (1 if total else 0) + 1000 * (2 in total)
 
 

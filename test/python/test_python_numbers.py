@@ -130,6 +130,16 @@ def test_a_power_of_a_tile_that_becomes_a_float(device):
     assert_equal(out, 1.5 * 2.0**-exponents)
 
 
+def test_a_power_that_is_also_a_float_rounds_no_integer(device):
+    def scaled(x, i):
+        factor = 2 ** x.shape[0]
+        return (x[i] * factor).astype(tw.int64) + (x[i] * 0 / factor).astype(tw.int64)
+
+    x, out = padded(2**40 + np.arange(8)), poisoned(8, np.int64)
+    device.run(evaluate, scaled, x, out)
+    assert_equal(out, x * 256)
+
+
 def summed(x, i):
     total = 0
     for k in range(x.shape[0]):

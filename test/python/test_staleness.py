@@ -551,6 +551,7 @@ _tensor(lambda scale: scale.tolist().pop(), 3)
 _tensor(lambda scale: int((-scale * 2).sum()) // -6, 3)
 _tensor(lambda scale: 2 if (scale > 1).all() else 1, 3)
 _tensor(lambda scale: max(int(each) for each in scale), 3)
+_tensor(lambda scale: sum(each for each in [scale])[0].item(), 3)
 _tensor(lambda scale: scale.numpy()[2], 3)
 _tensor(lambda scale: np.asarray(scale).mean(), 3)
 

@@ -126,7 +126,8 @@ def power(a: Operand, b: Operand) -> Tile:
     if is_fixed and exponent in (0.5, -0.5):
         return apply("math.sqrt" if exponent > 0 else "math.rsqrt", [x], result)
     if is_number(a) and a == 2:
-        return apply("math.exp2", [y], result)
+        real = apply("math.exp2", [y], result)
+        return powers.as_real(real) if is_open and type_of(exponent).dtype.kind == Kind.INTEGER else real
     return apply("math.powf", [x, y], result)
 
 

@@ -10,7 +10,7 @@ from ..dtypes import DType, Kind
 from ..errors import CompileError
 from ..tracing.trace import current
 from . import literals, shadows
-from .operands import Number, Operand, as_operand, type_of
+from .operands import Number, Operand, as_operand, type_of, with_classes
 from .tile import CONDITION, INDEX, Shape, Tile, TileType, compute
 
 
@@ -86,7 +86,8 @@ def convert(operand: Operand, type: TileType) -> Tile:
     """Casts and broadcasts."""
     if not isinstance(operand, Tile):
         return constant(operand, type)
-    return Tile(broadcast(_cast(operand, type.dtype), type.shape).value, type)
+    tile = Tile(broadcast(_cast(operand, type.dtype), type.shape).value, type)
+    return with_classes(tile) if tile.value.classes and not type.is_number else tile
 
 
 def with_dtype(tile: Tile, dtype: DType) -> Tile:

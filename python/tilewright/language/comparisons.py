@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from .. import dtypes
 from ..dtypes import DType, Kind
-from . import casts, literals, shadows
+from . import casts, literals, powers, shadows
 from .operands import Number, Operand, common_shape, common_type, type_of
 from .tile import Tile, TileType, compute
 
@@ -59,6 +59,8 @@ def _compare_with_constant(predicate: str, tile: Tile, number: Number) -> Tile:
 
 
 def compare(predicate: str, a: Tile, b: Operand) -> Tile:
+    if isinstance(b, float):
+        powers.make_real(a.value.powers)
     holds = _compare(predicate, shadows.without(a), shadows.without(b) if isinstance(b, Tile) else b)
     return shadows.carry(holds, lambda *operands: _compare(predicate, *operands), a, b)
 

@@ -50,8 +50,8 @@ def require(condition: Tile, message: str) -> None:
     trace = current()
     if condition.value.block is not trace.launch or trace.branches:
         _check_in_place(condition, message)
-    elif condition.value not in trace.required:
-        trace.required.add(condition.value)
+    elif condition.value.handle not in trace.required:
+        trace.required.add(condition.value.handle)
         _check_at_launch(condition, message)
 
 

@@ -58,6 +58,19 @@ def type_of(operand: Operand) -> TileType:
     return INDEX if isinstance(operand, int) else INDEX.of(dtypes.float64)
 
 
+def classes_of(value: Any) -> frozenset[type]:
+    """The types that a number, or a tile or a tile's type, may have in Python. A tile that is no number has `Tile`."""
+    if isinstance(value, Tile):
+        return value.value.classes or classes_of(value.type)
+    if isinstance(value, TileType):
+        return frozenset([(bool, int, float)[value.dtype.kind] if value.is_number else Tile])
+    return frozenset([type(value)])
+
+
+def with_classes(tile: Tile, *classes: type) -> Tile:
+    return Tile(tile.value._replace(classes=frozenset(classes)), tile.type)
+
+
 def common_shape(*shapes: Shape) -> Shape:
     rank = max(map(len, shapes), default=0)
     columns = list(zip(*((1,) * (rank - len(each)) + each for each in shapes), strict=True))

@@ -9,7 +9,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..dtypes import Kind
+from ..tracing.locations import CallChain
 from ..tracing.trace import current
+from .operands import with_classes
 from .tile import Tile
 
 #: The operations that give on floats what they give on integers.
@@ -37,12 +39,24 @@ def as_shift(one: Tile, exponent: Tile) -> Tile:
     return Tile(power.value._replace(powers=frozenset([call])), power.type)
 
 
+def as_real(power: Tile) -> Tile:
+    marked = Tile(power.value._replace(powers=frozenset([current().call_chain()])), power.type)
+    return with_classes(marked, int, float) if power.type.is_number else marked
+
+
+def make_real(calls: frozenset[CallChain]) -> None:
+    trace = current()
+    for call in calls - trace.lessons.real_powers.keys():
+        trace.lessons.real_powers[call] = trace.is_outdated = True
+
+
 def carry(result: Tile, name: str, operands: Sequence[Tile]) -> Tile:
-    calls = frozenset().union(*(each.value.powers for each in operands))
-    if name in _ALSO_ON_FLOATS:
-        return Tile(result.value._replace(powers=calls), result.type)
+    trace, calls = current(), frozenset().union(*(each.value.powers for each in operands))
     if result.dtype.kind == Kind.FLOAT:
-        trace = current()
-        for call in calls - trace.lessons.real_powers.keys():
-            trace.lessons.real_powers[call] = trace.is_outdated = True
-    return result
+        make_real(calls)
+    elif name == "tile.saturate" and operands[0].dtype.bits < 64:
+        # An integer is wanted after all, and this float may have rounded it.
+        for call in filter(trace.lessons.real_powers.get, calls):
+            trace.lessons.real_powers[call], trace.is_outdated = False, True
+    is_marked = result.dtype.kind == Kind.FLOAT or name in _ALSO_ON_FLOATS
+    return Tile(result.value._replace(powers=calls), result.type) if is_marked else result

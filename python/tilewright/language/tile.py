@@ -250,6 +250,8 @@ def compute(name: str, operands: Sequence[Tile], type: TileType, attributes: str
     else:
         result = Tile(trace.emit(name, values, [type.ir], attributes)[0], type)
 
+    if type.is_number and type.dtype.kind == Kind.FLOAT and any(int in value.classes for value in values):
+        result = with_classes(result, int, float)
     if any(value.powers for value in values):
         result = powers.carry(result, name, operands)
     if any(value.shadow for value in values) and name != "arith.cmpf":
@@ -274,4 +276,4 @@ from . import (  # noqa: E402
     spans,
     views,
 )
-from .operands import as_operand, is_number  # noqa: E402
+from .operands import as_operand, is_number, with_classes  # noqa: E402

@@ -50,7 +50,7 @@ def note_choices(environment: Environment, *paths: Sequence[Any]) -> None:
     after = None
     for path in paths:
         pairs = [pair for each in zip(joined, path, strict=True) for pair in _pairs(*each)]
-        trace.chosen.update((id(new), new) for new, _ in pairs if isinstance(new, Tile) or merging.is_mutable(new))
+        trace.chosen.update((id(new), new) for new, _ in pairs if isinstance(new, Tile) or merging.parts_of(new))
         pairs = [(new, old) for new, old in pairs if merging.is_mutable(new) and merging.is_mutable(old)]
         uses = collections.Counter(id(old) for _, old in pairs)
         for new, old in pairs:

@@ -11,7 +11,7 @@ from ..errors import CompileError
 from ..language.memory import Array
 from ..language.tile import Tile
 from . import aliases, opaque, origins
-from .callees import call_implicitly, is_users
+from .callees import call_implicitly, call_overload, is_users
 from .origins import Origin
 from .snapshot import ABSENT, class_attribute
 from .trace import current
@@ -29,6 +29,8 @@ def _through_descriptor(descriptor: Any, owner: Any, name: str) -> Any:
     get = getattr(kind, "__get__", None)
     if get is property.__get__ and is_users(descriptor.fget):
         return call_implicitly(descriptor.fget, owner)
+    if kind is functools.singledispatchmethod:
+        return functools.partial(call_overload, descriptor.dispatcher, lambda each: each.__get__(owner, type(owner)))
     if not (is_users(get) or kind is functools.cached_property):
         return ABSENT
     if not hasattr(kind, "__set__") and name in getattr(owner, "__dict__", ()):

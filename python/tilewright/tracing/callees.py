@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import itertools
 import sys
+import typing
 from collections.abc import Callable
 from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any, TypeGuard
@@ -55,7 +56,7 @@ def rewritten(function: FunctionType) -> FunctionType | None:
 def _is_foreign(value: Any) -> bool:
     if isinstance(value, type(sys)):
         return origins.of_module(value.__name__) == Origin.FOREIGN
-    return callable(value) and origins.of_callable(value) == Origin.FOREIGN
+    return (origins.of_callable if callable(value) else origins.of_instance)(value) == Origin.FOREIGN
 
 
 def _run_as_it_is(function: FunctionType, reason: Callable[[], str], /, *arguments: Any, **keywords: Any) -> Any:
@@ -67,7 +68,7 @@ def _run_as_it_is(function: FunctionType, reason: Callable[[], str], /, *argumen
     if not mentions.globals.isdisjoint(("getattr", "vars")) or "__dict__" in mentions.loaded:
         trace.reads.expose(given)
     try:
-        if any(_is_foreign(function.__globals__.get(name)) for name in mentions.globals):
+        if any(map(_is_foreign, [*given, *map(function.__globals__.get, mentions.globals)])):
             return opaque.ask(function, *arguments, **keywords)
         return function(*arguments, **keywords)
     except RunTimeValueError as error:
@@ -175,6 +176,8 @@ def callee(function: Any, is_used: bool = True) -> Any:
         return callee(function.__wrapped__)
     if not callable(function):
         return function
+    if isinstance(generic := typing.get_origin(function), type):
+        return callee(generic, is_used)
     if id(function) in IN_CALLERS_FRAME:
         return IN_CALLERS_FRAME[id(function)]
     if is_users(special := type(function).__call__):
@@ -183,14 +186,14 @@ def callee(function: Any, is_used: bool = True) -> Any:
         return functools.partial(_construct, function)
     if _is_ours(function):
         return function
+    if isinstance(function, FunctionType) and {"dispatch", "registry"} <= vars(function).keys():
+        return functools.partial(call_overload, function, lambda overload: overload)
 
     def call(*arguments: Any, **keywords: Any) -> Any:
         if id(function) in SUBSTITUTES:
             substitute, asks = SUBSTITUTES[id(function)]
             if not (asks and opaque.holds_hidden_values(arguments)):
                 return substitute(*arguments, **keywords)
-        if arguments and (dispatch := _dispatcher_of(function)):
-            return callee(dispatch(arguments[0]))(*arguments, **keywords)
         if arguments and any(function is each for each in _APPLYING):
             arguments = callee(arguments[0]), *arguments[1:]
         return opaque.call(function, arguments, keywords, is_used)
@@ -202,11 +205,9 @@ def _is_ours(function: Any) -> bool:
     return str(getattr(function, "__module__", "")).startswith("tilewright.")
 
 
-def _dispatcher_of(function: Any) -> Callable[[Any], Any] | None:
-    """Of what `functools.singledispatch` made: it must go by the type that a value has outside."""
+def call_overload(generic: Any, bind: Callable[[Any], Any], first: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    """Of what `functools.singledispatch` made, by the type that `first` has outside."""
     from .introspection import type_  # It imports this module.
 
-    if not isinstance(function, FunctionType) or not {"dispatch", "registry"} <= vars(function).keys():
-        return None
-    current().reads.roots[id(function)] = vars(function)["registry"]
-    return lambda value: vars(function)["dispatch"](type_(value))
+    current().reads.roots[id(generic)] = generic.registry
+    return callee(bind(generic.dispatch(type_(first))))(first, *arguments, **keywords)

@@ -57,6 +57,8 @@ def _assign(name: str, value: ast.expr) -> ast.stmt:
 
 def _case(case: ast.match_case, subject: str, otherwise: list[ast.stmt]) -> list[ast.stmt]:
     pattern = case.pattern
+    if isinstance(pattern, ast.MatchAs) and not (pattern.pattern or pattern.name or case.guard):
+        return case.body
     outcome, holds = (f"<{name} {pattern.lineno}>" for name in ("outcome", "holds"))
     captured = {getattr(each, "name", None) or getattr(each, "rest", None) for each in ast.walk(pattern)}
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import typing
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 from ..dtypes import Kind
 from ..errors import CompileError
 from ..language.iterables import Steps
 from ..language.memory import Array
-from ..language.operands import as_operand, is_number, type_of
+from ..language.operands import as_operand, classes_of, is_number, type_of
 from ..language.text import Text
 from ..language.tile import CONDITION, Tile
 from . import opaque, origins
@@ -20,14 +20,25 @@ from .origins import Origin
 from .snapshot import ABSENT
 from .trace import current
 
+Answer = TypeVar("Answer")
 
-def _example_of(value: Any) -> Any:
-    """A plain value of the same type."""
-    if isinstance(value, Tile) and value.type.is_number:
-        return (False, 0, 0.0)[value.dtype.kind]
+_NONE: frozenset[type] = frozenset()
+
+
+def _classes_of(value: Any) -> frozenset[type]:
+    """The types that it may have outside."""
     if isinstance(value, Steps) and value.size is None:
-        return range(0) if value.first_number is None else enumerate(())
-    return "" if isinstance(value, Text) else value
+        return frozenset([range if value.first_number is None else enumerate])
+    return frozenset([str]) if isinstance(value, Text) else classes_of(value) if isinstance(value, Tile) else _NONE
+
+
+def _by_class(value: Any, question: Callable[[type], Answer]) -> Answer:
+    """The answer, which must be the same for each of those."""
+    answers = set(map(question, classes := _classes_of(value)))
+    if len(answers) > 1:
+        listed = " or ".join(sorted(each.__name__ for each in classes))
+        raise CompileError(f"whether this is {listed} depends on the path taken at run time; convert it to one of them")
+    return answers.pop()
 
 
 def _may_be_one(a: Any, b: Any) -> bool:
@@ -39,6 +50,8 @@ def _may_be_one(a: Any, b: Any) -> bool:
         return type(a) is type(b) and (id(a) in chosen or id(b) in chosen)
     if not all(isinstance(each, Tile) or is_number(each) for each in (a, b)):
         return False
+    if any(isinstance(each, Tile) and each.value.classes for each in (a, b)):
+        return not classes_of(a).isdisjoint(classes_of(b))
     first, second = type_of(as_operand(a)), type_of(as_operand(b))
     if first.is_number or second.is_number:
         return first == second or {(each.shape, each.dtype.kind) for each in (first, second)} == {((), Kind.BOOL)}
@@ -68,8 +81,10 @@ def _classes_in(kinds: Any) -> Iterator[Any]:
 
 
 def isinstance_(value: Any, kinds: Any, /) -> bool:
-    if isinstance(value, kinds) or isinstance(_example_of(value), kinds):
+    if isinstance(value, kinds):
         return True
+    if _classes_of(value):
+        return _classes_of(value) != {Tile} and _by_class(value, lambda kind: issubclass(kind, kinds))
     for kind in _classes_in(kinds) if isinstance(value, Array) else ():
         if hasattr(kind, "__dlpack__") or hasattr(kind, "__array__"):
             raise CompileError(f"a kernel does not know which library {value} is from; test for tw.Array")
@@ -77,7 +92,9 @@ def isinstance_(value: Any, kinds: Any, /) -> bool:
 
 
 def type_(*arguments: Any, **keywords: Any) -> Any:
-    return type(_example_of(arguments[0])) if len(arguments) == 1 else type(*arguments, **keywords)
+    if len(arguments) == 1 and _classes_of(arguments[0]):
+        return _by_class(arguments[0], lambda kind: kind)
+    return type(*arguments, **keywords)
 
 
 def vars_(owner: Any) -> Any:
@@ -97,19 +114,19 @@ def getattr_(owner: Any, name: str, default: Any = ABSENT, /) -> Any:
 
 
 def hasattr_(owner: Any, name: str, /) -> bool:
-    example = _example_of(owner)
-    return (
-        hasattr(example, name) if example is not owner else getattr_(owner, name, NotImplemented) is not NotImplemented
-    )
+    if _classes_of(owner):
+        return _by_class(owner, lambda kind: name in dir(kind))
+    missing = object()
+    return getattr_(owner, name, missing) is not missing
 
 
 def _attribute(owner: Any, name: str, may_be_absent: bool) -> Any:
     current().reads.names.add(name)
     if name == "__class__":
-        return _example_of(owner).__class__
+        return type_(owner) if _classes_of(owner) else owner.__class__
     if name == "__dict__" and hasattr(owner, name):
         return vars_(owner)
-    if may_be_absent and (example := _example_of(owner)) is not owner and not hasattr(example, name):
+    if may_be_absent and _classes_of(owner) and not hasattr_(owner, name):
         raise AttributeError(name)
     is_library = origins.of_instance(owner) == Origin.FOREIGN or isinstance(owner, type(typing))
     if may_be_absent and is_library and not opaque.ask(hasattr, owner, name):

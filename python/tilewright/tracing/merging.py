@@ -15,11 +15,12 @@ from dataclasses import dataclass, is_dataclass
 from types import MemberDescriptorType
 from typing import Any
 
-from ..dtypes import DType, float64
+from ..dtypes import DType, float32, float64
 from ..language import casts, fitting, shadows
-from ..language.operands import as_operand, is_number, type_of
+from ..language.operands import as_operand, classes_of, is_number, type_of
 from ..language.spans import Span
 from ..language.tile import Tile, TileType
+from .locations import CallChain
 from .nests import sequence_of
 from .trace import Value
 
@@ -36,10 +37,18 @@ class Slot:
     type: TileType
     #: Whether the value has a float64 shadow on every path, which then goes along.
     is_shadowed: bool = False
+    #: As in `Value`.
+    powers: frozenset[CallChain] = frozenset()
+    classes: frozenset[Any] = frozenset()
 
 
-def slot_for(tile: Tile) -> Slot:
-    return Slot(tile.type, shadows.is_weak(tile))
+def slot_for(value: Any) -> Slot:
+    """Of a tile or a number."""
+    if isinstance(value, Slot):
+        return value
+    if isinstance(value, Tile):
+        return Slot(value.type, shadows.is_weak(value), value.value.powers, classes_of(value))
+    return Slot(type_of(as_operand(value)), classes=classes_of(value))
 
 
 def attributes_of(instance: object) -> dict[str, Any]:
@@ -121,10 +130,11 @@ def _generalize(value: Any) -> Any:
     return value if parts is None else _with_parts(value, [_generalize(part) for part in parts])
 
 
-def _may_be_shadowed(value: Any) -> bool:
-    if isinstance(value, Slot):
-        return value.is_shadowed or value.type.is_number
-    return not isinstance(value, Tile) or value.type.is_number or shadows.is_weak(value)
+def _join_slots(a: Slot, b: Slot, type_: TileType) -> Slot:
+    is_shadowed = type_.dtype is float32 and all(each.is_shadowed or each.type.is_number for each in (a, b))
+    return Slot(
+        type_, is_shadowed, a.powers | b.powers, a.classes | b.classes if type_.is_number else classes_of(type_)
+    )
 
 
 def join(a: Any, b: Any) -> Any:
@@ -139,7 +149,7 @@ def join(a: Any, b: Any) -> Any:
 
     first, second = _type_of(a), _type_of(b)
     if first and second and (joined := _join_types(first, second)):
-        slot = Slot(joined, not joined.is_number and _may_be_shadowed(a) and _may_be_shadowed(b))
+        slot = _join_slots(slot_for(a), slot_for(b), joined)
         return a if isinstance(a, Slot) and a == slot else slot
 
     left, right = parts_of(a), parts_of(b)
@@ -181,7 +191,8 @@ def extract(template: Any, value: Any) -> Iterator[Value]:
 def fill(template: Any, values: Iterator[Value], around: tuple[int, ...] = ()) -> Any:
     """The template with the next `values` in its slots."""
     if isinstance(template, Slot):
-        tile = Tile(next(values), template.type)
+        classes = template.classes if template.classes != classes_of(template.type) else frozenset()
+        tile = Tile(next(values)._replace(powers=template.powers, classes=classes), template.type)
         return shadows.attach(tile, lambda: Tile(next(values), tile.type.of(float64))) if template.is_shadowed else tile
     parts = None if id(template) in around else parts_of(template)
     if parts is None:

@@ -61,17 +61,17 @@ def ask(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> An
 
 
 def _draw(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    """Random numbers are constants only if the kernel seeds a generator of its own."""
-    generators, owner = current().reads.generators, origins.owner_of(function)
-    if id(owner) in generators:
-        return function(*arguments, **keywords)
-    if owner is not None:
+    """Random numbers are constants only from a generator that the kernel seeds, under the same run-time conditions."""
+    trace, owner = current(), origins.owner_of(function)
+    if owner is None:
+        made = ask(function, *arguments, **keywords)
+        trace.generators[id(made)] = made, trace.block
+        return made
+    if trace.generators.get(id(owner), (None, None))[1] is not trace.block:
         raise CompileError(
             "this would draw once, when the kernel is compiled; use tw.random, or pass the number as an argument"
         )
-    made = ask(function, *arguments, **keywords)
-    generators[id(made)] = made
-    return made
+    return function(*arguments, **keywords)
 
 
 def call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any], is_used: bool = True) -> Any:
@@ -90,6 +90,10 @@ def call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any], is
         aliases.before_change(owner)
         result = function(*arguments, **keywords)
 
+    if isinstance(owner, str) and not isinstance(result, str):
+        for each in _leaves(arguments):
+            if isinstance(each, text.Text):
+                each.refuse()
     if isinstance(result, bool) and module.startswith(("numpy", "torch")):
         for each in arguments:
             if isinstance(each, Array) or (isinstance(each, Tile) and each.type.is_number):

@@ -58,7 +58,14 @@ def of_class(kind: type) -> Origin:
     if (module, kind.__name__) in _PURE_CLASSES:
         return Origin.PURE
     origin = Origin.FOREIGN if kind in _FOREIGN_CLASSES else of_module(module)
-    return Origin.FOREIGN if origin == Origin.USER and kind.__flags__ & _IMMUTABLE_TYPE else origin
+    if kind.__flags__ & _IMMUTABLE_TYPE:
+        return Origin.FOREIGN if origin == Origin.USER else origin
+    # A class that a library makes to order, as `make_dataclass` does, may bear that library's name.
+    return (
+        Origin.USER
+        if origin == Origin.PURE and kind.__name__ not in getattr(sys.modules.get(module), "__dict__", ())
+        else origin
+    )
 
 
 def of_instance(value: object) -> Origin:

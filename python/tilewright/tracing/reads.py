@@ -113,8 +113,6 @@ class Reads:
     #: By identity, objects that no variable need lead to.
     roots: dict[int, object] = field(default_factory=dict)
     questions: dict[Hashable, Question] = field(default_factory=dict)
-    #: By identity, the random number generators that the kernel made.
-    generators: dict[int, object] = field(default_factory=dict)
 
     def expose(self, value: Any) -> None:
         """Records that code which is not traced may read all that `value` holds."""

@@ -50,9 +50,9 @@ def class_attribute(kind: type, name: str) -> Any:
 
 
 def _contents(container: Any) -> list[object]:
-    """All that it refers to. The collector's view serves for containers of any type, but leaves out a dict's keys."""
-    keys = dict.keys(container) if issubclass(type(container), dict) else ()
-    return [*keys, *gc.get_referents(container)]
+    """All that it refers to. The collector's view serves for any type, but leaves out parts of a dict."""
+    entries = itertools.chain.from_iterable(dict.items(container)) if issubclass(type(container), dict) else ()
+    return [*entries, *(() if type(container) is dict else gc.get_referents(container))]
 
 
 def _field(descriptor: Any, owner: object) -> object:

@@ -78,16 +78,22 @@ def _parse(text: str) -> ast.Module:
         return ast.Module([], [])
 
 
-@functools.lru_cache(maxsize=64)
-def _definitions(text: str) -> list[Definition]:
-    """Outer ones come first."""
+def _spans(node: Any, line: int) -> bool:
+    first = min(each.lineno for each in [node, *getattr(node, "decorator_list", ())])
+    return bool(first <= line <= node.end_lineno)
+
+
+@functools.lru_cache(maxsize=1024)
+def _definitions(text: str, line: int) -> list[Definition]:
+    """Those in the statements around `line`. Outer ones come first."""
     found = []
     pending: list[tuple[ast.AST, str | None]] = [(_parse(text), None)]
     for node, class_name in pending:
         if isinstance(node, Node):
             found.append(Definition(node, class_name, text))
         inner = node.name if isinstance(node, ast.ClassDef) else class_name
-        pending += [(each, inner) for each in ast.iter_child_nodes(node)]
+        children = ast.iter_child_nodes(node)
+        pending += [(each, inner) for each in children if not isinstance(each, ast.stmt) or _spans(each, line)]
     return found
 
 
@@ -147,7 +153,7 @@ def _encloses(node: Node, code: CodeType) -> bool:
 
 
 def _at_position_of(code: CodeType, text: str) -> Definition | None:
-    candidates = [each for each in _definitions(text) if _could_define(each, code)]
+    candidates = [each for each in _definitions(text, code.co_firstlineno) if _could_define(each, code)]
     if len(candidates) > 1:
         # Lambdas share a line. Of nested ones the innermost, which comes last, is meant.
         candidates = [each for each in candidates if _encloses(each.node, code)][-1:]

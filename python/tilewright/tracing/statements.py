@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 from collections.abc import Callable, Collection, Iterator
 from types import FunctionType
 from typing import Any
@@ -19,7 +21,7 @@ from .frames import Frame, Unbound
 from .introspection import getattr_, is_, is_not
 from .merging import IRRELEVANT
 from .operators import equal, in_, not_, not_in, operate, truth, unequal
-from .speculation import speculate
+from .speculation import speculating
 from .trace import current
 
 __all__ = [
@@ -130,10 +132,13 @@ def _end_loop(otherwise: Arm | None) -> None:
 
 def _items_of(iterable: Any, frame: Frame) -> Iterator[Any]:
     iterator = iter(iterable)
-    for item in iterator:
-        yield item
-        if iterator is iterable and isinstance(frame.leaving.value, Tile):
-            yield from speculate(iterator, "the loop may be left at run time")
+    while True:
+        may_have_left = iterator is iterable and isinstance(frame.leaving.value, Tile)
+        with speculating(iterator, "the loop may be left at run time") if may_have_left else contextlib.nullcontext():
+            items = list(itertools.islice(iterator, 1))
+        if not items:
+            return
+        yield items[0]
 
 
 def for_(iterable: Any, step: Callable[[Any], None], otherwise: Arm | None = None) -> None:

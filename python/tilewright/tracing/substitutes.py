@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import itertools
 import math
 import operator
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
@@ -15,10 +16,11 @@ from ..dtypes import float64
 from ..errors import CompileError
 from ..language import casts, debugging, elementary, iterables, selection, text
 from ..language.memory import Array
+from ..language.operands import classes_of, is_number, with_classes
 from ..language.tile import CONDITION, INDEX, Tile, TileType
 from . import introspection, opaque, operators
 from .callees import callee
-from .speculation import speculate
+from .speculation import speculating
 from .trace import current
 
 
@@ -37,7 +39,9 @@ def _extremum(builtin: Callable[..., Any], pairwise: Callable[[Any, Any], Any]) 
         if any(isinstance(each, Tile) and each.shape for each in values):
             name = builtin.__name__
             raise CompileError(f"`{name}` takes scalars; on tiles use tw.{name}imum or .{name}()")
-        return functools.reduce(pairwise, values)
+        result = functools.reduce(pairwise, values)
+        classes = frozenset().union(*map(classes_of, values))
+        return with_classes(result, *classes) if result.type.is_number and len(classes) > 1 else result
 
     return extremum
 
@@ -50,7 +54,7 @@ def _conversion(builtin: type, type_: TileType) -> Any:
             return builtin(*arguments, **keywords)
         if arguments[0].shape:
             raise CompileError(f"`{builtin.__name__}` takes a scalar; on a tile use .astype")
-        return casts.convert(arguments[0], type_)
+        return with_classes(casts.convert(arguments[0], type_))
 
     return conversion
 
@@ -79,14 +83,19 @@ def _enumerate(iterable: Any, start: Any = 0) -> Any:
 def _quantifier(decisive: bool) -> Any:
     """`any` or `all`."""
 
-    def items(values: Any) -> Iterator[Any]:
+    def quantifier(values: Any, /) -> Any:
         iterator = iter(values)
-        for value in iterator:
-            yield value
-            if iterator is values and isinstance(value, Tile):
-                yield from speculate(iterator, f"`{'any' if decisive else 'all'}` may stop at run time")
+        if iterator is not values:
+            return operators.quantify(iterator, decisive)
+        for holds in map(operators.truth, iterator):
+            if isinstance(holds, Tile):
+                with speculating(iterator, f"`{'any' if decisive else 'all'}` may stop at run time"):
+                    return operators.quantify(itertools.chain([holds], iterator), decisive)
+            if holds is decisive:
+                return decisive
+        return not decisive
 
-    return lambda values, /: operators.quantify(items(values), decisive)
+    return quantifier
 
 
 def _as_text(builtin: Callable[..., str]) -> Any:
@@ -134,6 +143,18 @@ def _vars(*owner: Any) -> Any:
     return introspection.vars_(*owner) if owner else sys._getframe(1).f_locals
 
 
+def _sum(values: Any, /, start: Any = 0) -> Any:
+    """Python's own adds the leading numbers, since it compensates for their rounding."""
+    iterator = iter(values)
+    numbers: list[Any] = []
+    for value in iterator:
+        if not is_number(value):
+            rest = itertools.chain([value], iterator)
+            return functools.reduce(functools.partial(operators.operate, "add"), rest, sum(numbers, start))
+        numbers.append(value)
+    return sum(numbers, start)
+
+
 def _len(sized: Any) -> Any:
     return sized.shape[0] if isinstance(sized, Array | Tile) and sized.shape else len(sized)
 
@@ -166,6 +187,7 @@ _ON_VALUES: dict[object, Any] = {
     any: _quantifier(True),
     all: _quantifier(False),
     len: _len,
+    sum: _sum,
     round: _also_at_run_time(round, _to_integer(elementary.rint)),
     math.floor: _also_at_run_time(math.floor, _to_integer(elementary.floor)),
     math.ceil: _also_at_run_time(math.ceil, _to_integer(elementary.ceil)),

@@ -66,8 +66,10 @@ class Value(NamedTuple):
     block: Block
     #: The same computation in float64; see `language.shadows`.
     shadow: Value | None = None
-    #: Of an integer: the powers of two in it whose exponents may be negative; see `language.powers`.
+    #: The powers of two in it whose exponents may be negative; see `language.powers`.
     powers: frozenset[CallChain] = frozenset()
+    #: Of a Python number that would not have the same type on every path: those that it would have.
+    classes: frozenset[type] = frozenset()
 
 
 def _holds_several(type: str) -> bool:
@@ -102,6 +104,8 @@ class Trace:
         #: By identity, the values that run-time control flow chose.
         self.chosen: dict[int, object] = {}
         self.aliases: list[Alias] = []
+        #: By identity, the random number generators that the kernel made, and where.
+        self.generators: dict[int, tuple[object, Block]] = {}
         self.lessons, self.reads = lessons, lessons.reads
         #: Whether a lesson came too late for what had been traced, which must then be traced again.
         self.is_outdated = False
@@ -111,8 +115,8 @@ class Trace:
         self.texts = texts
         #: Whether every extent and integer argument is below 2^30.
         self.is_narrow = is_narrow
-        #: What each call checks before it launches.
-        self.required: set[Value] = set()
+        #: The handles of the conditions that each call checks before it launches.
+        self.required: set[int] = set()
         self.written: set[str] = set()
         self.read_before_grid: set[str] = set()
         self._definition = definition
@@ -199,7 +203,7 @@ class Trace:
 
     def emit_at_launch(self, name: str, operands: Sequence[Value], type: str, attributes: str = "") -> Value:
         """Emits a pure operation outside the grid, unless it is there already."""
-        key = (name, tuple(operands), type, attributes)
+        key = (name, *(operand.handle for operand in operands), type, attributes)
         if key not in self._at_launch:
             with self.inside(self.launch):
                 (self._at_launch[key],) = self.emit(name, operands, [type], attributes)
