@@ -33,6 +33,11 @@ def is_in_dynamo() -> bool:
     return torch is not None and torch.compiler.is_dynamo_compiling()
 
 
+def unseen_by_dynamo(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """After a graph break, Dynamo would try to compile each Python function that `function` runs."""
+    return sys.modules["torch"].compiler.disable(function) if "torch._dynamo" in sys.modules else function
+
+
 def is_intercepted() -> bool:
     """Whether a kernel must be called as a PyTorch operator: a tracer or another dispatch mode is watching."""
     torch = sys.modules.get("torch")

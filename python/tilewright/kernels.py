@@ -17,8 +17,8 @@ from . import pickling, signatures
 from ._runtime import Binder, BoundCall, Shortcut, call_natively, dispatch
 from .calls import PreparedCall, Specialization
 from .errors import CompileError
-from .interception import Findable, is_in_dynamo, is_intercepted
-from .methods import BoundKernel
+from .interception import Findable, is_in_dynamo, is_intercepted, unseen_by_dynamo
+from .methods import bind
 from .options import DEFAULT_OPTIONS
 from .programs import CompiledKernel, program_of
 from .tracing import source
@@ -131,7 +131,7 @@ class Kernel(Findable, abc.ABC):
         return PreparedCall(self, call, traced, program) if program else None
 
     def _learn(self, call: BoundCall) -> PreparedCall:
-        traced, ir = self._specialize(call)
+        traced, ir = unseen_by_dynamo(self._specialize)(call)
         if earlier := self._traces.get(call.key):
             traced.changed_input = earlier.inputs.name_changed()
             if traced.changed_input is None:
@@ -197,7 +197,7 @@ class TracedKernel(Kernel):
 @_called_natively
 class MethodKernel(TracedKernel):
     def __get__(self, instance: object, owner: type | None = None) -> Any:
-        return self if instance is None else BoundKernel(self, instance)
+        return self if instance is None else bind(self, instance)
 
 
 @_called_natively

@@ -34,6 +34,8 @@ def _compiled(annotation: str) -> CodeType:
 
 def _means_const(annotation: Any, scope: dict[str, Any], local: Mapping[str, Any]) -> bool:
     """`tw.Const` under any name, alone or in a union, or with further metadata."""
+    if annotation is Const or annotation is inspect.Parameter.empty:
+        return annotation is Const
     annotation = getattr(annotation, "__forward_arg__", annotation)
     if isinstance(annotation, str):
         try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import dataclasses
 import pickle
 import sys
 from typing import TYPE_CHECKING, Annotated, Final, Optional
@@ -105,6 +106,28 @@ def test_a_method_has_all_that_a_kernel_has():
     for call, value in [(layer.tuned, 3), (layer.shared, 1), (layer.of_class, 5), (Doubled.of_class, 7)]:
         call(out)
         assert_equal(out, value)
+
+
+@dataclasses.dataclass(frozen=True)
+class Scaling:
+    gain: float
+
+    @tw.kernel
+    def run(self, x):
+        for n in tw.grid(tw.tiles(x.shape[0], 4)):
+            x[n] *= self.gain
+
+
+def test_a_method_under_pytorch():
+    torch = pytest.importorskip("torch")
+    from tilewright.torch import custom_op
+
+    x = torch.ones(6)
+    torch.compile(lambda scaling: scaling.run(x), backend="aot_eager", fullgraph=True)(Scaling(2))
+    custom_op("test_methods::scale", Scaling(3).run, x)(x)
+    # An instance of another class cannot enter a graph, so its kernel runs between two.
+    torch.compile(lambda layer: layer.run(x[:2]), backend="aot_eager")(Layer(4))
+    assert x.tolist() == [4, 4, 6, 6, 6, 6]
 
 
 def undecorated(out):

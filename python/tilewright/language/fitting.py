@@ -10,7 +10,7 @@ from typing import Any
 
 from ..dtypes import DType, Kind
 from ..tracing.trace import current
-from . import literals
+from . import debugging, literals, selection
 from .operands import as_operand, common_type, type_of
 from .tile import Tile
 
@@ -37,32 +37,31 @@ def _limits_to_check(number: Any, dtype: DType) -> tuple[int | None, int | None]
 
 def check(number: Any, dtype: DType) -> None:
     """Has a call fail if `number` is a Python integer of run time that `dtype` does not hold."""
-    from .debugging import require  # It imports most of the language.
-
     lowest, highest = _limits_to_check(number, dtype) if isinstance(number, Tile) else (None, None)
     if lowest is not None or highest is not None:
         fits: Any = (lowest is None or number >= lowest) & (highest is None or number <= highest)
-        require(fits, f"an integer does not fit in {dtype}, the dtype of the tile beside it")
+        debugging.require(fits, f"an integer does not fit in {dtype}, the dtype of the tile beside it")
 
 
 def checked(*values: Any) -> list[Any]:
     """The operands, each checked against the dtype that they have in common."""
     operands = [as_operand(each) for each in values]
     for each in operands:
-        check(each, common_type(*operands).dtype)
+        if isinstance(each, Tile) and each.type.is_number:
+            check(each, common_type(*operands).dtype)
     return operands
 
 
 def saturated(name: str, a: Any, b: Any) -> list[Any]:
     """The operands of "max" or "min". A bound that no element can pass is as good as the dtype's own."""
-    from .selection import maximum, minimum  # It imports this module.
-
     operands = [as_operand(a), as_operand(b)]
+    if not any(type_of(each).is_number for each in operands):
+        return operands
     dtype = common_type(*operands).dtype
     for at, number in enumerate(operands):
         lowest, highest = _limits_to_check(number, dtype)
         if name == "max" and lowest is not None:
-            operands[at] = maximum(number, lowest)
+            operands[at] = selection.maximum(number, lowest)
         elif name == "min" and highest is not None:
-            operands[at] = minimum(number, highest)
+            operands[at] = selection.minimum(number, highest)
     return checked(*operands)

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from ..dtypes import Kind
 from ..tracing.locations import CallChain
 from ..tracing.trace import current
+from . import debugging
 from .operands import with_classes
 from .tile import Tile
 
@@ -28,14 +29,14 @@ def is_real() -> bool:
 
 
 def as_shift(one: Tile, exponent: Tile) -> Tile:
-    from .debugging import require  # It imports most of the language.
-
     trace, power = current(), one << exponent
     call = trace.call_chain()
     # Like PyTorch's, a tile of integers that stays one has 0 for a negative exponent.
     if exponent.type.is_number or call in trace.lessons.real_powers:
         is_whole = exponent >= 0
-        require(is_whole.all() if is_whole.shape else is_whole, "2 ** n is used as an integer, but n is negative")
+        debugging.require(
+            is_whole.all() if is_whole.shape else is_whole, "2 ** n is used as an integer, but n is negative"
+        )
     return Tile(power.value._replace(powers=frozenset([call])), power.type)
 
 

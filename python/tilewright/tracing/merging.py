@@ -12,11 +12,12 @@ import contextlib
 import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, is_dataclass
-from types import MemberDescriptorType
+from types import FunctionType, MemberDescriptorType
 from typing import Any
 
 from ..dtypes import DType, float32, float64
 from ..language import casts, fitting, shadows
+from ..language.memory import Array
 from ..language.operands import as_operand, classes_of, is_number, type_of
 from ..language.spans import Span
 from ..language.tile import Tile, TileType
@@ -40,6 +41,10 @@ class Slot:
     #: As in `Value`.
     powers: frozenset[CallChain] = frozenset()
     classes: frozenset[Any] = frozenset()
+
+
+#: The commonest values that have no parts.
+_LEAVES = {Array, FunctionType, Slot, Tile, bool, float, int, type(None), type(IRRELEVANT)}
 
 
 def slot_for(value: Any) -> Slot:
@@ -71,10 +76,12 @@ def is_mutable(value: Any) -> bool:
 
 def _is_record(value: Any) -> bool:
     """Whether `value` is an instance of one of the user's dataclasses."""
-    return is_dataclass(type(value)) and not type(value).__module__.startswith("tilewright.")
+    return not type(value).__module__.startswith("tilewright.") and is_dataclass(type(value))
 
 
 def parts_of(value: Any) -> list[Any] | None:
+    if type(value) in _LEAVES:
+        return None
     if isinstance(value, Span):
         return [value.start, value.limit]
     if isinstance(value, dict):

@@ -51,7 +51,10 @@ def texts_around(function: FunctionType) -> dict[str, str]:
     """By file, the present text of `function`, and of the modules, functions and classes that it can name."""
     scopes = {function.__code__.co_filename: function.__globals__}
     captured = [cell.cell_contents for cell in function.__closure__ or () if "empty" not in repr(cell)]
-    for value in [*function.__globals__.values(), *captured]:
+    is_installed_itself = is_installed(function.__code__.co_filename) or str(function.__module__).startswith(
+        "tilewright."
+    )
+    for value in [] if is_installed_itself else [*function.__globals__.values(), *captured]:
         if type(value) in (FunctionType, ModuleType):
             scope = value.__globals__ if type(value) is FunctionType else vars(value)
         elif issubclass(type(value), type) or type(value).__module__ != "builtins":

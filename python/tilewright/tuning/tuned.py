@@ -15,7 +15,7 @@ from ..calls import PreparedCall
 from ..errors import CompileError, TuningError
 from ..interception import Findable, is_deterministic, is_in_dynamo, is_intercepted
 from ..kernels import Kernel, MethodKernel
-from ..methods import BoundKernel
+from ..methods import bind
 from ..programs import CompiledKernel, target_on
 from ..variants import Variant
 from . import records
@@ -89,7 +89,7 @@ class TunedKernel(Findable):
         self.kernel.__getitem__(grid)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
-        return BoundKernel(self, instance) if instance is not None and isinstance(self.kernel, MethodKernel) else self
+        return bind(self, instance) if instance is not None and isinstance(self.kernel, MethodKernel) else self
 
     def __reduce__(self) -> tuple[Any, ...]:
         return pickling.by_name(self) or (TunedKernel, (self.kernel, self._rules, self._options))
