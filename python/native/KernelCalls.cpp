@@ -27,10 +27,11 @@ static py::object call(py::handle kernel, const py::tuple &args,
 void callNatively(const py::type &kernels) {
   reinterpret_cast<PyTypeObject *>(kernels.ptr())->tp_call =
       [](PyObject *kernel, PyObject *args, PyObject *kwargs) -> PyObject * {
+    static const py::handle noKeywords = py::dict().release();
     try {
-      return call(kernel, py::reinterpret_borrow<py::tuple>(args),
-                  kwargs ? py::reinterpret_borrow<py::dict>(kwargs)
-                         : py::dict())
+      return call(
+                 kernel, py::reinterpret_borrow<py::tuple>(args),
+                 py::reinterpret_borrow<py::dict>(kwargs ? kwargs : noKeywords))
           .release()
           .ptr();
     } catch (py::error_already_set &error) {

@@ -19,7 +19,10 @@ struct Api {
         isGradEnabled(core.attr("is_grad_enabled")),
         isDeterministic(core.attr("_get_deterministic_algorithms")),
         incrementVersions(core.attr("_increment_version")),
-        forwardMode(py::module_::import("torch.autograd.forward_ad")) {}
+        requiresGrad(tensor.attr("requires_grad")),
+        forwardMode(
+            py::module_::import("torch.autograd.forward_ad").attr("__dict__")) {
+  }
 
   bool isTensor(py::handle value) const {
     return PyObject_TypeCheck(value.ptr(),
@@ -27,7 +30,11 @@ struct Api {
   }
 
   py::object tensor, countModes, isTracing, hasTransforms, isGradEnabled,
-      isDeterministic, incrementVersions, forwardMode;
+      isDeterministic, incrementVersions;
+  /// The descriptor, which is quicker than a lookup in each tensor.
+  py::object requiresGrad;
+  /// The module's globals.
+  py::object forwardMode;
 };
 
 } // namespace
@@ -65,22 +72,24 @@ bool hasDispatchMode() {
 bool isTransforming() {
   static const py::handle level = intern("_current_level");
   const Api *api = findApi();
-  return api &&
-         (ask(api->isTracing) || ask(api->hasTransforms) ||
-          PyLong_AsLong(py::getattr(api->forwardMode, level).ptr()) >= 0);
+  return api && (ask(api->isTracing) || ask(api->hasTransforms) ||
+                 PyLong_AsLong(
+                     PyDict_GetItem(api->forwardMode.ptr(), level.ptr())) >= 0);
 }
 
 bool hasSay(const Call &call, bool isRepeatable) {
-  static const py::handle requiresGrad = intern("requires_grad");
   const Api *api = findApi();
   auto isTensor = [&](py::handle value) { return api->isTensor(value); };
   auto needsGradient = [&](py::handle value) {
-    return isTensor(value) && py::getattr(value, requiresGrad).ptr() == Py_True;
+    PyObject *descriptor = api->requiresGrad.ptr();
+    return isTensor(value) &&
+           checked(Py_TYPE(descriptor)
+                       ->tp_descr_get(descriptor, value.ptr(), nullptr))
+                   .ptr() == Py_True;
   };
   if (!api || std::ranges::none_of(call.values, isTensor))
     return false;
-  return hasDispatchMode() || isTransforming() ||
-         (!isRepeatable && ask(api->isDeterministic)) ||
+  return isTransforming() || (!isRepeatable && ask(api->isDeterministic)) ||
          (ask(api->isGradEnabled) &&
           std::ranges::any_of(call.values, needsGradient));
 }
@@ -97,7 +106,8 @@ void countWrites(const Call &call, std::span<const size_t> written) {
   py::tuple tensors(count);
   for (size_t index : written)
     if (isTensor(index))
-      tensors[--count] = call.values[index];
+      PyTuple_SET_ITEM(tensors.ptr(), --count,
+                       call.values[index].inc_ref().ptr());
   checked(PyObject_CallOneArg(api->incrementVersions.ptr(), tensors.ptr()));
 }
 

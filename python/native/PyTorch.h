@@ -15,6 +15,7 @@ bool isTransforming();
 
 /// Whether the call has tensors, and PyTorch must do more than count its
 /// writes. Under deterministic algorithms it must, unless `isRepeatable`.
+/// Dispatch modes are left out: they come first, before arguments are read.
 bool hasSay(const Call &call, bool isRepeatable);
 
 /// Raises the versions of the tensors among those arguments, by which autograd

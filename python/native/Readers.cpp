@@ -109,6 +109,9 @@ static std::optional<int> deviceOf(const dlpack::Tensor &tensor) {
   }
 }
 
+/// A slice of a tensor with no memory has the address null plus its offset.
+static constexpr uintptr_t lowestSureAddress = uintptr_t{1} << 32;
+
 /// Takes only the usual tensor. The Python reader says what is wrong with any
 /// other.
 bool Reader::readDirectly(PyObject *value, const Method &method,
@@ -123,7 +126,8 @@ bool Reader::readDirectly(PyObject *value, const Method &method,
     return std::get<0>(each) == tensor.code && std::get<1>(each) == tensor.bits;
   });
   if (!device || known == method.dtypes.end() || tensor.lanes != 1 ||
-      !tensor.data || (tensor.rank > 0 && !tensor.strides))
+      reinterpret_cast<uintptr_t>(tensor.data) < lowestSureAddress ||
+      (tensor.rank > 0 && !tensor.strides))
     return false;
 
   reading.device = *device;
@@ -151,7 +155,11 @@ Reading Reader::read(py::handle value) {
   if (PyTuple_CheckExact(object))
     return readDescription(object);
 
-  const Method &method = methodFor(Py_TYPE(object));
+  if (Py_TYPE(object) != latestType) {
+    latestMethod = &methodFor(Py_TYPE(object));
+    latestType = Py_TYPE(object);
+  }
+  const Method &method = *latestMethod;
   if (method.exchange) {
     if (Reading reading; readDirectly(object, method, reading))
       return reading;

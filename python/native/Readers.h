@@ -33,6 +33,9 @@ private:
   static const Method &methodFor(PyTypeObject *type);
   bool readDirectly(PyObject *value, const Method &method, Reading &reading);
 
+  /// A call's arrays are mostly of one type.
+  PyTypeObject *latestType = nullptr;
+  const Method *latestMethod = nullptr;
   /// Whose current stream the call already has.
   const void *streamSource = nullptr;
 };

@@ -151,11 +151,14 @@ static void defineDispatch(py::module_ &module) {
       .def("is_disjoint", &Shortcut::isDisjoint)
       .def("add_route", &Shortcut::addRoute)
       .def("launch", [](const Shortcut &self, const Call &call,
-                        py::handle options, std::optional<uintptr_t> stream) {
-        return self.launch(
-            call, options,
-            stream ? std::optional(reinterpret_cast<Stream>(*stream))
-                   : std::nullopt);
+                        py::handle options, std::optional<uintptr_t> stream,
+                        bool isAdmitted) {
+        return (isAdmitted || !pytorch::hasDispatchMode()) &&
+               self.launch(
+                   call, options,
+                   stream ? std::optional(reinterpret_cast<Stream>(*stream))
+                          : std::nullopt,
+                   isAdmitted);
       });
   module.def("fields_of", fieldsOf);
   module.def("dispatch", dispatch);

@@ -35,13 +35,14 @@ void Shortcut::addRoute(const Call &call, py::object options,
 }
 
 bool Shortcut::launch(const Call &call, py::handle options,
-                      std::optional<Stream> stream) const {
+                      std::optional<Stream> stream, bool isAdmitted) const {
   bool disjoint = isDisjoint(call);
   auto route = std::ranges::find_if(routes, [&](const Route &each) {
     return each.options.is(options) && each.device == call.device &&
            each.disjoint == disjoint;
   });
-  if (route == routes.end() || call.findReadOnly(written))
+  if (route == routes.end() || call.findReadOnly(written) ||
+      (!isAdmitted && pytorch::hasSay(call, isRepeatable)))
     return false;
   pytorch::countWrites(call, written);
   // The driver blocks when its queue is full.
@@ -58,8 +59,8 @@ py::object dispatch(const Binder &binder, const py::dict &shortcuts,
   if (auto found = py::reinterpret_borrow<py::object>(
           PyDict_GetItem(shortcuts.ptr(), call.key.ptr()))) {
     const auto &shortcut = found.cast<const Shortcut &>();
-    if (shortcut.isCurrent() && !pytorch::hasSay(call, shortcut.isRepeatable) &&
-        shortcut.launch(call, options, std::nullopt))
+    if (shortcut.isCurrent() &&
+        shortcut.launch(call, options, std::nullopt, false))
       return py::none();
   }
   return py::cast(std::move(call));

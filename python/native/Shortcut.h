@@ -35,9 +35,10 @@ public:
   void addRoute(const Call &call, pybind11::object options,
                 const Executable &executable);
 
-  /// False if there is no route, or if the call must be refused.
+  /// False if there is no route, if the call must be refused, or if PyTorch has
+  /// a say in it and it is not yet admitted.
   bool launch(const Call &call, pybind11::handle options,
-              std::optional<Stream> stream) const;
+              std::optional<Stream> stream, bool isAdmitted) const;
 
   /// Whether it has been found to give the same bits on every run.
   bool isRepeatable = false;

@@ -7,6 +7,7 @@ for each array at each call.
 
 from __future__ import annotations
 
+import contextlib
 import math
 import numbers
 import operator
@@ -111,10 +112,11 @@ def _torch_reader(torch: Any, kind: type) -> Reader:
         return *read(inner), inner
 
     def read_plain(tensor: Any) -> Description:
-        try:
-            return read(tensor)
-        except RuntimeError:  # The wrappers of torch.func are of no subclass, but have no storage.
-            return read_wrapped(tensor)
+        """Even with no subclass it may have no storage, or a slice's offset for its address."""
+        with contextlib.suppress(RuntimeError):
+            if (described := read(tensor))[0] >> 32:
+                return described
+        return read_wrapped(tensor)
 
     return read_plain if kind in (torch.Tensor, torch.nn.Parameter) else read_wrapped
 

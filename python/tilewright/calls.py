@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ._runtime import DTYPES, HOST, BoundCall, Shortcut
 from .arrays import ArrayAt
-from .interception import is_intercepted
+from .interception import is_intercepted, is_tensor
 from .programs import CompiledKernel, Program, target_on
 from .tracing.snapshot import Snapshot
 from .variants import Variant, describe_constant, describe_parameter
@@ -99,9 +99,12 @@ class PreparedCall:
 
     def run(self, stream: int | None = None) -> None:
         """On a GPU it is queued on the stream with that handle, or else on the arrays' current one."""
+        if self._traced.shortcut.launch(self._call, self._kernel._options, stream, False):
+            return
+        if is_intercepted() and any(map(is_tensor, self.values)):
+            self._call_again(stream)
+            return
         if self._traced.shortcut.pytorch_has_say(self._call):
-            if is_intercepted():
-                return self._call_again(stream)
             from .torch.contracts import admit
 
             admit(self)
@@ -126,7 +129,7 @@ class PreparedCall:
 
     def _launch(self, stream: int | None) -> None:
         call, shortcut = self._call, self._traced.shortcut
-        if call.device != HOST and shortcut.launch(call, self._kernel._options, stream):
+        if shortcut.launch(call, self._kernel._options, stream, True):
             return
         if (index := call.find_read_only(self.written)) is not None:
             raise ValueError(f"argument `{self.names[index]}` is read-only, but the kernel writes to it")
@@ -137,7 +140,7 @@ class PreparedCall:
             run(call)
         else:
             shortcut.add_route(call, self._kernel._options, self.compile()._executable)
-            shortcut.launch(call, self._kernel._options, stream)
+            shortcut.launch(call, self._kernel._options, stream, True)
 
     def _adding_variant(self, target: str | None) -> AbstractContextManager[None]:
         call, traced = self._call, self._traced

@@ -60,6 +60,11 @@ def example_of(size: Any) -> int:
     return int(size.node.hint)
 
 
+def is_tensor(value: Any) -> bool:
+    """PyTorch must have been imported."""
+    return isinstance(value, sys.modules["torch"].Tensor)
+
+
 def requires_grad(value: Any) -> bool:
     if isinstance(value, tuple | list):
         return any(map(requires_grad, value))

@@ -9,14 +9,13 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import torch
 
 from .. import ops
 from .._runtime import pytorch_is_transforming
-from ..interception import needs_gradients
 from ..ops.rows import as_rows
 from ..tracing.nests import map_leaves
 from . import autocast, missing_gradients
@@ -159,12 +158,14 @@ def _without_gradients(function: Callable[..., Any], /, **arguments: Any) -> Out
     return function(**arguments), (), lambda _: {}
 
 
-def _tensors_in(value: Any) -> Iterator[Tensor]:
-    if isinstance(value, torch.Tensor):
-        yield value
-    elif isinstance(value, tuple | list):
-        for each in value:
-            yield from _tensors_in(each)
+def _tensors_in(values: Iterable[Any]) -> list[Tensor]:
+    found = []
+    for value in values:
+        if isinstance(value, torch.Tensor):
+            found.append(value)
+        elif isinstance(value, (tuple, list)):
+            found += _tensors_in(value)
+    return found
 
 
 class _Call:
@@ -174,19 +175,25 @@ class _Call:
         self.operator, self.arguments = function.__name__, arguments
         self.rule = _RULES.get(self.operator) or functools.partial(_without_gradients, function)
         #: The argument that each of its tensors is, or is part of.
-        self.names = [name for name, value in arguments.items() for _ in _tensors_in(value)]
+        self.names = [name for name, value in arguments.items() for _ in _tensors_in([value])]
+
+    def replace(self, tensors: Sequence[Tensor]) -> None:
+        remaining = iter(tensors)
+        for name in dict.fromkeys(self.names):
+            value = self.arguments[name]
+            self.arguments[name] = map_leaves(lambda each: next(remaining) if torch.is_tensor(each) else each, value)
 
     def run(self, tensors: Sequence[Tensor]) -> Any:
-        remaining, arguments = iter(tensors), dict(self.arguments)
-        for name in dict.fromkeys(self.names):
-            arguments[name] = map_leaves(lambda x: next(remaining) if torch.is_tensor(x) else x, arguments[name])
-        result, self.saved, self.backward = self.rule(**arguments)
-        self.places = {id(each): at for at, each in enumerate((*tensors, *_tensors_in(result)))}
+        result, self.saved, self.backward = self.rule(**self.arguments)
+        results = result if isinstance(result, tuple) else (result,)
+        self.places = {id(each): at for at, each in enumerate((*tensors, *results))}
+        if torch.compiler.is_exporting():
+            return result  # Only the kernels are kept, and a `detach` would hide that they have no gradient.
         # Autograd would take a reshaped result for a view, and forbid changing it in place.
-        return map_leaves(lambda each: each.detach(), result)
+        return tuple(each.detach() for each in result) if result is results else result.detach()
 
     def save(self, context: Any, tensors: Sequence[Tensor], result: Any) -> None:
-        known = *tensors, *_tensors_in(result)
+        known = *tensors, *(result if isinstance(result, tuple) else (result,))
         context.save_for_backward(*(known[self.places[id(x)]] if id(x) in self.places else x for x in self.saved))
         context.set_materialize_grads(False)
         context.operator, context.backward_rule = self.operator, self.backward
@@ -220,6 +227,7 @@ class _TransformedOperator(_Operator):
 
     @staticmethod
     def forward(call: _Call, *tensors: Tensor) -> Any:  # type: ignore[override]
+        call.replace(tensors)
         return call.run(tensors)
 
     @staticmethod
@@ -228,10 +236,10 @@ class _TransformedOperator(_Operator):
 
 
 def _call_with_gradients(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
-    tensors = [*_tensors_in([*arguments.values()])]
+    tensors = _tensors_in(arguments.values())
     # Under `torch.func`, a tensor tells only whether the innermost transform wants its gradient.
     is_transformed = torch._C._are_functorch_transforms_active()
-    if not is_transformed and not needs_gradients(tensors):
+    if not (tensors and (is_transformed or (torch.is_grad_enabled() and torch._C._any_requires_grad(*tensors)))):
         return function(**arguments)
     is_named = arguments.get("activation") in _ACTIVATIONS and arguments.get("epilogue") is None
     if is_named and function.__name__ in _UNFUSED:
@@ -241,10 +249,7 @@ def _call_with_gradients(function: Callable[..., Any], arguments: dict[str, Any]
 
 def call_operator(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Under whichever of autograd, autocast and the transforms are at work."""
-    tensors = [*_tensors_in((*args, *kwargs.values()))]
-    if not tensors:
-        return function(*args, **kwargs)
-    if pytorch_is_transforming():
+    if pytorch_is_transforming() and (tensors := _tensors_in((*args, *kwargs.values()))):
         check_transforms(f"ops.{function.__name__}", tensors)
     bound = _signature_of(function).bind(*args, **kwargs)
     bound.apply_defaults()

@@ -63,6 +63,10 @@ def record_writes(
     kernel: str, names: Sequence[str], values: Sequence[Any], read: Collection[int], written: Collection[int]
 ) -> None:
     """Tells autograd, before a launch, that what is written has no gradient for what is read, nor for its old self."""
+    if torch.compiler.is_dynamo_compiling():
+        # A prepared call breaks the graph, and a graph that held only this would find nothing changed.
+        torch.compiler.disable(record_writes)(kernel, names, values, read, written)
+        return
     sources = [values[at] for at in read if requires_grad(values[at])]
     targets = [at for at in written if isinstance(values[at], torch.Tensor) and values[at].is_floating_point()]
     if sources and (leaves := [at for at in targets if _is_parameter(values[at])]):
@@ -77,4 +81,8 @@ def record_writes(
                 f"the kernel `{kernel}` wrote to `{names[at]}`, and has no gradient; "
                 "call it in a torch.autograd.Function that gives one, or on detached tensors"
             )
-            _Written.apply(values[at], message, *sources)
+            try:
+                _Written.apply(values[at], message, *sources)
+            except RuntimeError as error:
+                refusal = f"autograd forbids the kernel `{kernel}` to write to `{names[at]}`"
+                raise RuntimeError(f"{refusal}, except under torch.no_grad(): {error}") from None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import itertools
 import re
@@ -13,7 +14,6 @@ import torch
 from torch.utils.checkpoint import SAC_IGNORED_OPS
 
 from .._runtime import pytorch_is_transforming
-from ..interception import needs_gradients
 from ..sketches import Sketch, stand_in_for
 from ..tracing.nests import map_leaves
 from .contracts import check_determinism, check_operator_transforms
@@ -91,6 +91,13 @@ def _add_to_cache_key(name: str, digest: str) -> None:
         config.unsafe_marked_cacheable_functions = {**config.unsafe_marked_cacheable_functions, name: digest}
 
 
+@functools.cache
+def _is_backend_next(keys: int) -> bool:
+    """Whether no mode, subclass or transform comes between autograd and the launch."""
+    later = torch._C.DispatchKeySet.from_raw_repr(keys) & torch._C._after_autograd_keyset
+    return later.highestPriorityTypeId() in (torch._C.DispatchKey.CUDA, torch._C.DispatchKey.CPU)
+
+
 def _define(name: str, sketch: Sketch, example: PreparedCall, is_named_by_user: bool) -> Any:
     namespace, _, local_name = name.partition("::")
     kernel, names, written, program = example._name, example.names, example.written, example._program
@@ -107,8 +114,10 @@ def _define(name: str, sketch: Sketch, example: PreparedCall, is_named_by_user: 
     def run_under_autograd(keys: Any, *values: Any) -> None:
         if pytorch_is_transforming():
             check_operator_transforms(f"the kernel `{kernel}`", values)
-        if needs_gradients(values):
+        if torch.is_grad_enabled() and torch._C._any_requires_grad(*values):
             record_writes(kernel, names, values, program.effects.read, written)
+        if _is_backend_next(keys.raw_repr()):
+            return run(*values)  # Another trip through the dispatcher would cost more than the launch.
         # In a trace, these are other tensors than those that reach the launch.
         torch._C._increment_version([values[at] for at in written])
         with torch._C._AutoDispatchBelowAutograd():

@@ -34,6 +34,8 @@ def unwrap(tensor: Tensor) -> Tensor:
         return unwrap(_functorch.get_unwrapped(tensor))
     if _functorch.is_batchedtensor(tensor):
         raise TypeError("torch.vmap has batched it; give the kernel an axis for the batch")
+    if _functorch.is_functionaltensor(tensor):
+        raise TypeError("kernels do not support torch.func.functionalize")
     if tensor.layout != torch.strided or tensor.is_nested:
         raise TypeError("sparse and nested tensors are not supported")
     if not tensor.is_meta and not _has_memory(tensor):

@@ -20,6 +20,8 @@ custom_op = pytest.importorskip("tilewright.torch").custom_op
 collectives = pytest.importorskip("torch.distributed._functional_collectives")
 forward_ad, checkpoints = torch.autograd.forward_ad, pytest.importorskip("torch.utils.checkpoint")
 
+pytestmark = pytest.mark.filterwarnings("ignore:Dynamo does not know how to trace", "ignore:Error detected in")
+
 NAMES = (f"contracts::operator_{number}" for number in itertools.count())
 
 
@@ -71,6 +73,7 @@ WAYS = {
     "watched": lambda kernel, _: watched(kernel),
     "prepared and watched": lambda kernel, _: watched(lambda *args: kernel.prepare(*args).run()),
     "compiled": lambda kernel, _: in_a_graph(kernel),
+    "prepared and compiled": lambda kernel, _: compiled(lambda x, y: kernel.prepare(x, y).run(), fullgraph=False),
     "named and compiled": lambda kernel, x: in_a_graph(named(kernel, x)),
 }
 
@@ -173,6 +176,19 @@ def test_a_write_through_a_view_marks_the_whole(x):
     triple(x.requires_grad_(), (y := x.new_zeros(16))[::2])
     with pytest.raises(NotImplementedError, match="`triple`"):
         y.sum().backward()
+    with pytest.raises(RuntimeError, match=r"forbids the kernel `triple` to write to `y`.* multiple views"):
+        triple(x, x.new_zeros(16).chunk(2)[0])
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_an_exported_operator_does_not_drop_its_gradient_in_silence(x, strict):
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            return x + ops.softmax(x)
+
+    program = torch.export.export(Model(), (x.requires_grad_(),), strict=strict)
+    with pytest.raises(NotImplementedError, match="`softmax_kernel`"):
+        program.module()(x).sum().backward()
 
 
 def test_only_reading_elements_and_writing_floats_counts(x):
@@ -312,6 +328,11 @@ def test_forward_mode_and_vmap_are_refused_by_name(x):
             torch.func.jvp(torch.func.grad(lambda x: function(x).sum()), (x,), (x,))
 
 
+def test_functionalization_is_refused_by_name(x):
+    with pytest.raises(TypeError, match=r"`x`: kernels do not support torch\.func\.functionalize"):
+        torch.func.functionalize(lambda x: double(x[4:]))(x)
+
+
 def test_kernels_under_func_grad(x):
     class Triple(torch.autograd.Function):
         forward = staticmethod(lambda x: tripled(x))
@@ -370,6 +391,9 @@ def test_tensors_with_no_memory_are_refused_by_name(tmp_path):
                     function(each)
     finally:
         torch.distributed.destroy_process_group()
+    (freed := torch.ones(16)[8:]).untyped_storage().resize_(0)
+    with pytest.raises(TypeError, match="argument `x`: this Tensor has no memory"):
+        double(freed)
     with pytest.raises(TypeError, match="argument `y`: sparse"):
         axpy(1, torch.ones(4), torch.ones(4).to_sparse(), torch.ones(4))
 
