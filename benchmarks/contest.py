@@ -87,7 +87,7 @@ def tuned(operator: Callable[[], Any], module: ModuleType, name: str, settings: 
     return mock.patch.object(module, name, launch)(lambda: operator())
 
 
-def _checked_error(contender: Contender) -> float:
+def checked_error(contender: Contender) -> float:
     """The largest relative error among the outputs of a second run, which start as NaN."""
     parts = contender.checked or (lambda result: [result])
     expected = contender.expected if contender.checked else [contender.expected]
@@ -105,7 +105,7 @@ def hold_contest(contenders: Mapping[str, Contender], rounds: int) -> Outcome:
     outcome = Outcome()
     for name, contender in contenders.items():
         try:
-            outcome.errors[name] = _checked_error(contender)
+            outcome.errors[name] = checked_error(contender)
         except Exception as error:
             torch.cuda.synchronize()
             outcome.failures.append(f"{name}: {type(error).__name__}: {error}")
