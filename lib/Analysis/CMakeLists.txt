@@ -5,4 +5,5 @@ tile_mlir_library(TileAnalysis
   Conflicts.cpp
   Masks.cpp
   Products.cpp
+  Ranges.cpp
   Spread.cpp)

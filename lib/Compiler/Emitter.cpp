@@ -90,11 +90,10 @@ createMachine(mlir::ModuleOp module, const LaunchPlan &plan,
   static std::once_flag once;
   std::call_once(once, setFlags);
 
-  // Without fusion LLVM writes `mul.rn` and `add.rn`, which ptxas and the
-  // driver may not contract either.
+  // The passes have made every FMA that is safe. Without fusion LLVM writes
+  // `mul.rn` and `add.rn`, which ptxas and the driver may not contract either.
   llvm::TargetOptions flags;
-  flags.AllowFPOpFusion =
-      options.exact ? llvm::FPOpFusion::Strict : llvm::FPOpFusion::Fast;
+  flags.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   if (isForAmd(options))
     return amdgcn::createMachine(options.target, flags);
 

@@ -8,7 +8,8 @@
 /// often as they find some. The code is as good, in half the time.
 static constexpr llvm::StringLiteral forNvidia =
     // Spread what is known of ranges, which narrows the arithmetic.
-    "always-inline,function(nvvm-intr-range,simplifycfg,sroa,early-cse),ipsccp,"
+    "always-inline,"
+    "function(lower-expect,nvvm-intr-range,simplifycfg,sroa,early-cse),ipsccp,"
     "function(instcombine<no-verify-fixpoint>,simplifycfg,early-cse<memssa>,"
     // Merge the guards of neighbouring accesses.
     "speculative-execution,jump-threading,correlated-propagation,"

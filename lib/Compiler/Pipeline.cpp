@@ -46,19 +46,22 @@ void tile::buildOptimizationPipeline(OpPassManager &pm,
     pm.addPass(createTrimLoops());
 
   if (options.simplifyArithmetic) {
-    pm.addPass(createFoldScales());
+    pm.addPass(createRelaxTanh());
     pm.addPass(createSeparateBiases());
+    pm.addPass(createFoldScales());
     pm.addPass(createSinkScales());
     normalize(pm);
+    pm.addPass(createRelaxRounding());
     pm.addPass(createContractExponents());
     pm.addPass(createCanonicalizerPass());
-    pm.addPass(createRelaxTanh());
   }
   pm.addPass(createFoldAccumulators());
 
   if (options.trimLoops)
     pm.addPass(createSkipMasks());
   pm.addPass(createSplitReductions({.splits = options.splits}));
+  if (options.simplifyArithmetic)
+    pm.addPass(createSkipRescaling());
   normalize(pm);
 }
 

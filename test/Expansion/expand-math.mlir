@@ -49,13 +49,24 @@ func.func @divide_by_row(%x: tensor<8x8xf32>, %row: tensor<8x1xf32>) -> tensor<8
 }
 
 // CHECK-LABEL: @divide_by_constant
-// DEFAULT-NEXT: %[[QUARTER:.*]] = arith.constant 2.500000e-01
-// DEFAULT-NEXT: arith.mulf %arg0, %[[QUARTER]]
+// DEFAULT: %[[QUARTER:.*]] = arith.constant 2.500000e-01
+// DEFAULT-NEXT: %[[ESTIMATE:.*]] = arith.mulf %arg0, %[[QUARTER]]
+// DEFAULT: %[[RESIDUAL:.*]] = math.fma
+// DEFAULT-NEXT: math.fma %[[RESIDUAL]], %[[QUARTER]], %[[ESTIMATE]]
 // EXACT: arith.divf
 func.func @divide_by_constant(%x: f32) -> f32 {
   %four = arith.constant 4.0 : f32
   %y = arith.divf %x, %four : f32
   return %y : f32
+}
+
+// CHECK-LABEL: @by_reciprocal
+// DEFAULT: tile.approx reciprocal
+// DEFAULT-NOT: math.fma
+// EXACT: arith.divf
+func.func @by_reciprocal(%x: f32, %y: f32) -> f32 {
+  %z = arith.divf %x, %y fastmath<arcp> : f32
+  return %z : f32
 }
 
 // CHECK-LABEL: @root

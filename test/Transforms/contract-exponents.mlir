@@ -1,43 +1,50 @@
 // RUN: tile-opt %s --tile-contract-exponents --canonicalize --cse | FileCheck %s
 
 !t = tensor<8x8xf32>
+!h = tensor<8x8xbf16>
 !r = tensor<8x1xf32>
 
-// The term and the repair share one rounded offset.
-// CHECK-LABEL: @product
-// CHECK: %[[PRODUCT:.*]] = tile.matmul
-// CHECK: %[[OFFSET:.*]] = math.fma {{.*}} : tensor<8x1xf32>
+// A large row takes its distance as written, and no offset.
+// CHECK-LABEL: @running_maximum
+// CHECK: %[[NEW:.*]] = arith.maximumf
+// CHECK: %[[DISTANCE:.*]] = arith.subf
+// CHECK: %[[SIZE:.*]] = math.absf %[[NEW]]
+// CHECK: %[[LARGE:.*]] = arith.cmpf ugt, %[[SIZE]]
+// CHECK: %[[OFFSET:.*]] = arith.select %[[LARGE]]
+// CHECK: %[[UNSCALED:.*]] = arith.mulf %[[DISTANCE]]
+// CHECK: %[[X:.*]] = arith.select %{{.*}}, %[[UNSCALED]], %arg0 {tile.unlikely}
 // CHECK: %[[WIDE:.*]] = tile.broadcast %[[OFFSET]]
-// CHECK: %[[TERM:.*]] = math.fma %[[PRODUCT]], %{{.*}}, %[[WIDE]]
-// CHECK: math.exp2 %[[TERM]]
-// CHECK: %[[OLD:.*]] = math.fma %arg1
-// CHECK: %[[RISE:.*]] = arith.addf %[[OLD]], %[[OFFSET]]
-// CHECK: math.exp2 %[[RISE]]
+// CHECK: %[[EXPONENT:.*]] = math.fma %[[X]], %{{.*}}, %[[WIDE]]
+// CHECK: math.exp2 %[[EXPONENT]]
 // EXAMPLE
-func.func @product(%a: !t, %old: !r, %new: !r) -> (!t, !r) {
-  %zero = arith.constant dense<0.0> : !t
-  %rate = arith.constant dense<1.5> : !t
-  %row_rate = arith.constant dense<1.5> : !r
-  %product = tile.matmul %a, %a, %zero : !t, !t -> !t
-  %wide = tile.broadcast %new : !r -> !t
-  %distance = arith.subf %product, %wide : !t
-  %exponent = arith.mulf %distance, %rate : !t
-  %term = math.exp2 %exponent : !t
-  %rise = arith.subf %old, %new : !r
-  %row_exponent = arith.mulf %rise, %row_rate : !r
-  %repair = math.exp2 %row_exponent : !r
-  return %term, %repair : !t, !r
+func.func @running_maximum(%x: !t, %low: !r, %none: !h, %z: i64, %n: i64) -> !h {
+  %scale = arith.constant dense<0.25> : !t
+  %row_scale = arith.constant dense<0.25> : !r
+  %results:2 = scf.for %i = %z to %n step %n iter_args(%old = %low, %last = %none) -> (!r, !h) : i64 {
+    %top = tile.reduce max %x along 1 : !t -> !r
+    %scaled_top = arith.mulf %top, %row_scale : !r
+    %new = arith.maximumf %old, %scaled_top : !r
+    %score = arith.mulf %x, %scale : !t
+    %wide = tile.broadcast %new : !r -> !t
+    %distance = arith.subf %score, %wide : !t
+    %term = math.exp2 %distance : !t
+    %rounded = arith.truncf %term : !t to !h
+    scf.yield %new, %rounded : !r, !h
+  }
+  return %results#1 : !h
 }
 
-// Anything may hide a -1e30.
-// CHECK-LABEL: @unknown
+// CHECK-LABEL: @seen_in_full
 // CHECK-NOT: math.fma
-// CHECK: arith.subf
-func.func @unknown(%x: !t, %new: !r) -> !t {
-  %rate = arith.constant dense<1.5> : !t
-  %wide = tile.broadcast %new : !r -> !t
-  %distance = arith.subf %x, %wide : !t
-  %exponent = arith.mulf %distance, %rate : !t
-  %term = math.exp2 %exponent : !t
-  return %term : !t
+func.func @seen_in_full(%x: !t, %z: i64, %n: i64) -> !t {
+  %scale = arith.constant dense<0.25> : !t
+  %result = scf.for %i = %z to %n step %n iter_args(%last = %x) -> !t : i64 {
+    %score = arith.mulf %last, %scale : !t
+    %top = tile.reduce max %score along 1 : !t -> !r
+    %wide = tile.broadcast %top : !r -> !t
+    %distance = arith.subf %score, %wide : !t
+    %term = math.exp2 %distance : !t
+    scf.yield %term : !t
+  }
+  return %result : !t
 }

@@ -1,46 +1,74 @@
-// RUN: tile-opt %s --tile-fold-scales | FileCheck %s
+// RUN: tile-opt %s --tile-fold-scales --canonicalize | FileCheck %s
 
 !t = tensor<4x8xf32>
+!r = tensor<4x1xf32>
 
-// CHECK-LABEL: @chain
-// CHECK: %[[FACTOR:.*]] = arith.constant dense<1.08202124>
-// CHECK: %[[SCALED:.*]] = arith.mulf %arg0, %[[FACTOR]]
-// CHECK-NEXT: math.exp2 %[[SCALED]]
+// CHECK-LABEL: @softmax
+// CHECK-DAG: %[[FACTOR:.*]] = arith.constant dense<7.500000e-01>
+// CHECK-DAG: %[[LOG2E:.*]] = arith.constant dense<1.44269502>
+// CHECK: %[[SCORE:.*]] = arith.mulf %arg0, %[[FACTOR]]
+// CHECK: %[[DISTANCE:.*]] = arith.subf %[[SCORE]]
+// CHECK-NEXT: %[[EXPONENT:.*]] = arith.mulf %[[DISTANCE]], %[[LOG2E]]
+// CHECK-NEXT: math.exp2 %[[EXPONENT]]
 // EXAMPLE
-func.func @chain(%x: !t) -> !t {
+func.func @softmax(%x: !t) -> !t {
   %three = arith.constant dense<3.0> : !t
   %four = arith.constant dense<4.0> : !t
   %up = arith.mulf %x, %three : !t
-  %down = arith.divf %up, %four : !t
-  %e = math.exp %down : !t
+  %score = arith.divf %up, %four : !t
+  %top = tile.reduce max %score along 1 : !t -> !r
+  %wide = tile.broadcast %top : !r -> !t
+  %distance = arith.subf %score, %wide : !t
+  %e = math.exp %distance : !t
   return %e : !t
 }
 
-// CHECK-LABEL: @by_row
-// CHECK: arith.divf {{.*}} : tensor<4x1xf32>
-// CHECK: arith.mulf {{.*}} : tensor<4x8xf32>
-func.func @by_row(%x: !t, %row: tensor<4x1xf32>) -> !t {
-  %wide = tile.broadcast %row : tensor<4x1xf32> -> !t
-  %quotient = arith.divf %x, %wide : !t
-  return %quotient : !t
+// CHECK-LABEL: @run_time_temperature
+// CHECK: %[[USUAL:.*]] = arith.cmpf oeq
+// CHECK: %[[REST:.*]] = scf.if %[[USUAL]]
+// CHECK-NEXT: scf.yield %[[X:.*]] :
+// CHECK: arith.divf %[[X]]
+// CHECK: %[[SCORE:.*]] = arith.mulf %[[REST]]
+// CHECK: tile.reduce max %[[SCORE]]
+func.func @run_time_temperature(%x: !t, %temperature: f32, %z: i64, %n: i64) -> !t {
+  %result = scf.for %i = %z to %n step %n iter_args(%last = %x) -> !t : i64 {
+    %divisor = tile.splat %temperature : !t
+    %score = arith.divf %last, %divisor : !t
+    %top = tile.reduce max %score along 1 : !t -> !r
+    %wide = tile.broadcast %top : !r -> !t
+    %distance = arith.subf %score, %wide : !t
+    %e = math.exp2 %distance : !t
+    scf.yield %e : !t
+  }
+  return %result : !t
 }
 
-// CHECK-LABEL: @left_alone
-// CHECK: math.exp %arg0
-// CHECK-NEXT: arith.divf
+// CHECK-LABEL: @rounding_would_show
+// CHECK: arith.divf
+// CHECK-NEXT: arith.mulf
 // CHECK-NEXT: math.floor
-// CHECK-NEXT: arith.divf
 // CHECK-NEXT: arith.mulf
-// CHECK-NEXT: arith.mulf
-func.func @left_alone(%x: !t) -> (!t, !t, !t, !t) {
+// CHECK-NEXT: math.exp {{%}}
+func.func @rounding_would_show(%x: !t) -> (!t, !t) {
   %prime = arith.constant dense<41.0> : !t
-  %subnormal = arith.constant dense<1.0e-40> : !t
-  %large = arith.constant dense<1.0e30> : !t
-  %e = math.exp %x : !t
+  %two = arith.constant dense<2.0> : !t
   %quotient = arith.divf %x, %prime : !t
-  %floor = math.floor %quotient : !t
-  %huge = arith.divf %x, %subnormal : !t
+  %again = arith.mulf %quotient, %prime : !t
+  %floor = math.floor %again : !t
+  %exact = arith.mulf %x, %two : !t
+  %e = math.exp %exact : !t
+  return %floor, %e : !t, !t
+}
+
+// CHECK-LABEL: @out_of_range
+// CHECK-COUNT-2: arith.mulf
+func.func @out_of_range(%x: !t) -> !t {
+  %large = arith.constant dense<1.0e30> : !t
   %once = arith.mulf %x, %large : !t
-  %twice = arith.mulf %once, %large : !t
-  return %e, %floor, %huge, %twice : !t, !t, !t, !t
+  %score = arith.mulf %once, %large : !t
+  %top = tile.reduce max %score along 1 : !t -> !r
+  %wide = tile.broadcast %top : !r -> !t
+  %distance = arith.subf %score, %wide : !t
+  %e = math.exp2 %distance : !t
+  return %e : !t
 }

@@ -21,7 +21,10 @@
 // CHECK-NEXT: scf.yield %[[NEW]], %[[NEXT]]
 // CHECK-NEXT: }
 // CHECK-NEXT: tile.store %[[BOTH]]#0
-// CHECK-NEXT: tile.store %[[BOTH]]#1
+// A row of nothing but -inf gets the NaN that it had as written.
+// CHECK-NEXT: arith.subf %[[BOTH]]#0, %[[BOTH]]#0
+// CHECK: %[[TOTAL:.*]] = arith.mulf %[[BOTH]]#1
+// CHECK-NEXT: tile.store %[[TOTAL]]
 // EXAMPLE
 func.func @log_sum_exp(%a: !a, %out: !a, %z: i64, %n: i64, %step: i64, %low: !r)
     attributes {tile.disjoint} {

@@ -1,11 +1,10 @@
-// RUN: tile-translate %s | FileCheck %s --check-prefixes=CHECK,FAST
-// RUN: tile-translate %s --exact | FileCheck %s --check-prefixes=CHECK,EXACT
+// RUN: tile-translate %s | FileCheck %s
 
 module attributes {tile.plan = ""} {
+  // The passes decide which products become FMAs, and `.rn` holds ptxas to that.
   // CHECK-LABEL: .entry contraction(
-  // FAST: fma.rn.f32
-  // EXACT: mul.rn.f32
-  // EXACT: add.rn.f32
+  // CHECK: mul.rn.f32
+  // CHECK: add.rn.f32
   llvm.func @contraction(%out: !llvm.ptr<1>, %x: f32, %y: f32) attributes {nvvm.kernel} {
     %product = llvm.fmul %x, %y : f32
     %sum = llvm.fadd %product, %y : f32

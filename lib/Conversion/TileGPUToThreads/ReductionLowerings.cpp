@@ -19,7 +19,11 @@ static Value combineAll(ThreadBuilder &builder, Combiner combiner,
       combineAll(builder, combiner, terms.take_front(terms.size() / 2));
   Value right =
       combineAll(builder, combiner, terms.drop_front(terms.size() / 2));
-  return combine(builder, builder.getLoc(), combiner, left, right);
+  Value total = combine(builder, builder.getLoc(), combiner, left, right);
+  // Whether a term's product may be contracted is for that product to say.
+  if (auto sum = total.getDefiningOp<arith::AddFOp>())
+    sum.setFastmath(arith::FastMathFlags::contract);
+  return total;
 }
 
 static Value exchange(ThreadBuilder &builder, Value value, int64_t mask) {

@@ -16,6 +16,7 @@
 #include "mlir/IR/Iterators.h"
 #include "mlir/Rewrite/PatternApplicator.h"
 #include "mlir/Transforms/CSE.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 
@@ -38,7 +39,38 @@ static void lowerControlFlow(ModuleOp module) {
     std::ignore = applicator.matchAndRewrite(op, rewriter);
 }
 
+/// Makes an FMA of a sum and a product that both permit it. Left to the back
+/// end, that would be hidden from the simulator.
+template <typename Op>
+static void contract(Op sum) {
+  auto permits = [](auto op) {
+    return bitEnumContainsAll(op.getFastmath(), arith::FastMathFlags::contract);
+  };
+  if (!permits(sum))
+    return;
+  sum.setFastmath(arith::FastMathFlags::none);
+  for (int side : {0, 1}) {
+    auto product =
+        sum->getOperand(side).template getDefiningOp<arith::MulFOp>();
+    if (!product || !permits(product))
+      continue;
+    ImplicitLocOpBuilder builder(sum.getLoc(), sum);
+    Value factor = product.getLhs(), addend = sum->getOperand(1 - side);
+    if (isa<arith::SubFOp>(sum)) {
+      Value &subtrahend = side == 0 ? addend : factor;
+      subtrahend = arith::NegFOp::create(builder, subtrahend);
+    }
+    sum->replaceAllUsesWith(
+        math::FmaOp::create(builder, factor, product.getRhs(), addend));
+    return sum.erase();
+  }
+}
+
 LogicalResult tile::threads::lowerScalarCode(ModuleOp module) {
+  module.walk([](Operation *op) {
+    TypeSwitch<Operation *>(op).Case<arith::AddFOp, arith::SubFOp>(
+        [](auto sum) { contract(sum); });
+  });
   // Each lowering computed its own positions and constants.
   MLIRContext *context = module.getContext();
   IRRewriter rewriter(context);

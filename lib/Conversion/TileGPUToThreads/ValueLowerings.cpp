@@ -2,6 +2,9 @@
 
 #include "tile/Conversion/TileGPUToThreads/Lowerings.h"
 
+#include "tile/Dialect/Tile/IR/Marks.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -73,6 +76,33 @@ static void lowerElementwise(ThreadBuilder &builder, Operation *op) {
   }
   for (const Values &elements : results)
     builder.define(elements);
+}
+
+static bool isUnlikely(arith::SelectOp op) {
+  return op->hasAttr(unlikelyAttr) && isTile(op.getCondition());
+}
+
+/// LLVM sinks into the branch what only the first choice needs.
+static void lowerUnlikelySelect(ThreadBuilder &builder, arith::SelectOp op) {
+  Values mask = builder.elementsOf(op.getCondition());
+  Values rare = builder.elementsOf(op.getTrueValue());
+  Values usual = builder.elementsOf(op.getFalseValue());
+  Value never = builder.constant(0, builder.getI1Type()), any = never;
+  for (Value element : SetVector<Value>(mask.begin(), mask.end()))
+    any = builder.createOrFold<arith::OrIOp>(element, any);
+  auto branch = builder.make<scf::IfOp>(
+      builder.make<LLVM::ExpectOp>(any, never),
+      [&](OpBuilder &inner, Location loc) {
+        Values chosen;
+        for (auto [isRare, yes, no] : llvm::zip_equal(mask, rare, usual))
+          chosen.push_back(
+              arith::SelectOp::create(inner, loc, isRare, yes, no));
+        scf::YieldOp::create(inner, loc, chosen);
+      },
+      [&](OpBuilder &inner, Location loc) {
+        scf::YieldOp::create(inner, loc, usual);
+      });
+  builder.define(branch.getResults());
 }
 
 static bool widensBFloatPairs(arith::ExtFOp op) {
@@ -152,6 +182,7 @@ void threads::addValueLowerings(Lowerings &lowerings) {
     return op->hasTrait<OpTrait::Elementwise>() &&
            isInRegisters(op->getResult(0).getType());
   });
+  lowerings.add(lowerUnlikelySelect, isUnlikely);
   lowerings.add(lowerWidening, widensBFloatPairs);
   lowerings.add(lowerApproximation);
   lowerings.add(lowerSplat);

@@ -31,7 +31,7 @@ FUNCTIONS = {
     "math.sin": (np.sin, 3, 3),
     "math.cos": (np.cos, 3, 3),
     "math.powf": (np.power, 2, 2),
-    "arith.divf": (np.divide, 1.5, 0.5),
+    "arith.divf": (np.divide, 1, 0.5),
 }
 EXACT_BOUNDS = {"math.exp": 1.5, "math.exp2": 1, "math.sqrt": 0.5, "arith.divf": 0.5}
 BINARY = {"math.powf", "arith.divf"}

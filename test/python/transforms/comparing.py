@@ -27,11 +27,9 @@ class Outcome:
         return self.ir.count(f"{operation} ")
 
     def assert_close(self, tolerance=2e-5):
-        """Where the kernel as written gives NaN, as for a row that is all hidden, 0 and -inf are right too."""
         for before, after in zip(self.written, self.optimized, strict=True):
             before, after = before.astype(np.float64), after.astype(np.float64)
-            excused = np.isnan(before) & ((after == 0) | (after == -np.inf))
-            np.testing.assert_allclose(np.where(excused, np.nan, after), before, rtol=tolerance, atol=tolerance)
+            np.testing.assert_allclose(after, before, rtol=tolerance, atol=tolerance)
         return self
 
 

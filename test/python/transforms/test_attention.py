@@ -29,7 +29,7 @@ def attention(q, k, v, out, lengths, t, score: tw.Const, mask: tw.Const, hidden:
         for n in tw.tiles(keys, BN):
             p = tw.exp(scores(n) - peak)
             total += p.sum(1, keepdims=True)
-            acc += p @ v[b, n, :D]
+            acc += p.astype(v.dtype) @ v[b, n, :D]
         out[b, m, :D] = acc / total
 
 
@@ -55,32 +55,49 @@ def run(score=scaled, mask=causal, t=0.3, lengths=None, q=None, k=None, v=None, 
     return optimize(attention, *arguments, score=score, mask=mask, options=options, **constants)
 
 
+def run_in_halves(*arguments, **keywords):
+    """As the tensor cores would have it. Rounding the probabilities is what permits the shortest forms."""
+    return run(*arguments, v=normal(1, 150, D, dtype=np.float16, seed=2), **keywords).assert_close(1e-3)
+
+
 def steady_state(outcome):
-    """The operations on scores that every step runs, beside matmuls and broadcasts."""
+    """The operations on scores that every iteration runs, beside matmuls, broadcasts and the cast."""
     body = re.search(r"^ {6}\S+ = scf.for .*?^ {6}}", outcome.ir, re.DOTALL | re.MULTILINE)[0]
-    names = re.findall(rf"^ {{8}}\S+ = (\S+) .*{SCORES}", body, re.MULTILINE)
-    return [name for name in names if name not in ("tile.matmul", "tile.broadcast", "tile.splat", "scf.if")]
+    needed, names = set(), []
+    for line in reversed(body.splitlines()):
+        result, name, operands = re.match(r"\s*(?:(%\w+)\S* = )?(\S+)(.*)", line).groups()
+        if result in needed or not result:
+            uses = re.findall(r"%\w+", operands)
+            needed.update(uses[2:] if "tile.unlikely" in line else uses)
+            names += [name] * (line.startswith("        %") and SCORES in line and "tile.unlikely" not in line)
+    free = "tile.matmul", "tile.broadcast", "tile.splat", "scf.if", "arith.truncf"
+    return [name for name in reversed(names) if name not in free]
 
 
 SOFTMAX = ["tile.reduce", "math.fma", "math.exp2", "tile.reduce"]
+SUBTRACTING = ["tile.reduce", "arith.subf", "arith.mulf", "math.exp2", "tile.reduce"]
 TANH = ["arith.mulf", "math.exp2", "arith.addf", "tile.approx", "math.fma"]
+#: They become one FMA.
+BIAS = ["arith.mulf", "arith.addf"]
 COSTS = {
     "scaled": (scaled, SOFTMAX),
     "unscaled": (lambda s, row, column, t: s, SOFTMAX),
     "divided": (lambda s, row, column, t: s / 3.0, SOFTMAX),
     "run-time scale": (lambda s, row, column, t: s * t, SOFTMAX),
+    "run-time temperature": (lambda s, row, column, t: s * 0.25 / t, SOFTMAX),
     "soft cap": (lambda s, row, column, t: 5.0 * tw.tanh(s * 0.25 / 5.0), [*TANH, *SOFTMAX]),
-    "run-time cap": (lambda s, row, column, t: t * tw.tanh(s * 0.25 / t), [*TANH, *SOFTMAX]),
-    "alibi": (lambda s, row, column, t: s * 0.25 + t * (column - row), ["math.fma", *SOFTMAX]),
-    "alibi, subtracted": (lambda s, row, column, t: s * 0.25 - (row - column) * t, ["math.fma", *SOFTMAX]),
+    # The tanh is in a branch on the cap.
+    "run-time cap": (lambda s, row, column, t: t * tw.tanh(s * 0.25 / t), ["arith.mulf", *SOFTMAX]),
+    "alibi": (lambda s, row, column, t: s * 0.25 + t * (column - row), [*BIAS, *SOFTMAX]),
+    "alibi, subtracted": (lambda s, row, column, t: s * 0.25 - (row - column) * t, [*BIAS, *SOFTMAX]),
     "alibi in floats": (
         lambda s, row, column, t: s * 0.25 + -(row.astype(tw.float32) - column.astype(tw.float32)) * t,
-        ["math.fma", *SOFTMAX],
+        [*BIAS, *SOFTMAX],
     ),
-    "alibi of keys": (lambda s, row, column, t: s * 0.25 + 0.01 * column, ["math.fma", *SOFTMAX]),
+    "alibi of keys": (lambda s, row, column, t: s * 0.25 + 0.01 * column, [*BIAS, *SOFTMAX]),
     "alibi, both ways": (
         lambda s, row, column, t: s * 0.25 - t * abs(column - row),
-        ["arith.addf", "math.absf", "arith.mulf", "math.fma", *SOFTMAX],
+        ["arith.mulf", "arith.addf", "math.absf", *BIAS, *SOFTMAX],
     ),
 }
 
@@ -88,9 +105,14 @@ COSTS = {
 @pytest.mark.parametrize("name", COSTS)
 def test_cost_of_a_score(name):
     score, operations = COSTS[name]
-    outcome = run(score).assert_close()
+    run(score).assert_close()
+    outcome = run_in_halves(score)
     assert (outcome.count("scf.for"), outcome.count("tile.matmul"), outcome.count("tile.load")) == (1, 2, 4)
     assert steady_state(outcome) == operations
+
+
+def test_probabilities_in_float32_subtract_first():
+    assert steady_state(run()) == ["arith.mulf", *SUBTRACTING]
 
 
 @pytest.mark.parametrize("t", [0.0, -0.3, 1e-30])
@@ -106,14 +128,13 @@ def test_added_mask():
     def score(s, row, column, t):
         return s * 0.25 + tw.where(column <= row, 0.0, -tw.inf)
 
-    assert steady_state(run(score, everything).assert_close()) == SOFTMAX
+    assert steady_state(run_in_halves(score, everything)) == SOFTMAX
 
 
 @pytest.mark.parametrize("hidden", [-1e30, float(np.finfo(np.float32).min)])
-def test_finite_mask_subtracts_first(hidden):
-    outcome = run(mask=lambda row, column: column < row - 50, hidden=hidden).assert_close()
+def test_rows_under_a_finite_mask_attend_uniformly(hidden):
+    outcome = run_in_halves(mask=lambda row, column: column < row - 50, hidden=hidden)
     assert np.isfinite(outcome.optimized[3]).all()
-    assert "arith.subf" in steady_state(outcome)
 
 
 @pytest.mark.parametrize("options", ["", "splits=4"])
@@ -143,13 +164,13 @@ def online_by_hand(q, k, v, out):
             s = tw.where(n.index[None, :] <= m.index[:, None], query @ k[n, :D].T * 0.25, -tw.inf)
             new = tw.maximum(peak, s.max(1))
             p, repair = tw.exp(s - new[:, None]), tw.exp(peak - new)
-            total, acc, peak = total * repair + p.sum(1), acc * repair[:, None] + p @ v[n, :D], new
+            total, acc, peak = total * repair + p.sum(1), acc * repair[:, None] + p.astype(v.dtype) @ v[n, :D], new
         out[m, :D] = acc / total[:, None]
 
 
 def test_online_softmax_written_by_hand():
-    q, k, v = (normal(150, D, seed=seed) for seed in range(3))
-    outcome = optimize(online_by_hand, q, k, v, blank(150, D)).assert_close()
+    q, k, v = (normal(150, D, dtype=np.float16, seed=seed) for seed in range(3))
+    outcome = optimize(online_by_hand, q, k, v, blank(150, D)).assert_close(1e-3)
     assert steady_state(outcome) == SOFTMAX
     v[BN:] = np.nan
     assert np.isfinite(optimize(online_by_hand, q, k, v, blank(150, D)).optimized[3][:BM]).all()

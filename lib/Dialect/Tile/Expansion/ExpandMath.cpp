@@ -55,11 +55,19 @@ static bool isNative(Operation *op) {
              CountLeadingZerosOp, CountTrailingZerosOp>(op);
 }
 
-static bool allowsApproximation(Operation *op) {
-  arith::FastMathFlagsAttr flags =
-      cast<arith::ArithFastMathInterface>(op).getFastMathFlagsAttr();
-  return flags &&
-         bitEnumContainsAll(flags.getValue(), arith::FastMathFlags::afn);
+static Accuracy accuracyOf(Operation *op, bool exact) {
+  auto allows = [&](arith::FastMathFlags flag) {
+    arith::FastMathFlagsAttr flags =
+        cast<arith::ArithFastMathInterface>(op).getFastMathFlagsAttr();
+    return flags && bitEnumContainsAll(flags.getValue(), flag);
+  };
+  if (allows(arith::FastMathFlags::afn))
+    return Accuracy::Fast;
+  if (exact)
+    return Accuracy::Exact;
+  return isa<arith::DivFOp>(op) && allows(arith::FastMathFlags::arcp)
+             ? Accuracy::Reciprocal
+             : Accuracy::Default;
 }
 
 static void expand(Operation *op, Formula formula, Accuracy accuracy) {
@@ -82,15 +90,13 @@ struct ExpandMath : tile::impl::ExpandMathBase<ExpandMath> {
   using Base::Base;
 
   void runOnOperation() override {
-    Accuracy usual = exact ? Accuracy::Exact : Accuracy::Default;
     getOperation()->walk([&](Operation *op) {
       Formula formula = formulaFor(op);
       if (!formula && isNative(op))
         return;
       Type element = getElementTypeOrSelf(op->getResult(0));
       if (formula && isElementType(element))
-        return expand(op, formula,
-                      allowsApproximation(op) ? Accuracy::Fast : usual);
+        return expand(op, formula, accuracyOf(op, exact));
       op->emitError() << "cannot compile '" << op->getName() << "' on "
                       << element;
       signalPassFailure();

@@ -13,7 +13,10 @@ namespace tile::expansion {
 enum class Accuracy : uint8_t {
   /// The hardware's approximation, bare.
   Fast,
-  /// A few ulps. Subnormal results may be flushed.
+  /// Of a quotient: a product with the reciprocal, over the whole range.
+  Reciprocal,
+  /// A few ulps, or half of one for a quotient. Subnormal results may be
+  /// flushed.
   Default,
   /// A few ulps, with subnormal results.
   Exact,

@@ -3,9 +3,11 @@
 
 #include "Functions.h"
 
+#include "tile/Analysis/Ranges.h"
+#include "tile/Analysis/Spread.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 
@@ -46,12 +48,15 @@ Term sqrt(Term x, Accuracy accuracy) {
 }
 
 namespace {
-/// Dividing is multiplying by `scale`, if there is one, and then by `factor`.
+/// A quotient is `a * scale / scaled`, which is about `a * scale * reciprocal`.
 struct Divisor {
   std::optional<Term> scale;
-  Term factor;
+  Term scaled, reciprocal;
 };
 } // namespace
+
+/// Between these, a divisor leaves room for its reciprocal and for a residual.
+constexpr double leastDivisor = 0x1p-64, mostDivisor = 0x1p64;
 
 static Divisor invert(Term b, Accuracy accuracy) {
   // A row's divisor is inverted once, before it is spread along the row.
@@ -62,28 +67,42 @@ static Divisor invert(Term b, Accuracy accuracy) {
       return isa<SplatOp>(spread) ? x.emit<SplatOp>(b.type(), x.value())
                                   : x.emit<BroadcastOp>(b.type(), x.value());
     };
-    auto [scale, factor] = invert(b.beside(spread->getOperand(0)), accuracy);
-    return {llvm::transformOptional(scale, respread), respread(factor)};
+    auto [scale, scaled, reciprocal] =
+        invert(b.beside(spread->getOperand(0)), accuracy);
+    return {llvm::transformOptional(scale, respread), respread(scaled),
+            respread(reciprocal)};
   }
 
-  if (APFloat constant(0.0F);
-      matchPattern(b.value(), m_ConstantFloat(&constant)))
-    if (float factor = 1 / constant.convertToFloat(); std::isnormal(factor))
-      return {std::nullopt, b.like(factor)};
-  if (accuracy == Accuracy::Fast)
-    return {std::nullopt, plainReciprocal(b)};
+  FloatRange range = FloatRange::of(b.value());
+  bool isUsual = range.leastMagnitude() >= leastDivisor &&
+                 range.magnitude() <= mostDivisor;
+  if (isUsual && constantOf(b.value()))
+    return {std::nullopt, b, b.like(1 / range.min)};
+  if (isUsual || accuracy == Accuracy::Fast)
+    return {std::nullopt, b, plainReciprocal(b)};
 
   Term size = abs(b);
-  Term scale = select(size > 0x1p126, 0.25, b.like(1));
-  scale = select(size < 0x1p-126, 0x1p24, scale);
-  return {scale, plainReciprocal(b * scale)};
+  Term scale = select(size > mostDivisor, 1 / mostDivisor, b.like(1));
+  scale = select(size < leastDivisor, 1 / leastDivisor, scale);
+  Term scaled = b * scale;
+  return {scale, scaled, plainReciprocal(scaled)};
 }
 
 Term divide(Term a, Term b, Accuracy accuracy) {
   if (staysIEEE(a, accuracy))
     return a / b;
-  auto [scale, factor] = invert(b, accuracy);
-  return (scale ? a * *scale : a) * factor;
+  auto [scale, divisor, reciprocal] = invert(b, accuracy);
+  Term dividend = scale ? a * *scale : a;
+  Term estimate = dividend * reciprocal;
+  if (accuracy != Accuracy::Default)
+    return estimate;
+  // The residual is exact, so this leaves an error of a millionth of an ulp
+  // before the rounding. It makes NaN of infinities, and loses a zero's sign.
+  Term corrected = fma(fma(-estimate, divisor, dividend), reciprocal, estimate);
+  return select(estimate.emit<arith::CmpFOp>(arith::CmpFPredicate::ONE,
+                                             corrected.value(),
+                                             estimate.value()),
+                corrected, estimate);
 }
 
 } // namespace tile::expansion

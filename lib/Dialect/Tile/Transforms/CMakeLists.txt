@@ -12,13 +12,18 @@ tile_mlir_library(TileTransforms
   NarrowIntegers.cpp
   PartialResults.cpp
   Peaks.cpp
+  RangeChecks.cpp
+  Recompute.cpp
+  RelaxRounding.cpp
   RelaxTanh.cpp
   Scales.cpp
   Scores.cpp
+  Sensitivity.cpp
   SeparateBiases.cpp
   SinkBroadcasts.cpp
   SinkScales.cpp
   SkipMasks.cpp
+  SkipRescaling.cpp
   SplitCount.cpp
   SplitReductions.cpp
   TrimLoops.cpp)

@@ -1,11 +1,18 @@
 // exp2((x * k - m) * r)  ->  exp2(fma(x, k * r, -(m * r)))
 //
-// The product `m * r` is rounded, so all terms of a row are off by one common
-// factor, which grows with `m`. A softmax divides that out, provided that the
-// repair from one `m` to the next uses the same rounded products. So it becomes
-// exp2(old * r - new * r) too.
+// That is one operation for each element, of three. But `m * r` is rounded, so
+// the exponent is off by an ulp of it: too little to see while `m` is small,
+// and enough to overflow at 1e10. So a row with a large `m` takes its distance
+// as written, and hands that to the same FMA:
+//
+//   x' = large ? (x * k - m) / k : x
+//   exp2(fma(x', k * r, large ? 0 : -(m * r)))
+//
+// The first select is marked unlikely, and so costs only a branch.
 #include "Scores.h"
 
+#include "tile/Analysis/Ranges.h"
+#include "tile/Dialect/Tile/IR/Marks.h"
 #include "tile/Dialect/Tile/IR/Ops.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
 
@@ -21,141 +28,147 @@ namespace tile {
 using namespace mlir;
 using namespace tile;
 
-/// Far below any moderate score, yet finite when multiplied by a rate.
-constexpr double lowestReference = -0x1p100;
+/// Up to this, an offset's ulp is a negligible error.
+constexpr double largestOffset = negligibleError * 0x1p24;
+/// A reference that follows a bias far from the diagonal is larger. Its
+/// rounding is in the written scores too, and need only be kept from growing
+/// out of hand.
+constexpr double largestBiasedReference = 0x1p16;
 
-/// A product that no later stage may contract into the sum that uses it.
-static Value roundedProduct(OpBuilder &builder, Location loc, Value value,
-                            Value factor) {
-  if (std::abs(constantOf(factor).value_or(0)) == 1)
-    return scaleBy(builder, loc, value, factor);
-  return math::FmaOp::create(
-      builder, loc, value,
-      Spread{factor, {}}.materialize(builder, loc, shapeOf(value)),
-      createFloat(builder, loc, value.getType(), 0));
-}
+namespace {
+class Contraction {
+public:
+  static std::optional<Contraction> match(Operation *op);
+  void apply();
 
-static Value buildRate(OpBuilder &builder, const Exponent &exponent) {
-  Location loc = exponent.op->getLoc();
-  return exponent.rate ? exponent.rate->materialize(builder, loc, {})
-                       : createFloat(builder, loc, builder.getF32Type(), 1);
-}
+private:
+  explicit Contraction(const Exponent &exponent)
+      : exponent(exponent), builder(exponent.op->getLoc(), exponent.op) {}
 
-/// Builds `-(reference * rate)`, with the score's rank.
-static Value buildOffset(OpBuilder &builder, const Exponent &exponent) {
-  Location loc = exponent.op->getLoc();
-  Value reference = exponent.reference.source;
-  if (auto floor = reference.getDefiningOp<arith::MaximumFOp>();
-      floor && constantOf(floor.getRhs()).value_or(0) <= lowestReference)
-    reference = floor.getLhs();
-  reference = arith::MaximumFOp::create(
-      builder, loc, reference,
-      createFloat(builder, loc, reference.getType(), lowestReference));
-  Value rate =
-      builder.createOrFold<arith::NegFOp>(loc, buildRate(builder, exponent));
-
-  SmallVector<int64_t> shape(shapeOf(exponent.score).size(), 1);
-  for (int64_t axis : exponent.reference.axes)
-    shape[axis] = shapeOf(exponent.score)[axis];
-  return Spread{roundedProduct(builder, loc, reference, rate),
-                exponent.reference.axes}
-      .materialize(builder, loc, shape);
-}
-
-static bool isOfWholeRows(const Exponent &exponent) {
-  return exponent.reference.axes.size() < longAxes(exponent.score).size();
-}
-
-/// a * k + b  ->  fma(a, k, b), so that a bias on a score costs one operation.
-static void contractBias(Value score) {
-  while (std::optional<Masked> masked = Masked::match(score))
-    score = masked->kept->get();
-  auto sum = score.getDefiningOp<arith::AddFOp>();
-  if (!sum)
-    return;
-  for (int side : {0, 1}) {
-    auto product = sum.getOperand(side).getDefiningOp<arith::MulFOp>();
-    if (!product || !product->hasOneUse())
-      continue;
-    OpBuilder builder(sum);
-    sum.replaceAllUsesWith(
-        math::FmaOp::create(builder, sum.getLoc(), product.getLhs(),
-                            product.getRhs(), sum.getOperand(1 - side))
-            .getResult());
-    return;
+  Value number(double value, Type type) {
+    return createFloat(builder, builder.getLoc(), type, value);
   }
+  Value productOf(ArrayRef<Scaling> scalings);
+  Value exceeds(Value value, Value limit);
+
+  Exponent exponent;
+  /// The score is `x * scale + bias`, where either may be missing.
+  Value x;
+  std::optional<Scaling> scale;
+  std::optional<Spread> bias;
+  ImplicitLocOpBuilder builder;
+};
+} // namespace
+
+/// Whether any two such factors have a product that is normal, and large enough
+/// that a distance which overflows would have given 0 anyway.
+static bool isUsual(const Scaling &scaling) {
+  FloatRange range = FloatRange::of(scaling.factor.source);
+  return !scaling.divides() && range.leastMagnitude() >= 0x1p-50 &&
+         range.magnitude() <= 0x1p50;
 }
 
-/// Returns the part of the score that is left for each element to compute.
-static Value contractTerm(const Exponent &exponent) {
-  OpBuilder builder(exponent.op);
-  Location loc = exponent.op->getLoc();
-  Value offset = buildOffset(builder, exponent);
-  Value factor = buildRate(builder, exponent);
-  auto spread = [&](Value value, Value like) {
-    return Spread::of(value).materialize(builder, loc, shapeOf(like));
-  };
+std::optional<Contraction> Contraction::match(Operation *op) {
+  std::optional<Exponent> exponent = Exponent::match(op);
+  if (!exponent || !isa<math::Exp2Op>(op) || !isInPlainLoop(op) ||
+      !exponent->isOfSoftmax() || !exponent->isRounded() ||
+      exponent->rate.size() > 1 || !llvm::all_of(exponent->rate, isUsual) ||
+      exponent->reference.axes.size() >= longAxes(exponent->score).size())
+    return std::nullopt;
+
+  Contraction contraction(*exponent);
+  contraction.x = exponent->score;
   auto isPerRow = [&](int64_t axis) {
-    return llvm::is_contained(exponent.reference.axes, axis);
+    return llvm::is_contained(exponent->reference.axes, axis);
   };
-
-  Value score = exponent.score;
-  while (true) {
-    if (std::optional<Product> product = Product::match(score)) {
-      factor = scaleBy(builder, loc, factor,
-                       product->factor.materialize(builder, loc, {}));
-      score = product->rest;
-    } else if (std::optional<Biased> biased = Biased::match(score);
-               biased && llvm::all_of(biased->bias.axes, isPerRow)) {
-      Value bias = biased->bias.materialize(builder, loc, shapeOf(offset));
-      offset =
-          math::FmaOp::create(builder, loc, bias, spread(factor, bias), offset);
-      score = biased->rest;
-    } else {
-      break;
-    }
+  if (std::optional<Biased> biased = Biased::match(contraction.x);
+      biased && llvm::all_of(biased->bias.axes, isPerRow)) {
+    contraction.bias = biased->bias;
+    contraction.x = biased->rest;
   }
-  factor = spread(factor, score);
-  exponent.op->setOperand(0, math::FmaOp::create(builder, loc, score, factor,
-                                                 spread(offset, score)));
-  return score;
+  if (std::optional<Scaling> scaling = Scaling::match(contraction.x);
+      scaling && isUsual(*scaling)) {
+    contraction.scale = scaling;
+    contraction.x = scaling->rest;
+  }
+  // Otherwise the subtraction is all that there is.
+  if (!contraction.scale && !contraction.bias && exponent->rate.empty())
+    return std::nullopt;
+  return contraction;
 }
 
-static void contractRepair(const Exponent &exponent) {
-  OpBuilder builder(exponent.op);
-  Location loc = exponent.op->getLoc();
-  Value offset = buildOffset(builder, exponent);
-  Value old = roundedProduct(builder, loc, exponent.score,
-                             buildRate(builder, exponent));
-  exponent.op->setOperand(0, arith::AddFOp::create(builder, loc, old, offset));
+Value Contraction::productOf(ArrayRef<Scaling> scalings) {
+  Value product = number(1, builder.getF32Type());
+  for (const Scaling &scaling : scalings)
+    product = scaling.applyTo(builder, product);
+  return product;
+}
+
+/// NaN does too.
+Value Contraction::exceeds(Value value, Value limit) {
+  return arith::CmpFOp::create(
+      builder, arith::CmpFPredicate::UGT, math::AbsFOp::create(builder, value),
+      Spread{limit, {}}.materialize(builder, builder.getLoc(), shapeOf(value)));
+}
+
+void Contraction::apply() {
+  Location loc = builder.getLoc();
+  Type f32 = builder.getF32Type();
+  SmallVector<int64_t> rows(shapeOf(x).size(), 1);
+  for (int64_t axis : exponent.reference.axes)
+    rows[axis] = shapeOf(x)[axis];
+  auto spread = [&](Value value) {
+    return Spread::of(value).materialize(builder, loc, shapeOf(x));
+  };
+
+  Value rate = productOf(exponent.rate);
+  auto limitFor = [&](double scaledLimit) {
+    return builder.createOrFold<arith::DivFOp>(
+        number(scaledLimit, f32), builder.createOrFold<math::AbsFOp>(rate));
+  };
+  // A floor against -inf matters only to rows that are large anyway.
+  Spread peak = exponent.reference;
+  if (auto floor = peak.source.getDefiningOp<arith::MaximumFOp>();
+      floor && constantOf(floor.getRhs()) == std::numeric_limits<float>::lowest())
+    peak.source = floor.getLhs();
+  Value reference = peak.materialize(builder, loc, rows);
+  Value lead = reference;
+  if (bias)
+    lead = arith::SubFOp::create(builder, reference,
+                                 bias->materialize(builder, loc, rows));
+  Value isLarge = exceeds(lead, limitFor(largestOffset));
+  if (bias)
+    isLarge = arith::OrIOp::create(
+        builder, isLarge, exceeds(reference, limitFor(largestBiasedReference)));
+  Value product =
+      scaleBy(builder, loc, lead, builder.createOrFold<arith::NegFOp>(rate));
+  Value offset = arith::SelectOp::create(builder, isLarge,
+                                         number(0, lead.getType()), product);
+
+  Value distance = exponent.rate.empty() ? exponent.op->getOperand(0)
+                                         : exponent.rate.back().rest;
+  Value factor = rate;
+  if (scale) {
+    distance = scaleBy(
+        builder, loc, distance,
+        builder.createOrFold<arith::DivFOp>(number(1, f32), productOf(*scale)));
+    factor = scale->applyTo(builder, rate);
+  }
+  auto operand = arith::SelectOp::create(builder, spread(isLarge), distance, x);
+  operand->setAttr(unlikelyAttr, builder.getUnitAttr());
+  factor = spread(factor);
+  exponent.op->setOperand(
+      0, math::FmaOp::create(builder, operand, factor, spread(offset)));
 }
 
 namespace {
 struct ContractExponentsPass
     : tile::impl::ContractExponentsBase<ContractExponentsPass> {
   void runOnOperation() override {
-    SmallVector<Exponent> terms, others;
-    SmallVector<Value> scores;
-    getOperation()->walk([&](Operation *op) {
-      std::optional<Exponent> exponent = Exponent::match(op);
-      if (!exponent || op->getParentOfType<RoleOp>())
-        return;
-      if (!isOfWholeRows(*exponent))
-        others.push_back(*exponent);
-      else if (isModerate(exponent->score))
-        terms.push_back(*exponent);
-      else
-        scores.push_back(exponent->score);
+    getOperation()->walk([](Operation *op) {
+      if (std::optional<Contraction> contraction = Contraction::match(op))
+        contraction->apply();
     });
-
-    for (const Exponent &other : others)
-      if (llvm::any_of(terms, [&](const Exponent &term) {
-            return term.reference.source == other.reference.source &&
-                   term.rate == other.rate;
-          }))
-        contractRepair(other);
-    llvm::append_range(scores, llvm::map_range(terms, contractTerm));
-    llvm::for_each(scores, contractBias);
   }
 };
 } // namespace

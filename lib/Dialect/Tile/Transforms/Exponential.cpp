@@ -1,11 +1,13 @@
 #include "Exponential.h"
 
+#include "Scores.h"
+
+#include "tile/Analysis/Ranges.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
 using namespace tile;
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// Clones an elementwise operation onto operands of any one shape.
 static Value cloneOnto(OpBuilder &builder, Operation *op, ValueRange operands) {
@@ -251,21 +253,44 @@ Value Exponential::buildRepair(OpBuilder &builder,
                                  repair);
 }
 
-bool Exponential::isShiftedByPeakAlone() const {
-  auto links = llvm::make_filter_range(
-      chain, [&](Link link) { return !link.isMask(*loops); });
-  Link innermost = *links.begin();
-  return isa<arith::SubFOp>(innermost.op) &&
-         Spread::of(innermost.op->getOperand(1 - innermost.varying)) ==
-             Spread{loops->first.getResult(peak->index), axes()} &&
-         llvm::all_of(llvm::drop_begin(links), [](Link link) {
-           return link.multiplies() || isa<arith::NegFOp>(link.op);
+bool Exponential::isMasked() const {
+  return llvm::any_of(chain, [&](Link link) { return link.isMask(*loops); });
+}
+
+bool Exponential::reachesOne() const {
+  // The lowest number of any float type stands in for -inf.
+  constexpr double farthestFloat16 = 65504;
+  double start =
+      constantOf(loops->first.getInitArgs()[peak->index]).value_or(0);
+  return start * peak->direction <= -farthestFloat16 &&
+         llvm::all_of(chain, [&](Link link) {
+           return !link.isMask(*loops) ||
+                  isSettledBy(cast<arith::SelectOp>(link.op),
+                              link.op->getOperand(link.varying));
          });
 }
 
+Exponential::Remainder Exponential::remainder() const {
+  auto links = llvm::make_filter_range(
+      chain, [&](Link link) { return !link.isMask(*loops); });
+  Link innermost = *links.begin();
+  if (!isa<arith::SubFOp>(innermost.op) ||
+      !llvm::all_of(llvm::drop_begin(links), [](Link link) {
+        return link.multiplies() || isa<arith::NegFOp>(link.op);
+      }))
+    return Remainder::Any;
+  Spread reference =
+      Spread::of(innermost.op->getOperand(1 - innermost.varying));
+  Value finalPeak = loops->first.getResult(peak->index);
+  if (reference == Spread{finalPeak, axes()})
+    return Remainder::OneOrNaN;
+  return peak->direction > 0 && reference.axes == axes() &&
+                 isMaximumOver(reference.source, finalPeak)
+             ? Remainder::Moderate
+             : Remainder::Any;
+}
+
 Value Exponential::buildRemainder(OpBuilder &builder) const {
-  if (isShiftedByPeakAlone())
-    return {};
   Location loc = op->getLoc();
   Value finalPeak =
       Spread{loops->first.getResult(peak->index), axes()}.materialize(

@@ -4,8 +4,9 @@
 //   exp(rate * (x - peak))    which can use the peak so far, and be repaired
 //   exp(rate * peak + shift)  which is the same in every step, and can wait
 //
-// The second is 1 in a plain softmax. It is what makes a user's own guard
-// against -inf, a log-sum-exp or a peak raised after its loop need no rule.
+// In a plain softmax the second is 1, or NaN for a row of nothing but -inf. It
+// is what makes a user's own guard against -inf, a log-sum-exp or a peak raised
+// after its loop need no rule.
 #pragma once
 
 #include "LoopPair.h"
@@ -33,6 +34,23 @@ public:
   /// Whether the two have the same peak, rate and shift.
   bool scalesLike(const Exponential &other) const;
 
+  /// Whether a mask on the way from `x` makes some terms 0, whatever the shift.
+  bool isMasked() const;
+
+  /// Whether the peak starts at infinity and no other mask hides `x`, so that
+  /// the largest term is 1.
+  bool reachesOne() const;
+
+  enum class Remainder {
+    /// The peak is subtracted as it is.
+    OneOrNaN,
+    /// The peak is guarded against -inf, or raised, before it is subtracted.
+    Moderate,
+    /// As with a log-sum-exp, which is there to normalize the terms.
+    Any,
+  };
+  Remainder remainder() const;
+
   /// In the fused loop: the exponential under the peak so far.
   mlir::Value buildTerm(mlir::OpBuilder &builder,
                         const mlir::IRMapping &fused) const;
@@ -41,7 +59,7 @@ public:
   mlir::Value buildRepair(mlir::OpBuilder &builder,
                           const mlir::IRMapping &fused) const;
 
-  /// After the loop: the factor that waited. Null if that is 1.
+  /// After the loop: the factor that waited.
   mlir::Value buildRemainder(mlir::OpBuilder &builder) const;
 
 private:
@@ -58,7 +76,6 @@ private:
 
   bool findCover(mlir::Value value);
   bool isLink(Link link) const;
-  bool isShiftedByPeakAlone() const;
   /// 1 or -1, or 0 if it is not known before run time.
   int signOfRate() const;
   llvm::SmallVector<int64_t> peakShape() const;

@@ -1,12 +1,14 @@
 #include "Scores.h"
+#include "Sensitivity.h"
 
+#include "tile/Analysis/Ranges.h"
+#include "tile/Dialect/Tile/IR/DeadCode.h"
 #include "tile/Dialect/Tile/IR/Ops.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 #include <cmath>
 #include <numbers>
@@ -19,109 +21,224 @@ namespace tile {
 using namespace mlir;
 using namespace tile;
 
+/// Two factors within these bounds have a product that is far from both ends of
+/// the range of `f32`.
+constexpr double leastUsualFactor = 0x1p-40, mostUsualFactor = 0x1p40;
+
 static bool appliesTo(Operation *op) {
-  return isFloat32Tile(op->getResult(0)) && !op->getParentOfType<RoleOp>();
+  return op->getNumResults() == 1 && isFloat32Tile(op->getResult(0)) &&
+         !op->getParentOfType<RoleOp>();
 }
 
-/// x / broadcast(y)  ->  x * broadcast(1 / y)
-static LogicalResult multiplyByReciprocal(arith::DivFOp op,
-                                          PatternRewriter &rewriter) {
-  Spread divisor = Spread::of(op.getRhs());
-  // 41 * (1 / 41) is below 1, which rounding down would make plain.
-  auto roundsToInteger =
-      llvm::IsaPred<math::FloorOp, math::CeilOp, math::TruncOp, SaturateOp>;
-  if (!appliesTo(op) || llvm::any_of(op->getUsers(), roundsToInteger) ||
-      divisor.axes.size() == longAxes(op).size() ||
-      !std::isnormal(1 /
-                     static_cast<float>(constantOf(op.getRhs()).value_or(1))))
-    return failure();
-
-  Location loc = op.getLoc();
-  Value small = divisor.isUniform() ? divisor.materialize(rewriter, loc, {})
-                                    : divisor.source;
-  Value reciprocal = rewriter.createOrFold<arith::DivFOp>(
-      loc, createFloat(rewriter, loc, small.getType(), 1), small);
-  rewriter.replaceOpWithNewOp<arith::MulFOp>(
-      op, op.getLhs(),
-      Spread{reciprocal, divisor.axes}.materialize(rewriter, loc, shapeOf(op)));
-  return success();
+static bool isPowerOfTwo(std::optional<double> number) {
+  int exponent = 0;
+  return number && std::abs(std::frexp(*number, &exponent)) == 0.5;
 }
 
-/// exp(x * k)  ->  exp2(x * k * log2(e)), and likewise for exp(x - y). Those
-/// arguments are already rounded once; any other keeps the accurate `exp`.
-static LogicalResult changeBase(math::ExpOp op, PatternRewriter &rewriter) {
-  Value exponent = op.getOperand();
-  auto difference = exponent.getDefiningOp<arith::SubFOp>();
-  if (!appliesTo(op) || !(Product::match(exponent) ||
-                          (difference && !constantOf(difference.getRhs()))))
-    return failure();
-  Value log2e = createFloat(rewriter, op.getLoc(), rewriter.getF32Type(),
-                            std::numbers::log2e);
-  rewriter.replaceOpWithNewOp<math::Exp2Op>(
-      op, scaleBy(rewriter, op.getLoc(), exponent, log2e));
-  return success();
+static bool isMaximum(Operation *op) {
+  auto reduce = dyn_cast<ReduceOp>(op);
+  return reduce && reduce.getCombiner() == Combiner::Max;
 }
 
-/// Whether `first * second` stays in range wherever scaling by one and then
-/// the other would, barring extremes.
-static bool mayMultiply(Value first, Value second, Operation *outer) {
-  std::optional<double> a = constantOf(first), b = constantOf(second);
-  if (a && b)
-    return std::isnormal(static_cast<float>(*a * *b));
-  if (a || b)
-    return std::abs(std::log2(std::abs(a ? *a : *b))) <= 16;
-  return llvm::all_of(outer->getUsers(),
-                      llvm::IsaPred<math::ExpOp, math::Exp2Op, math::TanhOp>);
+/// Whether `value` reaches a maximum through masks and rows' biases alone.
+static bool feedsMaximum(Value value) {
+  return llvm::any_of(value.getUsers(), [](Operation *user) {
+    if (user->getNumResults() != 1)
+      return false;
+    Value result = user->getResult(0);
+    return isMaximum(user) ||
+           ((Masked::match(result) || Biased::match(result)) &&
+            feedsMaximum(result));
+  });
 }
 
-/// x * a * b  ->  x * (a * b)
-static LogicalResult mergeFactors(arith::MulFOp op, PatternRewriter &rewriter) {
-  std::optional<Product> outer = Product::match(op);
-  if (!outer || !appliesTo(op) || !outer->rest.hasOneUse())
-    return failure();
-  std::optional<Product> inner = Product::match(outer->rest);
-  if (!inner || !mayMultiply(inner->factor.source, outer->factor.source, op))
-    return failure();
-  Location loc = op.getLoc();
-  Value first = inner->factor.materialize(rewriter, loc, {});
-  Value both = scaleBy(rewriter, loc, first,
-                       outer->factor.materialize(rewriter, loc, {}));
-  rewriter.replaceOp(op, scaleBy(rewriter, loc, inner->rest, both));
-  return success();
+/// Whether all that uses `value` takes its maximum or an exponential of it.
+static bool isScore(Value value, int depth = 0) {
+  constexpr int deepest = 6;
+  return llvm::all_of(value.getUsers(), [&](Operation *user) {
+    return isMaximum(user) ||
+           isa<math::ExpOp, math::Exp2Op, math::TanhOp>(user) ||
+           (isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::DivFOp,
+                arith::SelectOp>(user) &&
+            depth < deepest && isScore(user->getResult(0), depth + 1));
+  });
 }
 
 /// x + where(mask, 0, -inf)  ->  where(mask, x, -inf)
-static LogicalResult selectAddedMask(arith::AddFOp op,
-                                     PatternRewriter &rewriter) {
+static void selectAddedMask(arith::AddFOp op) {
   for (int side : {1, 0}) {
     Spread addend = Spread::of(op.getOperand(side));
     std::optional<Masked> masked = Masked::match(addend.source);
     if (!masked || !appliesTo(op) || constantOf(masked->kept->get()) != 0 ||
-        shapeOf(masked->select.getCondition()).empty())
+        shapeOf(masked->select.getCondition()).empty() || !isInPlainLoop(op) ||
+        !isScore(op))
       continue;
+    OpBuilder builder(op);
     Location loc = op.getLoc();
-    Value hidden = createFloat(rewriter, loc, op.getType(),
-                               -std::numeric_limits<double>::infinity());
+    Value hidden = createFloat(builder, loc, op.getType(), -infinity);
     Value mask = Spread{masked->select.getCondition(), addend.axes}.materialize(
-        rewriter, loc, shapeOf(op));
+        builder, loc, shapeOf(op));
     SmallVector<Value> operands{mask, hidden, hidden};
     operands[masked->kept->getOperandNumber()] = op.getOperand(1 - side);
-    rewriter.replaceOpWithNewOp<arith::SelectOp>(op, operands);
-    return success();
+    op->replaceAllUsesWith(arith::SelectOp::create(builder, loc, operands));
+    return op.erase();
   }
-  return failure();
+}
+
+/// Rounding `x * log2(e)` costs an ulp of the result for each unit of `x`. In a
+/// softmax that is less than an ulp of the largest term; an argument that is a
+/// rounded product has such an error already.
+static bool mayChangeBase(math::ExpOp op, Sensitivity &sensitivity) {
+  std::optional<Exponent> exponent = Exponent::match(op);
+  if (exponent && exponent->isOfSoftmax())
+    return true;
+  std::optional<Scaling> scaling = Scaling::match(op.getOperand());
+  if (scaling && !isPowerOfTwo(constantOf(scaling->factor.source)))
+    return !sensitivity.mayBe(op, Fate::Decisive);
+  return (exponent || scaling) &&
+         !sensitivity.mayBe(op, Fate::Stored | Fate::Decisive);
+}
+
+/// exp(x)  ->  exp2(x * log2(e))
+static void changeBases(Operation *scope) {
+  Sensitivity sensitivity(scope);
+  SmallVector<math::ExpOp> exponentials;
+  scope->walk([&](math::ExpOp op) {
+    if (appliesTo(op) && mayChangeBase(op, sensitivity))
+      exponentials.push_back(op);
+  });
+  for (math::ExpOp op : exponentials) {
+    OpBuilder builder(op);
+    Location loc = op.getLoc();
+    Value log2e =
+        createFloat(builder, loc, builder.getF32Type(), std::numbers::log2e);
+    op->replaceAllUsesWith(math::Exp2Op::create(
+        builder, loc, scaleBy(builder, loc, op.getOperand(), log2e)));
+    op.erase();
+  }
+}
+
+namespace {
+/// Scalings of one value in a row, which are to become one multiplication.
+class Chain {
+public:
+  /// `last` ends it. Unless rounding may move, it is that one alone.
+  Chain(const Scaling &last, bool mayMoveRounding);
+
+  void fold() const;
+
+private:
+  void foldConstants() const;
+  void foldWhereUsual() const;
+  /// Read late, since folding another chain may replace it.
+  Value input() const { return Scaling::match(ops.back()->getResult(0))->rest; }
+  Value result() const { return ops.front()->getResult(0); }
+  SmallVector<Scaling> scalings() const {
+    return llvm::map_to_vector(llvm::reverse(ops), [](Operation *op) {
+      return *Scaling::match(op->getResult(0));
+    });
+  }
+
+  /// From the last inwards.
+  SmallVector<Operation *> ops;
+};
+} // namespace
+
+Chain::Chain(const Scaling &last, bool mayMoveRounding) : ops{last.op} {
+  while (mayMoveRounding && input().hasOneUse() && Scaling::match(input()) &&
+         isFloat32Tile(input()))
+    ops.push_back(input().getDefiningOp());
+}
+
+/// x * a / b  ->  x * (a / b)
+void Chain::foldConstants() const {
+  double merged = 1;
+  for (const Scaling &scaling : scalings()) {
+    double factor = *constantOf(scaling.factor.source);
+    merged = scaling.divides() ? merged / factor : merged * factor;
+  }
+  if (!std::isnormal(static_cast<float>(merged)))
+    return;
+  OpBuilder builder(ops.front());
+  Location loc = result().getLoc();
+  result().replaceAllUsesWith(
+      scaleBy(builder, loc, input(),
+              createFloat(builder, loc, builder.getF32Type(), merged)));
+}
+
+/// x * a / b  ->  (usual ? x : x * a / b) * (usual ? a / b : 1)
+///
+/// The factor that is left is positive, so it can sink through a maximum.
+void Chain::foldWhereUsual() const {
+  OpBuilder builder(ops.front());
+  Location loc = result().getLoc();
+  auto number = [&](double value) {
+    return createFloat(builder, loc, builder.getF32Type(), value);
+  };
+  Value merged = number(1), clamped;
+  Value isUsual = arith::ConstantIntOp::create(builder, loc, 1, 1);
+  for (const Scaling &scaling : scalings()) {
+    merged = scaling.applyTo(builder, merged);
+    clamped = builder.createOrFold<arith::MinimumFOp>(
+        loc,
+        builder.createOrFold<arith::MaximumFOp>(loc, merged,
+                                                number(leastUsualFactor)),
+        number(mostUsualFactor));
+    isUsual = builder.createOrFold<arith::AndIOp>(
+        loc,
+        builder.createOrFold<arith::CmpFOp>(loc, arith::CmpFPredicate::OEQ,
+                                            merged, clamped),
+        isUsual);
+  }
+  if (constantOf(isUsual) == 0)
+    return;
+  Value rest = fallBackUnless(builder, isUsual, input(), result());
+  Value factor =
+      arith::SelectOp::create(builder, loc, isUsual, clamped, number(1));
+  result().replaceAllUsesWith(scaleBy(builder, loc, rest, factor));
+}
+
+void Chain::fold() const {
+  bool savesWork = ops.size() > 1 || isa<arith::DivFOp>(ops.front());
+  if (llvm::all_of(scalings(), [](const Scaling &scaling) {
+        return constantOf(scaling.factor.source).has_value();
+      })) {
+    if (savesWork)
+      foldConstants();
+  } else if (isInPlainLoop(ops.front()) &&
+             (feedsMaximum(result()) || (savesWork && isScore(result())))) {
+    foldWhereUsual();
+  }
+}
+
+static void foldChains(Operation *scope) {
+  auto isScaledAgain = [](Value value) {
+    Operation *user = value.hasOneUse() ? *value.user_begin() : nullptr;
+    return user && appliesTo(user) && Scaling::match(user->getResult(0));
+  };
+  Sensitivity sensitivity(scope);
+  SmallVector<Chain> chains;
+  scope->walk([&](Operation *op) {
+    if (!appliesTo(op) || isScaledAgain(op->getResult(0)))
+      return;
+    std::optional<Scaling> last = Scaling::match(op->getResult(0));
+    if (!last)
+      return;
+    bool mayMoveRounding = sensitivity.toleratesError(op->getResult(0));
+    if (mayMoveRounding || !last->divides() ||
+        isPowerOfTwo(constantOf(last->factor.source)))
+      chains.emplace_back(*last, mayMoveRounding);
+  });
+  llvm::for_each(chains, std::mem_fn(&Chain::fold));
 }
 
 namespace {
 struct FoldScalesPass : tile::impl::FoldScalesBase<FoldScalesPass> {
   void runOnOperation() override {
-    RewritePatternSet patterns(&getContext());
-    patterns.add(multiplyByReciprocal);
-    patterns.add(changeBase);
-    patterns.add(mergeFactors);
-    patterns.add(selectAddedMask);
-    // Each rewrite is complete in itself, so stopping early loses only speed.
-    (void)applyPatternsGreedily(getOperation(), std::move(patterns));
+    getOperation()->walk(selectAddedMask);
+    changeBases(getOperation());
+    foldChains(getOperation());
+    eraseDeadOpsWithin(getOperation());
   }
 };
 } // namespace

@@ -1,4 +1,5 @@
 #include "Guards.h"
+#include "RangeChecks.h"
 #include "Scales.h"
 
 #include "tile/Analysis/Conflicts.h"
@@ -22,9 +23,10 @@ namespace {
 class Fusion {
 public:
   Fusion(const LoopPair &loops, const Scales &scales,
-         std::optional<Guard> guard)
-      : loops(loops), scales(scales), guard(guard), first(loops.first),
-        second(loops.second), builder(second) {}
+         std::optional<Guard> guard, std::optional<Guard> twin)
+      : loops(loops), scales(scales), guard(guard), twin(twin),
+        first(loops.first), second(loops.second), builder(second),
+        checks(builder, second.getLoc()) {}
 
   void run();
 
@@ -34,17 +36,24 @@ private:
   Value buildRepaired(BlockArgument sum);
   Value buildScaled(Value sum, const Factor &factor, Value late);
   Value buildResult(BlockArgument sum, Value result);
+  void buildDamping();
+  Value damped(Operation &op, Value term);
+  bool isHarmlessNaN(BlockArgument sum, const Factor &factor);
   const Scale &scaleOf(BlockArgument sum) {
     return *scales.of(second.getTiedLoopYieldedValue(sum)->get());
   }
 
   const LoopPair &loops;
   const Scales &scales;
-  std::optional<Guard> guard;
+  std::optional<Guard> guard, twin;
   scf::ForOp first, second;
   OpBuilder builder;
   /// From the values of both bodies to those of the fused one.
   IRMapping mapping;
+  /// If set, the second stands in for each factor that normalizes. It is the
+  /// reciprocal of the first.
+  Value termCount, damping;
+  RangeChecks checks;
 };
 } // namespace
 
@@ -74,6 +83,11 @@ Value Fusion::buildRepaired(BlockArgument sum) {
     if (!factor.exponential)
       continue;
     Value part = factor.exponential->buildRepair(builder, mapping);
+    // A NaN peak spoils only a sum that has terms, which the remainder sees to.
+    if (factor.isGuarded)
+      part = arith::SelectOp::create(
+          builder, loc, math::IsNaNOp::create(builder, loc, part),
+          createFloat(builder, loc, part.getType(), 1), part);
     part = placeFactor(builder, loc, part, factor, sum);
     repair = repair ? arith::MulFOp::create(builder, loc, repair, part) : part;
   }
@@ -85,6 +99,40 @@ Value Fusion::buildRepaired(BlockArgument sum) {
   return repaired;
 }
 
+/// Normalized weights make an average, which cannot overflow. Neither can a sum
+/// whose weights are at most one over their number.
+void Fusion::buildDamping() {
+  Location loc = second.getLoc();
+  int64_t termsInStep = 0;
+  for (MatmulOp matmul : second.getOps<MatmulOp>())
+    termsInStep = std::max(termsInStep, shapeOf(matmul.getLhs()).back());
+  auto toFloat = [&](Value integer) -> Value {
+    return arith::SIToFPOp::create(builder, loc, builder.getF32Type(), integer);
+  };
+  auto number = [&](double value) {
+    return createFloat(builder, loc, builder.getF32Type(), value);
+  };
+  Value length = toFloat(builder.createOrFold<arith::SubIOp>(
+      loc, second.getUpperBound(), second.getLowerBound()));
+  Value steps = math::CeilOp::create(
+      builder, loc,
+      arith::DivFOp::create(builder, loc, length, toFloat(second.getStep())));
+  termCount = arith::MulFOp::create(
+      builder, loc, arith::MaximumFOp::create(builder, loc, steps, number(1)),
+      number(static_cast<double>(termsInStep)));
+  damping = arith::DivFOp::create(builder, loc, number(1), termCount);
+}
+
+/// `term` is what the fused loop has for `op`, which may have lost a factor.
+Value Fusion::damped(Operation &op, Value term) {
+  if (!damping || isa<arith::SelectOp>(op) ||
+      !scales.of(op.getResult(0))->factors.back().normalizes)
+    return term;
+  return arith::MulFOp::create(
+      builder, op.getLoc(), term,
+      placeFactor(builder, op.getLoc(), damping, {}, term));
+}
+
 void Fusion::buildSecondOperation(Operation &op) {
   if (op.getNumResults() != 0 &&
       loops.twinOf(op.getResult(0)) != op.getResult(0)) {
@@ -93,9 +141,10 @@ void Fusion::buildSecondOperation(Operation &op) {
   } else if (!loops.isDependent(&op)) {
     builder.clone(op, mapping);
   } else if (Value standIn = scales.standInFor(&op)) {
-    mapping.map(op.getResult(0), mapping.lookupOrDefault(standIn));
+    mapping.map(op.getResult(0), damped(op, mapping.lookupOrDefault(standIn)));
   } else if (const Exponential *exponential = scales.exponentialAt(&op)) {
-    mapping.map(op.getResult(0), exponential->buildTerm(builder, mapping));
+    mapping.map(op.getResult(0),
+                damped(op, exponential->buildTerm(builder, mapping)));
   } else if (const Scale *scale = scales.of(op.getResult(0))) {
     // The repair goes right before the first addition to its sum.
     Operation *clone = builder.clone(op, mapping);
@@ -156,27 +205,68 @@ Value Fusion::buildScaled(Value sum, const Factor &factor, Value late) {
   Value scaled = factor.kind == Factor::Kind::Divide
                      ? builder.createOrFold<arith::DivFOp>(loc, sum, late)
                      : builder.createOrFold<arith::MulFOp>(loc, sum, late);
-  if (!guard)
+  if (damping && factor.normalizes)
+    scaled = arith::MulFOp::create(
+        builder, loc, scaled, placeFactor(builder, loc, termCount, {}, sum));
+  if (!guard && !factor.isGuarded)
     return scaled;
   return select(
       arith::CmpFOp::create(builder, loc, arith::CmpFPredicate::OEQ, sum, zero),
       zero, scaled);
 }
 
+/// Whether the factor's remainder is 1, or else a NaN that can be done without.
+/// In `acc / total`, it is enough that the total has it. Under a guard, a row
+/// of nothing but -inf looks like one whose steps were all skipped.
+bool Fusion::isHarmlessNaN(BlockArgument sum, const Factor &factor) {
+  if (factor.isGuarded ||
+      factor.exponential->remainder() != Exponential::Remainder::OneOrNaN)
+    return false;
+  auto dividesByLikeSum = [&](OpOperand &use) {
+    if (!isa<arith::DivFOp>(use.getOwner()) || use.getOperandNumber() != 0)
+      return false;
+    auto total =
+        dyn_cast<OpResult>(Spread::of(use.getOwner()->getOperand(1)).source);
+    if (!total || total.getOwner() != second || total == use.get())
+      return false;
+    BlockArgument carried = second.getTiedLoopRegionIterArg(total);
+    return loops.isDependent(carried) &&
+           llvm::any_of(scaleOf(carried).factors, [&](const Factor &other) {
+             return other.exponential && !other.isGuarded &&
+                    other.exponential->scalesLike(*factor.exponential);
+           });
+  };
+  return guard || llvm::all_of(second.getTiedLoopResult(sum).getUses(),
+                               dividesByLikeSum);
+}
+
 /// Applies the factors that waited, and adds what the sum started from.
 Value Fusion::buildResult(BlockArgument sum, Value result) {
-  for (const Factor &factor : scaleOf(sum).factors)
-    if (Value late = factor.exponential
-                         ? factor.exponential->buildRemainder(builder)
-                         : factor.late)
-      result = buildScaled(result, factor, late);
+  Location loc = second.getLoc();
+  const Scale &scale = scaleOf(sum);
+  Value bare = result;
+  if (!scale.staysInRange())
+    checks.addSum(bare);
+  for (const Factor &factor : scale.factors) {
+    if (factor.exponential && isHarmlessNaN(sum, factor))
+      continue;
+    Value late = factor.exponential
+                     ? factor.exponential->buildRemainder(builder)
+                     : factor.late;
+    if (!scale.staysInRange() && factor.rescales())
+      checks.addFactor(bare, placeFactor(builder, loc, late, factor, bare),
+                       factor.kind == Factor::Kind::Divide);
+    result = buildScaled(result, factor, late);
+  }
   Value start = second.getTiedLoopInit(sum)->get();
   return constantOf(start) == 0
              ? result
-             : arith::AddFOp::create(builder, second.getLoc(), start, result);
+             : arith::AddFOp::create(builder, loc, start, result);
 }
 
 void Fusion::run() {
+  if (scales.needsDamping())
+    buildDamping();
   SmallVector<Value> starts(first.getInitArgs());
   for (auto [argument, start] :
        llvm::zip(second.getRegionIterArgs(), second.getInitArgs()))
@@ -201,8 +291,9 @@ void Fusion::run() {
     if (loops.isDependent(argument))
       result = buildResult(argument, result);
 
-  second.replaceAllUsesWith(sums);
-  second.erase();
+  if (twin)
+    twin->restore(second);
+  checks.replaceOrRerun(second, sums);
   first.replaceAllUsesWith(results.take_front(first.getNumResults()));
   first.erase();
 }
@@ -246,10 +337,10 @@ namespace {
 enum class Outcome { NothingToGain, Refused, Fused };
 } // namespace
 
-/// `guard` is the one that was lifted from the first loop, and its twin from
-/// the second.
+/// `guard` was lifted from the first loop, and `twin` from the second.
 static Outcome fuse(scf::ForOp first, scf::ForOp second,
-                    std::optional<Guard> guard) {
+                    std::optional<Guard> guard = {},
+                    std::optional<Guard> twin = {}) {
   LoopPair loops(first, second);
   if (!loops.isDependent(second) || !loops.sharesWork)
     return Outcome::NothingToGain;
@@ -263,12 +354,17 @@ static Outcome fuse(scf::ForOp first, scf::ForOp second,
                       << "' needs the earlier loop's final result";
     return Outcome::Refused;
   }
+  if (!onlyReads(second) && !scales.allStayInRange()) {
+    explain(second) << "without the earlier loop's result its sums might "
+                       "overflow, and a loop that writes cannot be run again";
+    return Outcome::Refused;
+  }
   if (Operation *conflict = findConflict(loops)) {
     explain(conflict) << "'" << conflict->getName()
                       << "' must keep its place among accesses to memory";
     return Outcome::Refused;
   }
-  Fusion(loops, scales, guard).run();
+  Fusion(loops, scales, guard, twin).run();
   return Outcome::Fused;
 }
 
@@ -277,11 +373,11 @@ static Outcome fuseThroughGuards(scf::ForOp first, scf::ForOp second) {
   std::optional<Guard> guard = Guard::find(first), twin = Guard::find(second);
   if (!guard || !twin || guard->works != twin->works ||
       LoopPair(first, second).twinOf(twin->condition) != guard->condition)
-    return fuse(first, second, std::nullopt);
+    return fuse(first, second);
 
   guard->lift(first);
   twin->lift(second);
-  Outcome outcome = fuse(first, second, guard);
+  Outcome outcome = fuse(first, second, guard, twin);
   if (outcome != Outcome::Fused) {
     guard->restore(first);
     twin->restore(second);

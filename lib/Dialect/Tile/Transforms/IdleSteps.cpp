@@ -3,6 +3,7 @@
 #include "Peaks.h"
 
 #include "tile/Analysis/Conflicts.h"
+#include "tile/Analysis/Ranges.h"
 #include "tile/Analysis/Spread.h"
 #include "tile/Dialect/Tile/IR/Ops.h"
 
@@ -16,8 +17,6 @@ using namespace mlir;
 using namespace tile;
 
 namespace {
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// All that is known of a value: the constant that fills it, or else the
 /// earliest value that it equals.

@@ -6,7 +6,9 @@
 #include "tile/Dialect/Tile/IR/Combiner.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace tile;
@@ -49,9 +51,12 @@ bool PartialResults::collectRepair(Value value) {
   Operation *op = value.getDefiningOp();
   if (loop.isDefinedOutsideOfLoop(value) || repairOps.contains(op))
     return true;
-  return op && isPure(op) && op->getNumRegions() == 0 &&
-         llvm::all_of(op->getOperands(),
-                      [&](Value operand) { return collectRepair(operand); }) &&
+  if (!op || !isPure(op))
+    return false;
+  SetVector<Value> needed(op->operand_begin(), op->operand_end());
+  getUsedValuesDefinedAbove(op->getRegions(), needed);
+  return llvm::all_of(needed,
+                      [&](Value each) { return collectRepair(each); }) &&
          repairOps.insert(op);
 }
 
@@ -134,10 +139,16 @@ PartialResults::State PartialResults::merge(OpBuilder &builder,
     }
     for (Operation *op : repairOps)
       builder.clone(*op, mapping);
-    for (unsigned index : indices)
-      if (Value repair = carried[index].repair)
-        include(index, arith::MulFOp::create(builder, loc, part[index],
-                                             mapping.lookupOrDefault(repair)));
+    for (unsigned index : indices) {
+      if (!carried[index].repair)
+        continue;
+      Value repair = mapping.lookupOrDefault(carried[index].repair);
+      if (whole[index])
+        whole[index] = math::FmaOp::create(builder, loc, part[index], repair,
+                                           whole[index]);
+      else
+        whole[index] = arith::MulFOp::create(builder, loc, part[index], repair);
+    }
   }
   return whole;
 }

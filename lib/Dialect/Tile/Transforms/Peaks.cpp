@@ -1,5 +1,6 @@
 #include "Peaks.h"
 
+#include "tile/Analysis/Ranges.h"
 #include "tile/Dialect/Tile/IR/Ops.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -27,26 +28,32 @@ static SmallVector<Cover> coversBehind(const Cover &cover, int direction) {
   if (!op || cover.masked)
     return {};
   auto behind = [&](Value operand) {
-    return Cover{withoutWidening(operand), cover.axes, cover.factor};
+    Cover next = cover;
+    next.value = withoutWidening(operand);
+    if (getElementTypeOrSelf(next.value) == next.rounding)
+      next.rounding = {};
+    return next;
   };
 
-  if (directionOf(op) == direction || isa<arith::TruncFOp>(op))
+  if (directionOf(op) == direction)
     return llvm::map_to_vector(op->getOperands(), behind);
-  if (std::optional<Axes> axes = axesBefore(op, cover.axes))
-    return {{withoutWidening(op->getOperand(0)), *axes, cover.factor}};
-  if (cover.factor)
-    return {};
-
   SmallVector<Cover> covers;
+  if (isa<arith::TruncFOp>(op) && !cover.rounding)
+    covers.emplace_back(behind(op->getOperand(0))).rounding =
+        getElementTypeOrSelf(cover.value);
+  if (std::optional<Axes> axes = axesBefore(op, cover.axes))
+    covers.emplace_back(behind(op->getOperand(0))).axes = *axes;
+  if (cover.factor || cover.rounding)
+    return covers;
+
   if (auto select = dyn_cast<arith::SelectOp>(op))
     for (Value choice : {select.getTrueValue(), select.getFalseValue()})
-      covers.push_back({withoutWidening(choice), cover.axes, {}, select});
+      covers.emplace_back(behind(choice)).masked = select;
   if (isa<arith::MulFOp>(op))
     for (int side : {0, 1})
       if (Value factor = op->getOperand(1 - side);
-          Spread::of(factor).isUniform() && constantOf(factor).value_or(1) > 0)
-        covers.push_back(
-            {withoutWidening(op->getOperand(side)), cover.axes, factor});
+          Spread::of(factor).isUniform() && FloatRange::of(factor).min >= 0)
+        covers.emplace_back(behind(op->getOperand(side))).factor = factor;
   return covers;
 }
 
@@ -65,6 +72,11 @@ SmallVector<Peak> tile::findPeaks(scf::ForOp loop) {
         if (!loop.isDefinedOutsideOfLoop(cover.value) &&
             seen.insert(cover.value).second)
           peak.covers.push_back(cover);
+
+    llvm::erase_if(peak.covers, [](const Cover &cover) {
+      return cover.rounding &&
+             cover.rounding != getElementTypeOrSelf(cover.value);
+    });
 
     // A peak never falls: each step's covers the one before.
     if (llvm::any_of(peak.covers, [&](const Cover &cover) {

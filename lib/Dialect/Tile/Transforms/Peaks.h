@@ -19,6 +19,8 @@ struct Cover {
   mlir::Value factor = {};
   /// If set, the value is covered only where this select picks it.
   mlir::arith::SelectOp masked = {};
+  /// If set, the value is covered only after it is rounded to this type.
+  mlir::Type rounding = {};
 };
 
 struct Peak {

@@ -1,5 +1,6 @@
 #include "Scores.h"
 
+#include "tile/Dialect/Tile/IR/DeadCode.h"
 #include "tile/Dialect/Tile/IR/Ops.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
 
@@ -17,76 +18,57 @@ namespace tile {
 using namespace mlir;
 using namespace tile;
 
-/// Whether a small absolute error in `use` stays one in its operation's result.
-static bool keepsErrorSmall(OpOperand &use) {
-  constexpr double largestCap = 256;
-  Operation *op = use.getOwner();
-  if (isa<arith::AddFOp, arith::SubFOp, arith::SelectOp>(op))
-    return true;
-  if (!isa<arith::MulFOp, math::FmaOp>(op))
-    return false;
-  if (use.getOperandNumber() == 2)
-    return true;
-  Value factor = op->getOperand(1 - use.getOperandNumber());
-  return Spread::of(factor).isUniform() &&
-         std::abs(constantOf(factor).value_or(1)) <= largestCap;
-}
+/// The absolute error of the formula below: two ulps of 1.
+constexpr double relaxedError = 0x1p-22;
 
-/// Whether `value` ends up only in a softmax: in exponents, and in the maximum
-/// that is subtracted from them.
-static bool feedsOnlySoftmax(Value value) {
-  bool hasExponent = false, hasMaximum = false;
-  llvm::SetVector<Value> reached;
-  reached.insert(value);
-  for (size_t next = 0; next < reached.size(); ++next) {
-    for (OpOperand &use : reached[next].getUses()) {
-      Operation *op = use.getOwner();
-      auto reduce = dyn_cast<ReduceOp>(op);
-      if (isa<math::Exp2Op>(op))
-        hasExponent = true;
-      else if (reduce && reduce.getCombiner() == Combiner::Max)
-        hasMaximum = true;
-      else if (isa<scf::YieldOp>(op) && isa<scf::IfOp>(op->getParentOp()))
-        reached.insert(op->getParentOp()->getResult(use.getOperandNumber()));
-      else if (keepsErrorSmall(use))
-        reached.insert(op->getResult(0));
-      else
-        return false;
-    }
-  }
-  return hasExponent && hasMaximum;
-}
-
-/// tanh(x)  ->  1 - 2 / (exp(2 x) + 1)
-static void relax(math::TanhOp op) {
-  if (!isFloat32Tile(op) || op->getParentOfType<RoleOp>() ||
-      bitEnumContainsAll(op.getFastmath(), arith::FastMathFlags::afn) ||
-      !feedsOnlySoftmax(op))
-    return;
-  OpBuilder builder(op);
-  Location loc = op.getLoc();
-  Value x = op.getOperand();
-  Value rate =
-      createFloat(builder, loc, builder.getF32Type(), 2 * std::numbers::log2e);
-  if (std::optional<Product> product = Product::match(x)) {
-    x = product->rest;
-    rate = scaleBy(builder, loc, product->factor.materialize(builder, loc, {}),
-                   rate);
-  }
-  Value one = createFloat(builder, loc, op.getType(), 1);
-  Value power =
-      math::Exp2Op::create(builder, loc, scaleBy(builder, loc, x, rate));
+/// 1 - 2 / (exp(2 x) + 1)
+static Value buildRelaxed(OpBuilder &builder, Location loc, Value x) {
+  auto number = [&](double value) {
+    return createFloat(builder, loc, x.getType(), value);
+  };
+  Value power = math::Exp2Op::create(
+      builder, loc,
+      arith::MulFOp::create(builder, loc, x, number(2 * std::numbers::log2e)));
+  Value one = number(1);
   Value share =
       ApproxOp::create(builder, loc, Approximation::Reciprocal,
                        arith::AddFOp::create(builder, loc, power, one));
-  Value relaxed = math::FmaOp::create(
-      builder, loc, share, createFloat(builder, loc, op.getType(), -2), one);
-  op.replaceAllUsesWith(relaxed);
-  op.erase();
+  return math::FmaOp::create(builder, loc, share, number(-2), one);
+}
+
+static void relax(const ScorePart &part) {
+  auto op = part.value.getDefiningOp<math::TanhOp>();
+  if (!op || bitEnumContainsAll(op.getFastmath(), arith::FastMathFlags::afn))
+    return;
+  OpBuilder builder(op);
+  Location loc = op.getLoc();
+  Value isNegligible = part.buildIsNegligible(
+      builder, createFloat(builder, loc, builder.getF32Type(), relaxedError));
+  if (constantOf(isNegligible) == 0)
+    return;
+  if (constantOf(isNegligible) == 1)
+    return op.replaceAllUsesWith(buildRelaxed(builder, loc, op.getOperand()));
+  op->replaceAllUsesWith(scf::IfOp::create(
+      builder, loc, isNegligible,
+      [&](OpBuilder &inner, Location) {
+        scf::YieldOp::create(inner, loc,
+                             buildRelaxed(inner, loc, op.getOperand()));
+      },
+      [&](OpBuilder &inner, Location) {
+        scf::YieldOp::create(inner, loc, inner.clone(*op)->getResults());
+      }));
 }
 
 namespace {
 struct RelaxTanhPass : tile::impl::RelaxTanhBase<RelaxTanhPass> {
-  void runOnOperation() override { getOperation()->walk(relax); }
+  void runOnOperation() override {
+    getOperation()->walk([](Operation *op) {
+      std::optional<Exponent> exponent = Exponent::match(op);
+      if (exponent && isFloat32Tile(exponent->score) &&
+          !op->getParentOfType<RoleOp>())
+        llvm::for_each(ScorePart::allOf(*exponent), relax);
+    });
+    eraseDeadOpsWithin(getOperation());
+  }
 };
 } // namespace

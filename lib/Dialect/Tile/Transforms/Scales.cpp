@@ -1,5 +1,6 @@
 #include "Scales.h"
 
+#include "tile/Dialect/Tile/IR/Nesting.h"
 #include "tile/Dialect/Tile/IR/Ops.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -13,6 +14,45 @@ bool Factor::operator==(const Factor &other) const {
          (!exponential || exponential->scalesLike(*other.exponential));
 }
 
+bool Factor::rescales() const {
+  return exponential ? exponential->remainder() == Exponential::Remainder::Any
+                     : kind == Kind::Multiply || kind == Kind::Divide;
+}
+
+/// So many terms of this size cannot be added up that their sum overflows.
+constexpr double moderate = 0x1p64;
+
+bool Scale::isTrusted() const { return isData || bound <= moderate; }
+
+bool Scale::hasExponential() const {
+  return llvm::any_of(factors, [](const Factor &factor) {
+    return factor.exponential != nullptr;
+  });
+}
+
+bool Scale::staysInRange() const {
+  auto rescaling =
+      llvm::make_filter_range(factors, std::mem_fn(&Factor::rescales));
+  if (mayOverflow || llvm::range_size(rescaling) > 1 ||
+      !llvm::all_of(rescaling, std::mem_fn(&Factor::normalizes)))
+    return false;
+  // Under the peak so far, a term may be 1 that ends up as 0, and a score that
+  // weighs it may be a finite mask. Attention's values are not checked, since a
+  // second copy of its loop would cost too much.
+  return !hasExponential() || isTrusted();
+}
+
+/// Whether `value` is as it was loaded, but for casts and masks of 0.
+static bool isLoaded(Value value) {
+  Operation *op = Spread::of(value).source.getDefiningOp();
+  if (auto select = dyn_cast_or_null<arith::SelectOp>(op))
+    return constantOf(select.getFalseValue()) == 0 &&
+           isLoaded(select.getTrueValue());
+  if (isa_and_nonnull<arith::ExtFOp, DecodeOp>(op))
+    return isLoaded(op->getOperand(0));
+  return isa_and_nonnull<LoadOp, GatherOp>(op);
+}
+
 /// Whether a sum along `axis` can take the scale outside.
 static bool passesSumAlong(const Scale &scale, int64_t axis) {
   return scale.unmasked.empty() &&
@@ -24,12 +64,22 @@ static bool passesSumAlong(const Scale &scale, int64_t axis) {
 static Scale multiply(Scale lhs, const Scale &rhs) {
   lhs.factors.append(rhs.factors);
   lhs.unmasked.append(rhs.unmasked);
+  lhs.isData = lhs.isTrusted() && rhs.isTrusted();
+  lhs.bound *= rhs.bound;
+  lhs.reachesBound &= rhs.reachesBound;
+  lhs.mayOverflow |= rhs.mayOverflow;
   return lhs;
 }
 
 const Scale *Scales::of(Value value) const {
   auto entry = scales.find(value);
   return entry == scales.end() ? nullptr : &entry->second;
+}
+
+bool Scales::allStayInRange() const {
+  return llvm::all_of(loops.second.getYieldedValues(), [&](Value next) {
+    return !of(next) || of(next)->staysInRange();
+  });
 }
 
 const Exponential *Scales::exponentialAt(Operation *op) const {
@@ -40,7 +90,9 @@ const Exponential *Scales::exponentialAt(Operation *op) const {
 /// The scale of a value that holds no carried sum. A free one has no factors.
 std::optional<Scale> Scales::termOf(Value value) const {
   if (!loops.isDependent(value))
-    return Scale();
+    return Scale{.bound = FloatRange::of(value).magnitude(),
+                 .reachesBound = constantOf(value).has_value(),
+                 .isData = hasMatmul && isLoaded(value)};
   const Scale *scale = of(value);
   return scale && !scale->sum ? std::optional(*scale) : std::nullopt;
 }
@@ -57,17 +109,30 @@ std::optional<Scale> Scales::addTo(Value value,
     return std::nullopt;
   term->sum = scale->sum;
   term->unmasked.append(scale->unmasked);
+  if (scale->sum == value)
+    return term;
+  for (auto [own, other] : llvm::zip(term->factors, scale->factors)) {
+    own.isGuarded &= other.isGuarded;
+    own.normalizes &= other.normalizes;
+  }
+  term->isData = term->isTrusted() && scale->isTrusted();
+  term->bound += scale->bound;
+  term->reachesBound = false;
+  term->mayOverflow |= scale->mayOverflow;
   return term;
 }
 
 std::optional<Scale> Scales::postpone(Operation *op, Factor::Kind kind,
                                       Value term, Value late) {
   std::optional<Scale> scale = termOf(term);
-  if (scale) {
-    Spread spread = Spread::of(late);
-    scale->factors.push_back({kind, spread.axes, spread.source});
-    standIns[op] = term;
-  }
+  if (!scale)
+    return std::nullopt;
+  Spread spread = Spread::of(late);
+  Factor factor{kind, spread.axes, spread.source};
+  factor.normalizes =
+      factor.rescales() && scale->hasExponential() && scale->bound <= moderate;
+  scale->factors.push_back(factor);
+  standIns[op] = term;
   return scale;
 }
 
@@ -82,6 +147,10 @@ std::optional<Scale> Scales::interpretProduct(Operation *op) {
   std::optional<Scale> left = termOf(lhs), right = termOf(rhs);
   if (!left || !right || (divides && loops.isDependent(rhs)))
     return std::nullopt;
+  if (divides) {
+    right->bound = 1 / FloatRange::of(rhs).leastMagnitude();
+    right->isData = false;
+  }
   return multiply(*left, *right);
 }
 
@@ -102,6 +171,14 @@ std::optional<Scale> Scales::interpretSelect(arith::SelectOp select) {
   llvm::erase_if(scale->unmasked, [&](const Exponential *exponential) {
     return exponential->isSettledBy(select, kept);
   });
+  for (Factor &factor : scale->factors) {
+    factor.isGuarded |= constantOf(other) == 0;
+    // Another mask may hide the largest term. That is harmless once the terms
+    // are normalized, since the written ones then shrink as well.
+    if (factor.exponential && !factor.exponential->isSettledBy(select, kept) &&
+        llvm::none_of(scale->factors, std::mem_fn(&Factor::rescales)))
+      scale->reachesBound = false;
+  }
   const Exponential *direct = exponentialAt(kept.getDefiningOp());
   if (direct && constantOf(other) == 0 && direct->isSettledBy(select, kept) &&
       direct->vanishesWhenHidden())
@@ -115,17 +192,25 @@ std::optional<Scale> Scales::interpretMatmul(MatmulOp matmul) {
   if (!lhs || !rhs || !matmul.getScales().empty() || !passesSumAlong(*lhs, 1) ||
       !passesSumAlong(*rhs, 0))
     return std::nullopt;
-  return addTo(matmul.getAccumulator(), multiply(*lhs, *rhs));
+  Scale product = multiply(*lhs, *rhs);
+  product.isData = true;
+  hasScaledMatmul = true;
+  return addTo(matmul.getAccumulator(), product);
 }
 
-/// Without its scale a term may overflow `f16`, unless it is an exponential,
-/// which the peak keeps from exceeding 1.
-static bool passesNarrowing(const Scale &scale, Type element) {
-  return element.isF32() || element.isBF16() ||
-         (element.isF16() &&
-          llvm::any_of(scale.factors, [](const Factor &factor) {
-            return factor.exponential != nullptr;
-          }));
+/// `f16` has too little range for a term without its factors, unless that is an
+/// exponential, whose size the peak settles.
+std::optional<Scale> Scales::interpretNarrowing(Scale scale, Type element) {
+  constexpr double largestFloat16 = 65504;
+  if (element.isF32() || element.isBF16())
+    return scale;
+  if (!element.isF16() || !scale.hasExponential() ||
+      (!scale.reachesBound &&
+       llvm::any_of(scale.factors, std::mem_fn(&Factor::rescales))))
+    return std::nullopt;
+  scale.mayOverflow |= !(scale.bound <= largestFloat16);
+  hasFloat16 = true;
+  return scale;
 }
 
 std::optional<Scale> Scales::interpret(Operation *op) {
@@ -139,7 +224,11 @@ std::optional<Scale> Scales::interpret(Operation *op) {
     if (!match)
       return std::nullopt;
     auto &stored = exponentials[op] = std::make_unique<Exponential>(*match);
-    Scale scale{{{Factor::Kind::Exponential, match->axes(), {}, stored.get()}}};
+    Factor factor{Factor::Kind::Exponential, match->axes(), {}, stored.get()};
+    factor.normalizes = factor.rescales();
+    factor.isGuarded = match->isMasked();
+    Scale scale{
+        .factors = {factor}, .bound = 1, .reachesBound = match->reachesOne()};
     if (match->pendingMask())
       scale.unmasked.push_back(stored.get());
     return scale;
@@ -159,9 +248,7 @@ std::optional<Scale> Scales::interpret(Operation *op) {
   if (!scale || isa<arith::NegFOp, arith::ExtFOp>(op))
     return scale;
   if (isa<arith::TruncFOp>(op))
-    return passesNarrowing(*scale, getElementTypeOrSelf(op->getResult(0)))
-               ? scale
-               : std::nullopt;
+    return interpretNarrowing(*scale, getElementTypeOrSelf(op->getResult(0)));
   if (auto reduce = dyn_cast<ReduceOp>(op))
     return reduce.getCombiner() == Combiner::Add &&
                    passesSumAlong(*scale, reduce.getAxis())
@@ -193,7 +280,8 @@ bool Scales::isShift(Operation *op) const {
   return isa<arith::AddFOp, arith::SubFOp, arith::NegFOp, arith::SelectOp>(op);
 }
 
-Scales::Scales(const LoopPair &loops) : loops(loops) {
+Scales::Scales(const LoopPair &loops)
+    : loops(loops), hasMatmul(holds<MatmulOp>(loops.second)) {
   scf::ForOp loop = loops.second;
   for (BlockArgument sum : loop.getRegionIterArgs())
     if (loops.isDependent(sum))

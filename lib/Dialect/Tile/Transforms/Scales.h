@@ -13,10 +13,16 @@
 // are constant along the axis that it sums. So `acc` has the scale
 // {exponential, divide by total}: the first is repaired in every step, and the
 // second applied once, after the loop.
+//
+// That is so in real numbers. In floats, a factor may be there to keep the
+// terms in range, as in `(x / largest) ** 2`. So the size of the terms is
+// followed too, and a sum that might leave the range is checked once it is
+// complete.
 #pragma once
 
 #include "Exponential.h"
 
+#include "tile/Analysis/Ranges.h"
 #include "tile/Dialect/Tile/IR/Ops.h"
 
 namespace tile {
@@ -32,20 +38,42 @@ struct Factor {
 
   bool operator==(const Factor &other) const;
 
+  /// Whether what waits for the loop's end may be of any size.
+  bool rescales() const;
+
   Kind kind;
   /// Where the factor's long axes lie in the scaled value.
   Axes axes;
   /// The operand, of every kind but the first.
   mlir::Value late = {};
   const Exponential *exponential = nullptr;
+  /// It rescales bare exponentials, as a softmax's total does.
+  bool normalizes = false;
+  /// A mask comes after it, so it must not make NaN of a sum of no terms.
+  bool isGuarded = false;
 };
 
 struct Scale {
+  bool hasExponential() const;
+  bool isTrusted() const;
+
+  /// Whether the fused loop's sum stays in range if the written one does, short
+  /// of values so large that they overflow by being added up.
+  bool staysInRange() const;
+
   llvm::SmallVector<Factor, 2> factors;
   /// Exponentials in the value whose mask has yet to be applied.
   llvm::SmallVector<const Exponential *, 0> unmasked = {};
   /// Set if the value is this carried sum, plus terms that have the factors.
   mlir::BlockArgument sum = {};
+  /// Bounds a term's magnitude in the fused loop.
+  double bound = 0;
+  /// Whether the largest of the terms is known to be about that large.
+  bool reachesBound = false;
+  /// Whether all that is unbounded in it is data, in a loop of matmuls.
+  bool isData = false;
+  /// Whether a cast to `f16` on the way may have overflowed.
+  bool mayOverflow = false;
 };
 
 class Scales {
@@ -66,6 +94,12 @@ public:
     return standIns.lookup(op);
   }
 
+  bool allStayInRange() const;
+
+  /// Whether a matmul adds up normalized terms in a type with the range of
+  /// `f32`. Without their factor, they must then be made small some other way.
+  bool needsDamping() const { return hasScaledMatmul && !hasFloat16; }
+
 private:
   bool isShift(mlir::Operation *op) const;
   std::optional<Scale> interpret(mlir::Operation *op);
@@ -77,6 +111,7 @@ private:
   std::optional<Scale> interpretProduct(mlir::Operation *op);
   std::optional<Scale> interpretSelect(mlir::arith::SelectOp select);
   std::optional<Scale> interpretMatmul(MatmulOp matmul);
+  std::optional<Scale> interpretNarrowing(Scale scale, mlir::Type element);
 
   const LoopPair &loops;
   llvm::DenseMap<mlir::Value, Scale> scales;
@@ -84,6 +119,7 @@ private:
   llvm::DenseMap<mlir::Operation *, std::unique_ptr<Exponential>> exponentials;
   llvm::DenseMap<mlir::Operation *, mlir::Value> standIns;
   mlir::Operation *firstObstacle = nullptr;
+  bool hasMatmul, hasScaledMatmul = false, hasFloat16 = false;
 };
 
 } // namespace tile

@@ -2,22 +2,38 @@
 #pragma once
 
 #include "tile/Analysis/Spread.h"
+#include "tile/Dialect/Tile/IR/Ops.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 namespace tile {
 
+/// An absolute error in an exponent that a 16-bit result cannot show: a 32nd of
+/// the rounding of an `f16`.
+inline constexpr double negligibleError = 0x1p-16;
+
 bool isFloat32Tile(mlir::Value value);
 
-/// `rest * factor`, where the factor is uniform.
-struct Product {
-  static std::optional<Product> match(mlir::Value value);
+/// Whether `op` is done at each step of a loop that the compiler schedules.
+bool isInPlainLoop(mlir::Operation *op);
 
+/// `rest * factor` or `rest / factor`, where the factor is uniform.
+struct Scaling {
+  static std::optional<Scaling> match(mlir::Value value);
+  static std::optional<Scaling> matchProduct(mlir::Value value);
+
+  bool divides() const { return mlir::isa<mlir::arith::DivFOp>(op); }
+  /// Scales a scalar in the same way.
+  mlir::Value applyTo(mlir::OpBuilder &builder, mlir::Value scalar) const;
+
+  mlir::Operation *op;
   mlir::Value rest;
   Spread factor;
 };
 
-/// `rest + bias`, where the bias is moderate and repeats along some axis.
+/// `rest + bias`, where the bias is finite and repeats along some axis, and the
+/// sum is marked `reassoc`. A bias of the user's own may be there to absorb the
+/// rest, as a finite mask is.
 struct Biased {
   static std::optional<Biased> match(mlir::Value value);
 
@@ -33,23 +49,56 @@ struct Masked {
   mlir::OpOperand *kept;
 };
 
-/// `exp2((score - reference) * rate)`, where the rate is uniform or missing.
+/// Whether `maximum` is taken over `value`, among others. It may since have
+/// been guarded against -inf, or shifted a little.
+bool isMaximumOver(mlir::Value maximum, mlir::Value value);
+
+/// `exp` or `exp2` of `score - reference`, scaled any number of times.
 struct Exponent {
   static std::optional<Exponent> match(mlir::Operation *op);
+
+  /// Whether the reference is a maximum over the score, among others.
+  bool isOfSoftmax() const;
+
+  /// Whether the result, or a multiple of it, is cast to 16 bits or fewer.
+  bool isRounded() const;
 
   mlir::Operation *op;
   mlir::Value score;
   Spread reference;
-  std::optional<Spread> rate;
+  /// From the exponential inwards.
+  llvm::SmallVector<Scaling, 1> rate;
 };
 
-/// Whether each element is -inf or of the size of ordinary data, as opposed to
-/// a stand-in for -inf such as -1e30. That is so for what is made from
-/// products, `tanh` and positions by scaling, adding and masking with -inf.
-bool isModerate(mlir::Value value);
+/// A value that only masks, sums and scalings separate from a score.
+struct ScorePart {
+  /// All that the score is made of, itself first, as far as nothing else uses
+  /// them.
+  static std::vector<ScorePart> allOf(const Exponent &exponent);
+
+  /// Builds whether an absolute error in this part is negligible. That is so if
+  /// the exponentials are rounded to 16 bits or only summed, and the error
+  /// stays far below such a rounding. Only a run-time scalar makes it no
+  /// constant.
+  mlir::Value buildIsNegligible(mlir::OpBuilder &builder,
+                                mlir::Value error) const;
+
+  mlir::Value value;
+  /// All that lie between it and the exponential.
+  llvm::SmallVector<Scaling, 2> scalings;
+  /// Whether no result shows one of the exponentials in full.
+  bool isBlurred;
+};
 
 /// Builds `value * factor` for a scalar factor.
 mlir::Value scaleBy(mlir::OpBuilder &builder, mlir::Location loc,
                     mlir::Value value, mlir::Value factor);
+
+/// Builds `isUsual ? input : written`, where `written` is computed from `input`
+/// element by element, and only if it is needed. A rewrite that is right for
+/// all but extreme scalars follows this with its own arithmetic, which it makes
+/// the identity unless `isUsual`.
+mlir::Value fallBackUnless(mlir::OpBuilder &builder, mlir::Value isUsual,
+                           mlir::Value input, mlir::Value written);
 
 } // namespace tile

@@ -1,6 +1,7 @@
 #include "Scores.h"
 
 #include "tile/Analysis/Masks.h"
+#include "tile/Dialect/Tile/IR/DeadCode.h"
 #include "tile/Dialect/Tile/IR/Ops.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
 
@@ -23,6 +24,8 @@ struct Parts {
   Value rows;
   /// Varies along the others, and is the same in every step and item.
   Value columns;
+  /// How far the second reaches from zero.
+  double reach;
 };
 } // namespace
 
@@ -31,7 +34,7 @@ struct Parts {
 static std::optional<Parts> separate(OpBuilder &builder, Value positions,
                                      const Spread &placed, Value score,
                                      const Axes &rowAxes) {
-  // The parts may cancel, which costs an error of this many ulps of the slope.
+  // The parts must be exact as floats wherever they nearly cancel.
   constexpr int64_t widestRamp = 1 << 12;
   AffineAnalysis analysis;
   AffineForm start = analysis.formOf(positions);
@@ -73,8 +76,11 @@ static std::optional<Parts> separate(OpBuilder &builder, Value positions,
     return arith::SIToFPOp::create(builder, loc,
                                    type.clone(builder.getF32Type()), sum);
   };
+  int64_t reach = 0;
+  for (int64_t axis : columnAxes)
+    reach += std::abs(slopes[axis]) * shape[axis];
   return Parts{ramp(start, llvm::filter_to_vector(rowAxes, isRamp)),
-               ramp(0, columnAxes)};
+               ramp(0, columnAxes), static_cast<double>(reach)};
 }
 
 /// Builds the `i64` twin of floats that were converted from integers and then
@@ -132,66 +138,95 @@ static Value matchAbsolute(Value value) {
   return sum.isConstant() && sum.constant == 0 ? larger.getLhs() : Value();
 }
 
-/// Rewrites `sum`, a sum or difference, if operand `side` is a position bias.
-static bool separateBias(Operation *sum, int side, const Axes &rowAxes) {
+/// rest + slope * (rows + columns)  ->  rest + slope * columns + slope * rows
+///
+/// The last addition can then sink through the maximum. Near the diagonal the
+/// two products cancel, so where `isGentle` fails, `sum` stays as written.
+static Value addInParts(OpBuilder &builder, Value sum, Value rest, Value slope,
+                        const Parts &parts, Value isGentle) {
+  Location loc = sum.getLoc();
+  auto ifGentle = [&](Value scalar, double otherwise) {
+    return builder.createOrFold<arith::SelectOp>(
+        loc, isGentle, scalar,
+        createFloat(builder, loc, scalar.getType(), otherwise));
+  };
+  // A scale stays beside the columns' addition, to make one FMA with it.
+  std::optional<Scaling> scaling = Scaling::matchProduct(rest);
+  Value result =
+      fallBackUnless(builder, isGentle, scaling ? scaling->rest : rest, sum);
+  if (scaling)
+    result =
+        scaleBy(builder, loc, result,
+                ifGentle(scaling->factor.materialize(builder, loc, {}), 1));
+
+  slope = ifGentle(slope, 0);
+  auto add = [&](Value part, arith::FastMathFlags flags) {
+    Value bias = Spread::of(scaleBy(builder, loc, part, slope))
+                     .materialize(builder, loc, shapeOf(sum));
+    result = arith::AddFOp::create(builder, loc, result, bias, flags);
+  };
+  add(parts.columns, arith::FastMathFlags::none);
+  add(parts.rows, arith::FastMathFlags::reassoc);
+  return result;
+}
+
+/// Rewrites `part`, a sum or difference, if operand `side` is a position bias.
+static bool separateBias(const ScorePart &part, int side, const Axes &rowAxes) {
+  Value score = part.value;
+  Operation *sum = score.getDefiningOp();
   Spread bias = Spread::of(sum->getOperand(side));
-  std::optional<Product> product = Product::match(bias.source);
-  // The parts of a steeper bias would swamp the score before they cancel.
-  constexpr double steepest = 16;
-  if (product &&
-      std::abs(constantOf(product->factor.source).value_or(0)) > steepest)
-    return false;
+  std::optional<Scaling> product = Scaling::matchProduct(bias.source);
   OpBuilder builder(sum);
   Value positions = asIntegers(builder, product ? product->rest : bias.source);
   if (!positions)
     return false;
   Value distance = matchAbsolute(positions);
-  Value score = sum->getResult(0);
   std::optional<Parts> parts =
       separate(builder, distance ? distance : positions, bias, score, rowAxes);
   if (!parts)
     return false;
 
   Location loc = sum->getLoc();
-  Value slope = product ? product->factor.materialize(builder, loc, {})
-                        : createFloat(builder, loc, builder.getF32Type(), 1);
+  auto number = [&](double value) {
+    return createFloat(builder, loc, builder.getF32Type(), value);
+  };
+  Value slope =
+      product ? product->factor.materialize(builder, loc, {}) : number(1);
   if (isa<arith::SubFOp>(sum))
     slope = builder.createOrFold<arith::NegFOp>(loc, slope);
-  auto spread = [&](Value part) {
-    return Spread::of(part).materialize(builder, loc, shapeOf(score));
-  };
-  auto add = [&](Value lhs, Value rhs) -> Value {
-    return arith::AddFOp::create(builder, loc, lhs, rhs);
-  };
-
-  Value result = sum->getOperand(1 - side);
-  if (distance) {
-    Value rows = spread(parts->rows);
-    Value magnitude =
-        math::AbsFOp::create(builder, loc, add(rows, spread(parts->columns)));
-    result = add(result, scaleBy(builder, loc, magnitude, slope));
-  } else {
-    for (Value part : {parts->columns, parts->rows})
-      result = add(result, spread(scaleBy(builder, loc, part, slope)));
+  Value rest = sum->getOperand(1 - side);
+  Value isGentle = part.buildIsNegligible(
+      builder, scaleBy(builder, loc, slope, number(parts->reach * 0x1p-24)));
+  if (!distance && constantOf(isGentle) != 0) {
+    score.replaceAllUsesWith(
+        addInParts(builder, score, rest, slope, *parts, isGentle));
+    return true;
   }
-  score.replaceAllUsesWith(result);
-  sum->erase();
+
+  auto spread = [&](Value small) {
+    return Spread::of(small).materialize(builder, loc, shapeOf(score));
+  };
+  Value rows = spread(parts->rows);
+  Value floats =
+      arith::AddFOp::create(builder, loc, rows, spread(parts->columns));
+  if (distance)
+    floats = math::AbsFOp::create(builder, loc, floats);
+  Value term = scaleBy(builder, loc, floats, slope);
+  score.replaceAllUsesWith(arith::AddFOp::create(builder, loc, rest, term));
   return true;
 }
 
-static void separateBiasIn(Value score, const Axes &rowAxes) {
-  while (true) {
-    if (std::optional<Masked> masked = Masked::match(score))
-      score = masked->kept->get();
-    else if (std::optional<Product> product = Product::match(score))
-      score = product->rest;
-    else
-      break;
+static void separateBiasIn(const Exponent &exponent) {
+  for (const ScorePart &part : ScorePart::allOf(exponent)) {
+    Operation *sum = part.value.getDefiningOp();
+    auto separates = [&](int side) {
+      return separateBias(part, side, exponent.reference.axes);
+    };
+    if (isa_and_nonnull<arith::AddFOp, arith::SubFOp>(sum) &&
+        !Biased::match(part.value) &&
+        (separates(1) || (isa<arith::AddFOp>(sum) && separates(0))))
+      return;
   }
-  Operation *sum = score.getDefiningOp();
-  if (isa_and_nonnull<arith::AddFOp, arith::SubFOp>(sum) &&
-      !separateBias(sum, 1, rowAxes) && isa<arith::AddFOp>(sum))
-    separateBias(sum, 0, rowAxes);
 }
 
 namespace {
@@ -199,9 +234,11 @@ struct SeparateBiasesPass : tile::impl::SeparateBiasesBase<SeparateBiasesPass> {
   void runOnOperation() override {
     getOperation()->walk([](Operation *op) {
       std::optional<Exponent> exponent = Exponent::match(op);
-      if (exponent && !op->getParentOfType<RoleOp>())
-        separateBiasIn(exponent->score, exponent->reference.axes);
+      if (exponent && isFloat32Tile(exponent->score) &&
+          !op->getParentOfType<RoleOp>())
+        separateBiasIn(*exponent);
     });
+    eraseDeadOpsWithin(getOperation());
   }
 };
 } // namespace

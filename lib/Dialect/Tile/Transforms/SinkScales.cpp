@@ -1,5 +1,6 @@
 #include "Scores.h"
 
+#include "tile/Analysis/Ranges.h"
 #include "tile/Dialect/Tile/IR/Ops.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
 
@@ -16,17 +17,9 @@ namespace tile {
 using namespace mlir;
 using namespace tile;
 
-/// A factor above this is not flushed to zero, even when scaled some more.
-constexpr double leastFactor = 0x1p-64;
-
 static bool isPositive(Value factor) {
-  if (auto select = factor.getDefiningOp<arith::SelectOp>()) {
-    auto test = select.getCondition().getDefiningOp<arith::CmpFOp>();
-    return test && test.getPredicate() == arith::CmpFPredicate::OGE &&
-           test.getLhs() == select.getTrueValue() &&
-           isPositive(test.getRhs()) && isPositive(select.getFalseValue());
-  }
-  return constantOf(factor).value_or(0) >= leastFactor;
+  FloatRange range = FloatRange::of(factor);
+  return range.min > 0 && range.max < infinity;
 }
 
 /// Makes `op` work on what `operand` is a rising function of, and applies that
@@ -34,9 +27,9 @@ static bool isPositive(Value factor) {
 static LogicalResult sinkThrough(Operation *op, OpOperand &operand,
                                  std::optional<int64_t> axis,
                                  PatternRewriter &rewriter) {
-  std::optional<Product> product = Product::match(operand.get());
+  std::optional<Scaling> product = Scaling::matchProduct(operand.get());
   std::optional<Biased> biased = Biased::match(operand.get());
-  if (op->getParentOfType<RoleOp>() ||
+  if (!isInPlainLoop(op) || !isFloat32Tile(operand.get()) ||
       !((product && isPositive(product->factor.source)) ||
         (biased && !llvm::is_contained(biased->bias.axes, axis))))
     return failure();
@@ -50,7 +43,8 @@ static LogicalResult sinkThrough(Operation *op, OpOperand &operand,
                     .materialize(rewriter, loc, shapeOf(result));
   rewriter.replaceOp(
       op, product ? rewriter.createOrFold<arith::MulFOp>(loc, result, other)
-                  : rewriter.createOrFold<arith::AddFOp>(loc, result, other));
+                  : rewriter.createOrFold<arith::AddFOp>(
+                        loc, result, other, arith::FastMathFlags::reassoc));
   return success();
 }
 
@@ -58,8 +52,7 @@ static LogicalResult sinkThrough(Operation *op, OpOperand &operand,
 static LogicalResult sinkThroughMask(arith::SelectOp op,
                                      PatternRewriter &rewriter) {
   std::optional<Masked> masked = Masked::match(op);
-  if (!masked || !masked->kept->get().hasOneUse() ||
-      !isModerate(masked->kept->get()))
+  if (!masked || !masked->kept->get().hasOneUse())
     return failure();
   return sinkThrough(op, *masked->kept, std::nullopt, rewriter);
 }
@@ -67,49 +60,9 @@ static LogicalResult sinkThroughMask(arith::SelectOp op,
 /// max(x * k)  ->  max(x) * k
 static LogicalResult sinkThroughMaximum(ReduceOp op,
                                         PatternRewriter &rewriter) {
-  if (op.getCombiner() != Combiner::Max || !isModerate(op.getSource()))
+  if (op.getCombiner() != Combiner::Max)
     return failure();
   return sinkThrough(op, op.getSourceMutable(), op.getAxis(), rewriter);
-}
-
-static bool feedsMaximum(Value value) {
-  return llvm::any_of(value.getUsers(), [](Operation *user) {
-    if (auto reduce = dyn_cast<ReduceOp>(user))
-      return reduce.getCombiner() == Combiner::Max;
-    auto select = dyn_cast<arith::SelectOp>(user);
-    return select && Masked::match(select) && feedsMaximum(select);
-  });
-}
-
-/// A factor of unknown sign cannot sink. Split in two, it mostly can:
-///
-///   x * k  ->  (k > 0 ? x : x * k) * (k > 0 ? k : 1)
-static LogicalResult branchOnSign(arith::MulFOp op, PatternRewriter &rewriter) {
-  std::optional<Product> product = Product::match(op);
-  if (!product || constantOf(product->factor.source) ||
-      isPositive(product->factor.source) || op->getParentOfType<RoleOp>() ||
-      !op->getParentOfType<scf::ForOp>() || !isModerate(op) ||
-      !feedsMaximum(op))
-    return failure();
-
-  Location loc = op.getLoc();
-  Value factor = product->factor.source;
-  Value positive = arith::CmpFOp::create(
-      rewriter, loc, arith::CmpFPredicate::OGE, factor,
-      createFloat(rewriter, loc, factor.getType(), leastFactor));
-  auto branch = scf::IfOp::create(
-      rewriter, loc, positive,
-      [&](OpBuilder &builder, Location) {
-        scf::YieldOp::create(builder, loc, product->rest);
-      },
-      [&](OpBuilder &builder, Location) {
-        scf::YieldOp::create(builder, loc, builder.clone(*op)->getResults());
-      });
-  Value left =
-      arith::SelectOp::create(rewriter, loc, positive, factor,
-                              createFloat(rewriter, loc, factor.getType(), 1));
-  rewriter.replaceOp(op, scaleBy(rewriter, loc, branch.getResult(0), left));
-  return success();
 }
 
 namespace {
@@ -118,7 +71,6 @@ struct SinkScalesPass : tile::impl::SinkScalesBase<SinkScalesPass> {
     RewritePatternSet patterns(&getContext());
     patterns.add(sinkThroughMask);
     patterns.add(sinkThroughMaximum);
-    patterns.add(branchOnSign);
     // Each rewrite is complete in itself, so stopping early loses only speed.
     (void)applyPatternsGreedily(getOperation(), std::move(patterns));
   }

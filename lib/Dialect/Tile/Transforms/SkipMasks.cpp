@@ -1,3 +1,5 @@
+#include "Recompute.h"
+
 #include "tile/Analysis/Masks.h"
 #include "tile/Analysis/Spread.h"
 #include "tile/Dialect/Tile/IR/DeadCode.h"
@@ -7,7 +9,6 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/IR/IRMapping.h"
 
 namespace tile {
 #define GEN_PASS_DEF_SKIPMASKS
@@ -19,22 +20,6 @@ using namespace tile;
 
 /// Below this many elements, a branch costs as much as the select.
 constexpr int64_t leastElements = 1024;
-
-/// Copies the operations on tiles that make up a mask to the insertion point.
-static Value rebuildMask(OpBuilder &builder, Value value, IRMapping &copies,
-                         int depth = 0) {
-  constexpr int maxDepth = 32;
-  Operation *op = value.getDefiningOp();
-  if (copies.contains(value) || !op || shapeOf(value).empty() ||
-      !isa<IntegerType>(getElementTypeOrSelf(value)) || depth > maxDepth ||
-      !(isa<IotaOp>(op) || axesAfter(op, {}) ||
-        op->hasTrait<OpTrait::Elementwise>()))
-    return copies.lookupOrDefault(value);
-  for (Value operand : op->getOperands())
-    rebuildMask(builder, operand, copies, depth + 1);
-  builder.clone(*op, copies);
-  return copies.lookup(value);
-}
 
 static void skipOnFullTiles(arith::SelectOp select) {
   auto loop = select->getParentOfType<scf::ForOp>();
@@ -64,8 +49,9 @@ static void skipOnFullTiles(arith::SelectOp select) {
   scf::YieldOp::create(builder, loc, kept);
 
   builder.setInsertionPointToEnd(branch.thenBlock());
-  IRMapping copies;
-  select.getConditionMutable().assign(rebuildMask(builder, mask, copies));
+  select.getConditionMutable().assign(recompute(builder, mask, [](Value value) {
+    return isa<IntegerType>(getElementTypeOrSelf(value));
+  }));
   select->moveBefore(scf::YieldOp::create(builder, loc, select.getResult()));
 }
 

@@ -16,8 +16,9 @@ def ExpandMath : Pass<"tile-expand-math"> {
 
     Results are within the bounds of docs/reference/numerics.md, and subnormal
     `f32` results may be flushed. `fastmath<afn>` asks for the bare
-    approximation. The new code depends on its own rounding: later passes must
-    not reassociate or contract it.
+    approximation, and `fastmath<arcp>` for a quotient without its correction.
+    The new code depends on its own rounding: later passes must not reassociate
+    or contract it.
   }];
   let options = [
     Option<"exact", "exact", "bool", "false",

@@ -13,4 +13,9 @@ inline constexpr llvm::StringLiteral evenPartAttr = "tile.even_part";
 /// On a load or a store whose window lies wholly within its array.
 inline constexpr llvm::StringLiteral inRangeAttr = "tile.in_range";
 
+/// On an `arith.select` of tiles whose mask is mostly false throughout,
+/// and has few distinct elements. A thread tests its own, and only if one is
+/// true computes the first choice.
+inline constexpr llvm::StringLiteral unlikelyAttr = "tile.unlikely";
+
 } // namespace tile

@@ -30,7 +30,7 @@ def HoistInvariants : Tile_Pass<"hoist-invariants"> {
 
     An array that the kernel may write is read no more than before, since
     another item could be writing it: its load stays in its `scf.if`, and is
-    masked if the loop may take no steps.
+    masked if the loop may take no iterations.
 
     No value changes.
   }];
@@ -47,29 +47,33 @@ def FuseReductions : Tile_Pass<"fuse-reductions"> {
     Every value that the later loop carries must be independent of the earlier
     one, or a sum whose terms depend on it only through factors: exponentials
     of the distance from a maximum or minimum that the earlier loop carries,
-    and anything that is the same in every step. The former use the extreme so
-    far, and the sum is repaired in each step by a multiplication that is
-    marked `tile.repair`. The latter are applied after the loop. If that does
-    not hold, or memory forbids the new order, both loops stay and a remark
-    names the operation in the way.
+    and anything that is the same in every iteration. The former use the
+    running maximum, and the sum is rescaled in each iteration by a
+    multiplication that is marked `tile.repair`. The latter are applied after
+    the loop. If that does not hold, or memory forbids the new order, both loops
+    stay and a remark names the operation in the way.
+
+    Without its factors a sum might overflow or underflow. Unless its terms are
+    those of a softmax, it is therefore checked after the loop, and where the
+    check fails the later loop runs again as it was written.
 
     Expects its input after `tile-sink-broadcasts`, `tile-hoist-invariants` and
-    `cse`. Rounding moves, and a row of nothing but -inf may sum to 0 where it
-    gave NaN.
+    `cse`. Rounding moves.
   }];
 }
 
 def TrimLoops : Tile_Pass<"trim-loops"> {
-  let summary = "Takes the steps that a mask hides out of a loop's range";
+  let summary = "Takes wholly masked iterations out of a loop's range";
   let description = [{
-    Where a step whose mask hides everything provably changes no carried value
-    and no array, and the mask compares affine functions of positions, moves
-    the loop's bounds past such steps at either end. The new bounds are scalar
-    arithmetic on values from before the loop. The condition of an `scf.if`
-    counts as a mask, and is dropped if the new range implies it.
+    Where an iteration whose mask hides everything provably changes no carried
+    value and no array, and the mask compares affine functions of positions,
+    moves the loop's bounds past such iterations at either end. The new bounds
+    are scalar arithmetic on values from before the loop. The condition of an
+    `scf.if` counts as a mask, and is dropped if the new range implies it.
 
-    A masked term counts as exactly zero, so a NaN in a hidden step no longer
-    spreads. A finite stand-in for -inf hides nothing, and a remark says so.
+    A masked term counts as exactly zero, so a NaN in a hidden iteration no
+    longer spreads. A finite stand-in for -inf hides nothing, and a remark says
+    so.
   }];
   let options = [Option<"branchesOnly", "branches-only", "bool", "false",
                         "Look only at the conditions of `scf.if`">];
@@ -87,67 +91,94 @@ def SkipMasks : Tile_Pass<"skip-masks"> {
   }];
 }
 
-def FoldScales : Tile_Pass<"fold-scales"> {
-  let summary = "Turns chains of scalings into one multiplication";
+def RelaxTanh : Tile_Pass<"relax-tanh"> {
+  let summary = "Computes a soft cap's tanh to absolute accuracy only";
   let description = [{
-    On tiles of `f32`:
+    Most of the cost of `tanh` buys relative accuracy near 0, which an exponent
+    has no use for. One that is part of a softmax's score becomes
+    `1 - 2 / (exp(2 x) + 1)`, if the cap is at most 64 and the exponentials are
+    rounded to 16 bits or only summed. A cap that is known only at run time
+    chooses between the two forms with an `scf.if`.
 
-    | Before | After |
-    |---|---|
-    | `x / broadcast(y)`, unless it is rounded to an integer | `x * broadcast(1 / y)` |
-    | `exp(x * k)`, `exp(x - y)` | `exp2` of that times log2(e) |
-    | `x * a * b`, for uniform `a` and `b` | `x * (a * b)` |
-    | `x + where(mask, 0, -inf)` | `where(mask, x, -inf)` |
-
-    Rounding moves.
+    A score moves by up to 2^-16.
   }];
 }
 
 def SeparateBiases : Tile_Pass<"separate-biases"> {
   let summary = "Splits a bias on positions into a row and a column";
   let description = [{
-    Where `slope * float(i)` is added to scores on their way into `exp2`, and
-    `i` is an affine function of each element's position, adds a column that
-    never changes and then a row instead. For `abs(i)`, adds the two as floats.
-    No integer is then converted for each element.
+    Where `slope * float(i)` is added to scores on their way into an
+    exponential, and `i` is an affine function of each element's position,
+    computes `i` as the sum of a column that never changes and a row, both
+    floats. No integer is then converted for each element.
 
-    Expects its input after `tile-fold-scales`. Rounding moves, by up to an ulp
-    of the bias across one tile.
+    If the exponentials are rounded to 16 bits or only summed, and the bias
+    changes by at most 256 across a tile, the two are scaled and added one after
+    the other, and the row's addition is marked `reassoc`. A slope that is known
+    only at run time is tested by an `scf.if`.
+
+    That form moves a score by up to 2^-16.
+  }];
+}
+
+def FoldScales : Tile_Pass<"fold-scales"> {
+  let summary = "Turns chains of scalings into one multiplication";
+  let description = [{
+    On tiles of `f32`, for uniform `a` and `b`:
+
+    | Before | After | If |
+    |---|---|---|
+    | `x + where(mask, 0, -inf)` | `where(mask, x, -inf)` | it is a score, in a loop |
+    | `exp(x)` | `exp2(x * log2(e))` | `x` is a softmax's exponent or a rounded product, or no wide result shows the error |
+    | `x * a / b`, for constants | `x * (a / b)` | no comparison, integer or stored element shows the rounding |
+    | the same, for a score in a loop | `(usual ? x : x * a / b) * (usual ? a / b : 1)` | likewise |
+
+    A run-time factor is usual from 2^-40 to 2^40, and is tested by an `scf.if`.
+    A single one gets that form too if a maximum follows, which needs its sign.
+
+    Rounding moves.
   }];
 }
 
 def SinkScales : Tile_Pass<"sink-scales"> {
   let summary = "Scales a row's maximum instead of its elements";
   let description = [{
-    Moves a positive factor or a row's bias on a matmul's result past a mask
-    of -inf and past a maximum along the row. In a loop, a factor of unknown
-    sign is applied early only under an `scf.if` that finds it not positive.
+    In a loop, moves a finite positive factor, or a row's bias whose addition is
+    marked `reassoc`, past a mask of -inf and past a maximum along the row.
 
-    No finite value changes.
+    No value changes.
+  }];
+}
+
+def RelaxRounding : Tile_Pass<"relax-rounding"> {
+  let summary = "Permits FMAs and reciprocals where nothing shows them";
+  let description = [{
+    Follows each float to what consumes it, and sets `fastmath` flags. No later
+    stage contracts or approximates without them.
+
+    | Flag | On | Unless |
+    |---|---|---|
+    | `contract` | a product, and the sum that is its only use | the sum decides a comparison or an integer; or it may cancel, and then reaches a root, logarithm, exponential or divisor, or has an addend that may hold the same rounding |
+    | `arcp` | a quotient of `f32` | it decides a comparison or an integer, is stored in 32 bits, or reaches one of those functions after a sum that may cancel |
+    | `afn` | such a quotient by a softmax's total, which is neither tiny nor huge | likewise |
+
+    Rounding moves.
   }];
 }
 
 def ContractExponents : Tile_Pass<"contract-exponents"> {
   let summary = "Makes the argument of an exponential one FMA";
   let description = [{
-    Rewrites `exp2((x * k - row) * r)` as `exp2(fma(x, k * r, -(row * r)))`, and
-    a repair towards the same row to match. The FMA is not 0 where `x * k`
-    equals a huge `row`, so `x` must come from matmuls, `tanh` and positions,
-    masked by nothing but -inf. Any other keeps its subtraction. Either way, a
-    scale and a bias on a score become one FMA.
+    In a loop, rewrites `exp2((x * k - m) * r)` as
+    `exp2(fma(x, k * r, -(m * r)))`, where `m` is each row's running maximum and
+    the result is rounded to 16 bits or fewer. A row's bias joins `m`.
 
-    Expects its input after `tile-sink-scales` and `cse`. Rounding moves.
-  }];
-}
+    The FMA is off by an ulp of `m * r`. Rows in which that exceeds 256, or is
+    not finite, therefore subtract first, through a select that is marked
+    `tile.unlikely`.
 
-def RelaxTanh : Tile_Pass<"relax-tanh"> {
-  let summary = "Computes a soft cap's tanh to absolute accuracy only";
-  let description = [{
-    Most of the cost of `tanh` buys relative accuracy near 0, which an exponent
-    has no use for. One that reaches nothing but exponents and their maximum
-    becomes `1 - 2 / (exp(2 x) + 1)`.
-
-    Rounding moves, by a few ulps of 1.
+    Expects its input after `tile-sink-scales` and `cse`. An exponent moves by
+    up to 2^-16.
   }];
 }
 
@@ -155,11 +186,11 @@ def SplitReductions : Tile_Pass<"split-reductions"> {
   let summary = "Shares an item's reduction loop among several blocks";
   let description = [{
     Applies to a loop of a grid's body that comes before the item's first write
-    and carries only sums, maxima, minima and repaired sums. The grid gains a
+    and carries only sums, maxima, minima and rescaled sums. The grid gains a
     last axis, along which each item takes one part of the loop's range and
     saves its results in a `tile.scratch`. Whichever part is saved last merges
-    them all, in a fixed order and by the loop's own repair, and runs the rest
-    of the item; none waits. With one split, nothing is saved.
+    them all, in a fixed order and by the loop's own rescaling, and runs the
+    rest of the item; none waits. With one split, nothing is saved.
 
     Unless `splits` is given, it splits only fused loops over at most 16 rows,
     and loops of matmuls that are all of an item's heavy work. Each launch then
@@ -169,6 +200,18 @@ def SplitReductions : Tile_Pass<"split-reductions"> {
   }];
   let options = [Option<"splits", "splits", "int", "0",
                         "Split any such loop this many ways; 0 to choose">];
+}
+
+def SkipRescaling : Tile_Pass<"skip-rescaling"> {
+  let summary = "Rescales an accumulator only when a running maximum has moved";
+  let description = [{
+    Where a multiplication that is marked `tile.repair` feeds a matmul, selects
+    between its result and the accumulator as it was, by whether the row's
+    factor is 1. The select is marked `tile.unlikely`, so a warp none of whose
+    rows has a new maximum branches past the multiplications.
+
+    No value changes.
+  }];
 }
 
 def FoldAccumulators : Tile_Pass<"fold-accumulators"> {

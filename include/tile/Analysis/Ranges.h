@@ -1,0 +1,30 @@
+// Bounds on the elements of a float value.
+#pragma once
+
+#include "mlir/IR/Value.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace tile {
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// Holds, but for rounding, for every element that is not NaN.
+struct FloatRange {
+  /// Looks a few operations back. Whatever was loaded may be any number.
+  static FloatRange of(mlir::Value value);
+
+  double magnitude() const { return std::max(-min, max); }
+  /// The distance from zero.
+  double leastMagnitude() const { return std::max({min, -max, 0.0}); }
+  FloatRange operator-() const { return {-max, -min}; }
+
+  double min = -infinity, max = infinity;
+};
+
+/// Whether the operands of an addition or a subtraction, or the elements of a
+/// `tile.reduce add`, may have opposite signs, and so leave only their errors.
+bool mayCancel(mlir::Operation *sum);
+
+} // namespace tile

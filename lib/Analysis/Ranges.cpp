@@ -1,0 +1,150 @@
+#include "tile/Analysis/Ranges.h"
+
+#include "tile/Analysis/Spread.h"
+#include "tile/Dialect/Tile/IR/Ops.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace tile;
+
+constexpr FloatRange nonNegative{0, infinity};
+
+static FloatRange operator+(FloatRange a, FloatRange b) {
+  double min = a.min + b.min, max = a.max + b.max;
+  return std::isnan(min) || std::isnan(max) ? FloatRange()
+                                            : FloatRange{min, max};
+}
+
+static FloatRange operator*(FloatRange a, FloatRange b) {
+  // 0 * inf is NaN, which a range leaves out.
+  auto times = [](double x, double y) { return x == 0 || y == 0 ? 0 : x * y; };
+  auto [min, max] = std::minmax({times(a.min, b.min), times(a.min, b.max),
+                                 times(a.max, b.min), times(a.max, b.max)});
+  return {min, max};
+}
+
+static FloatRange hull(FloatRange a, FloatRange b) {
+  return {std::min(a.min, b.min), std::max(a.max, b.max)};
+}
+
+static FloatRange absolute(FloatRange a) {
+  return {a.leastMagnitude(), a.magnitude()};
+}
+
+static FloatRange reciprocal(FloatRange a) {
+  if (a.min >= 0)
+    return {1 / a.max, 1 / std::abs(a.min)};
+  return a.max < 0 ? FloatRange{1 / a.max, 1 / a.min} : FloatRange();
+}
+
+namespace {
+class Bounder {
+public:
+  FloatRange of(Value value) {
+    // Each level may double the work.
+    constexpr int deepest = 8;
+    if (std::optional<double> constant = constantOf(value))
+      return std::isnan(*constant) ? FloatRange()
+                                   : FloatRange{*constant, *constant};
+    if (depth == deepest)
+      return {};
+    value = Spread::of(value).source;
+    ++depth;
+    FloatRange range = value.getDefiningOp()
+                           ? ofResult(cast<OpResult>(value))
+                           : ofCarried(cast<BlockArgument>(value));
+    --depth;
+    return range;
+  }
+
+private:
+  FloatRange ofResult(OpResult result);
+  FloatRange ofCarried(BlockArgument carried);
+
+  int depth = 0;
+  SmallVector<Value> assumedNonNegative;
+};
+} // namespace
+
+/// By induction over the steps, which proves only a sign.
+FloatRange Bounder::ofCarried(BlockArgument carried) {
+  if (llvm::is_contained(assumedNonNegative, carried))
+    return nonNegative;
+  auto loop = dyn_cast<scf::ForOp>(carried.getOwner()->getParentOp());
+  if (!loop || carried == loop.getInductionVar() ||
+      of(loop.getTiedLoopInit(carried)->get()).min < 0)
+    return {};
+  assumedNonNegative.push_back(carried);
+  FloatRange next = of(loop.getTiedLoopYieldedValue(carried)->get());
+  assumedNonNegative.pop_back();
+  return next.min >= 0 ? nonNegative : FloatRange();
+}
+
+FloatRange Bounder::ofResult(OpResult result) {
+  Operation *op = result.getOwner();
+  auto operand = [&](int index) { return of(op->getOperand(index)); };
+
+  if (auto loop = dyn_cast<scf::ForOp>(op))
+    return of(loop.getTiedLoopRegionIterArg(result));
+  if (isa<arith::SelectOp>(op))
+    return hull(operand(1), operand(2));
+  if (isa<arith::ExtFOp, arith::TruncFOp>(op))
+    return operand(0);
+  if (isa<arith::SIToFPOp, arith::UIToFPOp>(op)) {
+    auto width = static_cast<int>(
+        getElementTypeOrSelf(op->getOperand(0)).getIntOrFloatBitWidth());
+    double most = std::ldexp(1, width) - 1;
+    return {isa<arith::SIToFPOp>(op) ? -most : 0, most};
+  }
+  if (auto reduce = dyn_cast<ReduceOp>(op)) {
+    auto count =
+        static_cast<double>(shapeOf(op->getOperand(0))[reduce.getAxis()]);
+    if (reduce.getCombiner() == Combiner::Add)
+      return operand(0) * FloatRange{count, count};
+    return reduce.getCombiner() == Combiner::Mul ? FloatRange() : operand(0);
+  }
+
+  if (isa<arith::NegFOp>(op))
+    return -operand(0);
+  if (isa<math::AbsFOp>(op))
+    return absolute(operand(0));
+  if (isa<arith::AddFOp>(op))
+    return operand(0) + operand(1);
+  if (isa<arith::SubFOp>(op))
+    return operand(0) + -operand(1);
+  if (isa<arith::MulFOp>(op) && op->getOperand(0) == op->getOperand(1)) {
+    FloatRange size = absolute(operand(0));
+    return size * size;
+  }
+  if (isa<arith::MulFOp>(op))
+    return operand(0) * operand(1);
+  if (isa<arith::DivFOp>(op))
+    return operand(0) * reciprocal(operand(1));
+  if (isa<arith::MaximumFOp, arith::MinimumFOp>(op)) {
+    FloatRange a = operand(0), b = operand(1);
+    return isa<arith::MaximumFOp>(op)
+               ? FloatRange{std::max(a.min, b.min), std::max(a.max, b.max)}
+               : FloatRange{std::min(a.min, b.min), std::min(a.max, b.max)};
+  }
+  if (isa<math::TanhOp, math::ErfOp, math::SinOp, math::CosOp>(op))
+    return {-1, 1};
+  if (isa<math::ExpOp, math::Exp2Op, math::SqrtOp, math::RsqrtOp>(op))
+    return nonNegative;
+  return {};
+}
+
+FloatRange FloatRange::of(Value value) { return Bounder().of(value); }
+
+bool tile::mayCancel(Operation *sum) {
+  FloatRange terms = FloatRange::of(sum->getOperand(0));
+  if (sum->getNumOperands() == 2) {
+    FloatRange other = FloatRange::of(sum->getOperand(1));
+    terms = hull(terms, isa<arith::SubFOp>(sum) ? -other : other);
+  }
+  return terms.min < 0 && terms.max > 0;
+}
