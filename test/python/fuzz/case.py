@@ -13,6 +13,13 @@ class Case:
     arguments: dict[str, Array | int | float]
     options: dict[str, bool | int | str] = field(default_factory=dict)
     tolerance: float = 0.0
+    #: If set, the case is held to `exact=True` and not to NumPy, and this is the narrowest float that it rounds to.
+    rounding: str | None = None
+    hides: bool = False  # Whether a mask may keep a NaN from spreading.
+
+    @property
+    def written(self):
+        return [name for name, array in self.arguments.items() if isinstance(array, Array) and array.written]
 
     @property
     def source(self):
@@ -51,6 +58,6 @@ class Case:
             lines.append(f"memories = launch(kernel, arguments, {stage!r}, {self.target!r})")
         if witness:
             name, place, value = witness
-            tolerances = f"rtol={self.tolerance}, atol={self.tolerance}"
+            tolerances = f"rtol={self.tolerance}, atol={0 if self.rounding else self.tolerance}"
             lines.append(f"np.testing.assert_allclose(memories[{name!r}][{place}], float('{value}'), {tolerances})")
         return "\n".join(lines) + "\n"

@@ -4,12 +4,13 @@ import ast
 
 from fuzz.case import Case
 from fuzz.draft import Dice, Draft
+from fuzz.hostile import HostileKernel
 from fuzz.oracle import UnfairCaseError, expected_of
 from fuzz.profiles import PROFILES
 from fuzz.softmax import SoftmaxKernel
 from fuzz.statements import kernel_body
 
-FAMILIES = {"matmul": 42, "narrow": 13, "softmax": 12, "general": 13, "operations": 20}
+FAMILIES = {"matmul": 42, "narrow": 13, "softmax": 12, "general": 13, "operations": 20, "hostile": 10}
 
 # How often each decision is overridden. Most cases keep the specialized, pipelined schedule.
 SWITCHED_OFF = {
@@ -52,8 +53,19 @@ def _options(dice, family):
     return options
 
 
+def _hostile_case(draft):
+    kernel, dice = HostileKernel(draft), draft.dice
+    body = ast.unparse(ast.parse("\n".join(kernel.body())))
+    options = {"target": dice.weighted({"sm_90a": 6, "sm_80": 2, "gfx942": 2})}
+    if dice.chance(0.2):
+        options["splits"] = dice.among(2, 3)
+    return Case(body, draft.arguments, options, 1e-6, kernel.rounding, kernel.hides)
+
+
 def _attempt(dice, family):
     draft = Draft(dice)
+    if family == "hostile":
+        return _hostile_case(draft)
     if family == "softmax":
         kernel = SoftmaxKernel(draft)
         lines, tolerance = kernel.body(), kernel.tolerance
@@ -70,6 +82,8 @@ def drafts(seed):
 
 def is_fair(case):
     """Whether the values stay within what their dtypes hold exactly, and no items race."""
+    if case.rounding:
+        return True
     try:
         expected_of(case)
     except UnfairCaseError:

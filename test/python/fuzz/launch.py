@@ -34,8 +34,42 @@ class Array:
         padding = np.nan if "float" in self.dtype and not self.written else 99
         size = self.margin + sum(map(abs, self.reaches)) + 16
         memory = np.full(size, padding, getattr(ml_dtypes, self.dtype, self.dtype))
-        self.view(memory)[...] = np.random.default_rng(self.seed).integers(*self.values, self.shape, endpoint=True)
+        with np.errstate(over="ignore"):
+            self.view(memory)[...] = self.draw(np.random.default_rng(self.seed))
         return memory
+
+    def draw(self, random):
+        return random.integers(*self.values, self.shape, endpoint=True)
+
+
+def _sprinkled(random, array, *values, share):
+    return np.where(random.random(array.shape) < share, random.choice(values, array.shape), array)
+
+
+#: From numbers between -3.4 and 3.4, and the largest number of a dtype, to an array's values.
+MIXES = {
+    "usual": lambda random, x, most: x,
+    "multiples": lambda random, x, most: np.rint(x * 8) * 41,
+    "large": lambda random, x, most: x * most ** random.choice([0.06, 0.125, 0.25, 0.5]),
+    "huge": lambda random, x, most: x * (most / 3.5),
+    "small": lambda random, x, most: x * most ** -random.choice([0.125, 0.5, 0.6]),
+    "tiny": lambda random, x, most: x * (30 / most),
+    "subnormal": lambda random, x, most: x * (0.1 / most),
+    "special": lambda random, x, most: _sprinkled(random, np.rint(x), np.inf, -np.inf, np.nan, -0.0, share=0.004),
+    "masks": lambda random, x, most: np.where(x + x[:, :1] < 0, random.choice([-1e4, -1e9, -most, -np.inf]), 0),
+}
+
+
+@dataclass(frozen=True)
+class Reals(Array):
+    """The same, of hostile floats."""
+
+    mix: str
+    summed: bool  # Whether a result adds its elements up.
+
+    def draw(self, random):
+        most = float(ml_dtypes.finfo(getattr(ml_dtypes, self.dtype, self.dtype)).max)
+        return MIXES[self.mix](random, random.standard_normal(self.shape).clip(-3.4, 3.4), most)
 
 
 def allocate(arguments):

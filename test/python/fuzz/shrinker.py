@@ -93,6 +93,8 @@ def _candidates(case):
 
 def _is_fair(case):
     """An edit may also make a `while` endless, so the kernel's lines are counted."""
+    if case.rounding:
+        return True
     lines = itertools.count()
 
     def trace(frame, *_):

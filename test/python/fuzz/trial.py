@@ -1,7 +1,7 @@
 """Takes one case through the stages, in a worker, and says what went wrong first.
 
 Each device is held to the same NumPy result, so on exact cases the devices also agree with each other bit for bit,
-the sign of zero aside.
+the sign of zero aside. A hostile case is held to what `exact=True` gives on the same device.
 """
 
 import functools
@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fuzz import faithfulness
 from fuzz.launch import allocate, launch
 from fuzz.oracle import expected_of
 from fuzz.worker import WorkerLostError
@@ -54,7 +55,7 @@ class Verdict:
         return f"{self.stage}: {self.problem}: {gist[:160]}".rstrip(": ")
 
 
-@functools.lru_cache(maxsize=1)
+@functools.lru_cache(maxsize=2)
 def _load_kernel(source):
     path = Path(f"kernel_{hashlib.sha256(source.encode()).hexdigest()[:16]}.py").resolve()
     path.write_text(f"import tilewright as tw\n{source}")
@@ -74,10 +75,30 @@ def compare(case, memories, expected):
     return Verdict()
 
 
+def compare_with_exact(case, kernel, stage):
+    default, exact = (
+        faithfulness.outputs_in(case, launch(each, case.arguments, stage, case.target))
+        for each in (kernel, kernel.options(exact=True))
+    )
+    wide = _load_kernel(faithfulness.widened_source(case.source))
+    true, size = (faithfulness.run_in_float64(wide, case, magnitudes) for magnitudes in (False, True))
+    for name in case.written:
+        results = [each[name] for each in (default, exact, true, size)]
+        if len(wrong := np.argwhere(faithfulness.find_unfaithful(case, name, *results))):
+            index, array = tuple(wrong[0].tolist()), case.arguments[name]
+            found, right, ideal, _ = (float(each[index]) for each in results)
+            message = f"{name}{list(index)} is {found}, not {right} or {ideal}; {len(wrong)} elements are wrong"
+            place = array.offset + int(np.dot(index, array.strides))
+            return Verdict(problem="unlike exact mode", message=message, witness=(name, place, right))
+    return Verdict()
+
+
 def _run_stage(case, stage):
-    expected = None if stage == "compiler" else expected_of(case)
+    expected = None if stage == "compiler" or case.rounding else expected_of(case)
     try:
         kernel = _load_kernel(case.source).options(**case.options)
+        if stage != "compiler" and case.rounding:
+            return compare_with_exact(case, kernel, stage)
         if stage != "compiler":
             return compare(case, launch(kernel, case.arguments, stage, case.target), expected)
         assembly = kernel.compile(*allocate(case.arguments)[1], target=case.target).asm
