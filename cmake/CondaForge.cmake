@@ -12,4 +12,7 @@ foreach(kind SHARED MODULE)
   set(CMAKE_${kind}_LINKER_FLAGS_INIT
     "-static-libstdc++ -Wl,--exclude-libs,libstdc++.a")
 endforeach()
+
+# Programs take their libraries from it, until they are installed.
 set(CMAKE_BUILD_RPATH ${prefix}/lib)
+set(CMAKE_EXE_LINKER_FLAGS_INIT -Wl,-rpath-link,${prefix}/lib)

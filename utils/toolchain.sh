@@ -89,7 +89,7 @@ need_conda_toolchain() {
     echo "${conda_toolchain[*]}" >"$conda_prefix/packages.txt"
   fi
   export PATH=$conda_prefix/bin:$conda_prefix/libexec/llvm:$PATH
-  export CMAKE_TOOLCHAIN_FILE=$root/cmake/CondaForge.cmake
+  export CMAKE_TOOLCHAIN_FILE=$root/cmake/CondaForge.cmake CMAKE_GENERATOR=Ninja
 }
 
 uses_conda_toolchain() { [[ ${CMAKE_TOOLCHAIN_FILE:-} == "$root/cmake/CondaForge.cmake" ]]; }
