@@ -422,8 +422,9 @@ thread.join()
 
 
 def test_a_named_operator_survives_an_edit_under_the_caches_on_disk(tmp_path):
+    """While the kernel writes nothing, the graph leaves it out."""
     (script := tmp_path / "edited.py").write_text(EDITED)
     settings = {"CACHE_DIR": tmp_path, "COMPILE_THREADS": 1, "VEC_ISA_OK": 0}  # With these it compiles no C++.
-    for count in 1, 2:
+    for count in 0, 2:
         output, errors = run_python(script, count, **{f"TORCHINDUCTOR_{name}": each for name, each in settings.items()})
         assert output.split() == [f"{count}.0"], errors
