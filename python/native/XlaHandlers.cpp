@@ -142,7 +142,9 @@ static xla::Error *handle(xla::CallFrame *frame) {
     xla::Metadata &metadata =
         *reinterpret_cast<xla::MetadataRequest *>(extension)->metadata;
     // What is used here is in every minor version. XLA refuses another major.
-    metadata.version = {{sizeof(xla::Version)}, 0, frame->api->version.minor};
+    // Releases of version 0.1 ask without saying which they are.
+    int minor = frame->api ? frame->api->version.minor : 1;
+    metadata.version = {{sizeof(xla::Version)}, 0, minor};
     metadata.traits = 0;
     return nullptr;
   }

@@ -31,12 +31,16 @@ def _type_of(array: Any) -> Any:
 
 def _varying_axes(array: Any) -> frozenset[Any]:
     """Under `shard_map`, the mesh's axes along which it differs from device to device."""
-    return frozenset(jax.typeof(array).manual_axis_type.varying)
+    kind = jax.typeof(array)
+    return frozenset(kind.manual_axis_type.varying if hasattr(kind, "manual_axis_type") else kind.vma)
 
 
 def _varying_along(axes: frozenset[Any], array: Any) -> Any:
     missing = tuple(axes - _varying_axes(array))
-    return jax.lax.pcast(array, missing, to="varying") if missing else array
+    if not missing:
+        return array
+    # The last releases for Python 3.10 have only the earlier names, here and above.
+    return jax.lax.pcast(array, missing, to="varying") if hasattr(jax.lax, "pcast") else jax.lax.pvary(array, missing)
 
 
 def _sample_of(kind: Any) -> Any:

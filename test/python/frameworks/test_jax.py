@@ -79,15 +79,20 @@ def test_loops_batches_and_gradients(x):
 
 
 def test_results_vary_as_any_argument_does():
+    from jax.sharding import PartitionSpec
+
+    from tilewright.jax import _varying_axes
+
     mesh = jax.make_mesh((2, 2), ("a", "b"), devices=jax.devices("cpu"), axis_types=(jax.sharding.AxisType.Auto,) * 2)
 
     def body(x, y, same):
         looped = jax.lax.fori_loop(0, 2, lambda _, x: call(axpy, 2, x, None, like(x)), x)
         results = looped, call(axpy, 1, x, y, same), call(axpy, 1, same, y, like(y)), call(double, same)
-        assert [jax.typeof(each).manual_axis_type.varying for each in results] == [{"a"}, {"a", "b"}, {"b"}, set()]
+        assert [_varying_axes(each) for each in results] == [{"a"}, {"a", "b"}, {"b"}, set()]
         return looped, jax.lax.psum(results[1], ("a", "b")), results[3]
 
-    specs = {"in_specs": (jax.P("a"), jax.P("b"), jax.P()), "out_specs": (jax.P("a"), jax.P(), jax.P())}
+    a, b, neither = PartitionSpec("a"), PartitionSpec("b"), PartitionSpec()
+    specs = {"in_specs": (a, b, neither), "out_specs": (a, neither, neither)}
     x = np.arange(8, dtype=np.float32)
     with jax.default_device(jax.devices("cpu")[0]):
         looped, total, same = jax.jit(jax.shard_map(body, mesh=mesh, **specs))(x, 10 * x, x[:4])
