@@ -738,6 +738,20 @@ def test_an_attribute_needs_a_value_on_every_path():
         tabulate(lambda n: hasattr(Lopsided(n), "size"), np.array(NUMBERS), np.zeros(len(NUMBERS)))
 
 
+def test_a_variable_from_outside_the_kernel_is_not_lost():
+    last = 7
+
+    @tw.kernel
+    def remember(x):
+        nonlocal last
+        for i in tw.grid(2):
+            last = x[i]
+
+    with pytest.raises(tw.CompileError, match="a nonlocal variable from outside"):
+        remember(np.zeros(2))
+    assert last == 7
+
+
 def test_a_power_that_is_used_as_an_integer_needs_its_exponent_to_be_whole():
     with pytest.raises(ValueError, match=r"test_python_forms\.py:\d+.*n is negative"):
         tabulate(lambda n: 2**n & 1, np.array(NUMBERS), np.zeros(len(NUMBERS)))

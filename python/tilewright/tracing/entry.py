@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import gc
 import inspect
 import linecache
 import operator
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from types import FunctionType
+from types import CellType, FunctionType
 from typing import Any
 
 from .. import dtypes
@@ -23,6 +24,7 @@ from .expressions import RefusedSyntaxError
 from .frames import Unbound
 from .locations import LocatedError, Position
 from .nests import sequence_of
+from .opaque import holds_stand_ins
 from .reads import Reads
 from .snapshot import Snapshot
 from .trace import ACTIVE, Lessons, Trace, current, quote
@@ -196,7 +198,16 @@ def trace_kernel(
     """`names` has one for each of the call's run-time arguments. `texts` are sources, by their files."""
     lessons, roots = Lessons(), [function, *arguments.arguments.values()]
     before = Snapshot(roots, lessons.reads, for_writes=True)
-    ir, written = _trace(function, texts, arguments, names, call, lessons)
+    cells = [(each, contents) for each, contents in before.containers if isinstance(each, CellType)]
+    lessons.outer_cells.update(id(cell) for cell, _ in cells)
+    try:
+        ir, written = _trace(function, texts, arguments, names, call, lessons)
+    except CompileError:
+        # A variable of the caller's must not be left holding a stand-in.
+        for cell, contents in cells:
+            if contents and holds_stand_ins(gc.get_referents(cell)):
+                (cell.cell_contents,) = contents
+        raise
     # Filling a cache or a log is harmless. Counting is not, since later calls do not run the kernel's Python.
     if (changed := before.name_changed()) and _trace(function, texts, arguments, names, call, lessons)[0] != ir:
         message = (

@@ -94,7 +94,8 @@ class Frame:
     def __init__(self, body: FunctionType, own_names: Collection[str]) -> None:
         self.body = body
         cells = zip(body.__code__.co_freevars, body.__closure__ or (), strict=True)
-        named = [Variable(name, cell) for name, cell in cells]
+        outer = current().lessons.outer_cells
+        named = [Variable(name, cell) for name, cell in cells if id(cell) not in outer]
         self.own = [variable for variable in named if variable.name in own_names]
         self.returned = hidden_variable("returned", False)
         self.leaving = hidden_variable("leaving", False)
@@ -171,7 +172,8 @@ class Environment:
                 "once, at compile time; count in a plain variable, or unroll the loop with tw.unrolled"
             )
         if changed is not None:
-            what = f"`{changed}`" if isinstance(changed, str) else f"a {type(changed).__name__}"
+            kind = "nonlocal variable" if isinstance(changed, CellType) else type(changed).__name__
+            what = f"`{changed}`" if isinstance(changed, str) else f"a {kind}"
             raise CompileError(
                 f"{what} from outside this run-time `if` or loop is changed inside it; "
                 "assign a new value to a plain variable, or unroll the loop with tw.unrolled"

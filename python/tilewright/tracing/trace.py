@@ -38,6 +38,8 @@ class Lessons:
     #: The powers of two that a float is made of, and whether the kernel can be traced with each as a float.
     real_powers: dict[CallChain, bool] = field(default_factory=dict)
     reads: Reads = field(default_factory=Reads)
+    #: By identity, the cells that were there before the kernel ran. They are its caller's variables, not its own.
+    outer_cells: set[int] = field(default_factory=set)
 
 
 @dataclass(eq=False)
