@@ -106,10 +106,11 @@ need_ptxas() {
 }
 
 need_nvrtc() {
-  compgen -G "$root/.venv/lib/python*/site-packages/nvidia/cu13/lib/libnvrtc.so.13" >/dev/null && return
+  local packaged=$root/.venv/lib/python*/site-packages/nvidia/cu13
+  compgen -G "$packaged/lib/libnvrtc.so.13" >/dev/null && compgen -G "$packaged/include/cuda_fp16.h" >/dev/null && return
   compgen -G "/usr/local/cuda/lib64/libnvrtc.so.1[23]" >/dev/null && return
-  announce "Installing NVRTC"
-  pip_install --no-deps --ignore-installed 'nvidia-cuda-nvrtc==13.0.*'
+  announce "Installing NVRTC and CUDA's headers"
+  pip_install --no-deps --ignore-installed 'nvidia-cuda-nvrtc==13.0.*' 'nvidia-cuda-runtime==13.0.*'
 }
 
 need_torch_for_gpu() {

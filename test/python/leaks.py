@@ -6,11 +6,11 @@ import sys
 
 
 class MallocInfo(ctypes.Structure):
-    _fields_ = (("counters", ctypes.c_size_t * 10),)
+    _fields_ = (("counters", ctypes.c_uint * 10),)
 
 
 def malloced_bytes():
-    mallinfo = ctypes.CDLL(None).mallinfo2
+    mallinfo = ctypes.CDLL(None).mallinfo  # mallinfo2, which counts past 4 GB, needs glibc 2.33.
     mallinfo.restype = MallocInfo
     mapped, in_use = (mallinfo().counters[at] for at in (4, 7))
     return mapped + in_use

@@ -15,6 +15,7 @@ import pytest
 from kernels import attention, matmul
 
 import tilewright as tw
+from builds import BUILD
 from samples import assert_equal, integers, poisoned, wide
 
 
@@ -249,7 +250,7 @@ def test_an_edit_takes_effect_when_the_module_is_reloaded(tmp_path, monkeypatch)
 
 def test_tile_opt_reads_the_ir_and_every_operation_is_located():
     q = np.zeros((1, 1, 8, 64), np.float16)
-    tool = Path(tw.__file__).parents[2] / "bin" / "tile-opt"
+    tool = BUILD / "bin/tile-opt"
     command = [tool, "--mlir-print-debuginfo", "--mlir-print-local-scope"]
     text = subprocess.run(
         command, input=attention.trace(q, q, q, q.copy(), 64), capture_output=True, text=True, check=True
