@@ -60,8 +60,6 @@ void tile::buildOptimizationPipeline(OpPassManager &pm,
   if (options.trimLoops)
     pm.addPass(createSkipMasks());
   pm.addPass(createSplitReductions({.splits = options.splits}));
-  if (options.simplifyArithmetic)
-    pm.addPass(createSkipRescaling());
   normalize(pm);
 }
 

@@ -30,5 +30,5 @@
 // ATTENTION: v_exp_f32 33
 // ATTENTION-942: v_mfma_f32_16x16x16_bf16 128
 // ATTENTION-950: v_mfma_f32_16x16x32_bf16 64
-// ATTENTION-942: total 972
-// ATTENTION-950: total 677
+// ATTENTION-942: total 1006
+// ATTENTION-950: total 704

@@ -6,15 +6,6 @@ from browser import CHROMIUM, Browser
 from devices import DEVICES, USUAL_DEVICES
 
 
-def pytest_addoption(parser):
-    parser.addoption(
-        "--device",
-        action="append",
-        choices=list(DEVICES),
-        help="where kernels run; repeat it for several",
-    )
-
-
 def pytest_configure(config):
     config.addinivalue_line("markers", "also_on(*devices): by default, run on these devices as well")
     # Whoever names the GPU must not take a run of skipped tests for a pass.

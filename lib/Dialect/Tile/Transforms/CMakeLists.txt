@@ -23,7 +23,6 @@ tile_mlir_library(TileTransforms
   SinkBroadcasts.cpp
   SinkScales.cpp
   SkipMasks.cpp
-  SkipRescaling.cpp
   SplitCount.cpp
   SplitReductions.cpp
   TrimLoops.cpp)

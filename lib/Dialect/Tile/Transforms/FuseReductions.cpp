@@ -38,7 +38,9 @@ private:
   Value buildResult(BlockArgument sum, Value result);
   void buildDamping();
   Value damped(Operation &op, Value term);
-  bool isHarmlessNaN(BlockArgument sum, const Factor &factor);
+  bool isBareSumWith(Value value, const Factor &factor);
+  bool cancelsOut(Value sum, const Factor &factor);
+  bool needsRemainder(BlockArgument sum, const Factor &factor);
   const Scale &scaleOf(BlockArgument sum) {
     return *scales.of(second.getTiedLoopYieldedValue(sum)->get());
   }
@@ -215,29 +217,39 @@ Value Fusion::buildScaled(Value sum, const Factor &factor, Value late) {
       zero, scaled);
 }
 
-/// Whether the factor's remainder is 1, or else a NaN that can be done without.
-/// In `acc / total`, it is enough that the total has it. Under a guard, a row
-/// of nothing but -inf looks like one whose steps were all skipped.
-bool Fusion::isHarmlessNaN(BlockArgument sum, const Factor &factor) {
-  if (factor.isGuarded ||
-      factor.exponential->remainder() != Exponential::Remainder::OneOrNaN)
+/// Whether `value` is one of the loop's sums, with no guard on `factor`.
+bool Fusion::isBareSumWith(Value value, const Factor &factor) {
+  auto result = dyn_cast<OpResult>(Spread::of(value).source);
+  if (!result || result.getOwner() != second)
     return false;
-  auto dividesByLikeSum = [&](OpOperand &use) {
-    if (!isa<arith::DivFOp>(use.getOwner()) || use.getOperandNumber() != 0)
-      return false;
-    auto total =
-        dyn_cast<OpResult>(Spread::of(use.getOwner()->getOperand(1)).source);
-    if (!total || total.getOwner() != second || total == use.get())
-      return false;
-    BlockArgument carried = second.getTiedLoopRegionIterArg(total);
-    return loops.isDependent(carried) &&
-           llvm::any_of(scaleOf(carried).factors, [&](const Factor &other) {
-             return other.exponential && !other.isGuarded &&
-                    other.exponential->scalesLike(*factor.exponential);
+  BlockArgument sum = second.getTiedLoopRegionIterArg(result);
+  return loops.isDependent(sum) &&
+         constantOf(second.getTiedLoopInit(sum)->get()) == 0 &&
+         llvm::any_of(scaleOf(sum).factors, [&](const Factor &other) {
+           return other.exponential && !other.isGuarded &&
+                  other.exponential->scalesLike(*factor.exponential);
+         });
+}
+
+/// Whether `sum` serves only in quotients of such sums, as in `acc / total`.
+bool Fusion::cancelsOut(Value sum, const Factor &factor) {
+  return llvm::all_of(sum.getUsers(), [&](Operation *user) {
+    if (axesAfter(user, {}))
+      return cancelsOut(user->getResult(0), factor);
+    return isa<arith::DivFOp>(user) &&
+           llvm::all_of(user->getOperands(), [&](Value operand) {
+             return isBareSumWith(operand, factor);
            });
-  };
-  return guard || llvm::all_of(second.getTiedLoopResult(sum).getUses(),
-                               dividesByLikeSum);
+  });
+}
+
+/// A plain softmax's remainder only makes NaN of a row of nothing but -inf,
+/// which 0 / 0 does too. Under a guard, such a row looks like one whose steps
+/// were all skipped, and stays 0.
+bool Fusion::needsRemainder(BlockArgument sum, const Factor &factor) {
+  return factor.isGuarded ||
+         factor.exponential->remainder() != Exponential::Remainder::OneOrNaN ||
+         !(guard || cancelsOut(second.getTiedLoopResult(sum), factor));
 }
 
 /// Applies the factors that waited, and adds what the sum started from.
@@ -248,7 +260,7 @@ Value Fusion::buildResult(BlockArgument sum, Value result) {
   if (!scale.staysInRange())
     checks.addSum(bare);
   for (const Factor &factor : scale.factors) {
-    if (factor.exponential && isHarmlessNaN(sum, factor))
+    if (factor.exponential && !needsRemainder(sum, factor))
       continue;
     Value late = factor.exponential
                      ? factor.exponential->buildRemainder(builder)

@@ -38,6 +38,7 @@ tile_mlir_library(TileGPUTransforms
   RunningAhead.cpp
   ScheduleGrid.cpp
   ShareLoads.cpp
+  SkipRescaling.cpp
   SlotLayouts.cpp
   SpecializeWarps.cpp
   Stage.cpp

@@ -1,5 +1,6 @@
 #include "PlaceWaits.h"
 #include "RotateLoop.h"
+#include "SkipRescaling.h"
 
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
@@ -345,6 +346,7 @@ private:
       updates->push_back(factor);
     for (Operation *op : *updates)
       op->moveBefore(last);
+    llvm::for_each(*updates, skipRescaling);
     putOffPuts(llvm::filter_to_vector(releases, isBorrowedLate));
     scf::ForOp steady = matmulsHideArithmetic(mmas)
                             ? rotateInPlace(loop, late, mmas)

@@ -202,18 +202,6 @@ def SplitReductions : Tile_Pass<"split-reductions"> {
                         "Split any such loop this many ways; 0 to choose">];
 }
 
-def SkipRescaling : Tile_Pass<"skip-rescaling"> {
-  let summary = "Rescales an accumulator only when a running maximum has moved";
-  let description = [{
-    Where a multiplication that is marked `tile.repair` feeds a matmul, selects
-    between its result and the accumulator as it was, by whether the row's
-    factor is 1. The select is marked `tile.unlikely`, so a warp none of whose
-    rows has a new maximum branches past the multiplications.
-
-    No value changes.
-  }];
-}
-
 def FoldAccumulators : Tile_Pass<"fold-accumulators"> {
   let summary = "Lets a matmul add to what its result is added to";
   let description = [{

@@ -284,7 +284,8 @@ def PipelineLoops : TileGPU_Pass<"tile-pipeline-loops", [
       allow. The first iteration predicates it off, or is peeled where
       arithmetic sets the pace and a branch would add to it. The producer delays
       its loads alike. With `ping-pong`, the warp groups take turns to start
-      those two matmuls.
+      those two matmuls. Nothing hides a rescaling of that accumulator, so a
+      warp skips it while none of its rows has a new maximum.
     - Each wait sinks to the first use, and each release follows the wait that
       covers the slot's last reader.
   }];
