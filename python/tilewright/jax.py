@@ -45,14 +45,14 @@ def _varying_along(axes: frozenset[Any], array: Any) -> Any:
 
 def _sample_of(kind: Any) -> Any:
     """Something to tune on, since a trace has no data. Zeros are valid indices, but as floats they draw less power."""
-    with jax.ensure_compile_time_eval():
+    with jax.ensure_compile_time_eval(), jax.default_device(jax.local_devices()[0]):
         if not jnp.issubdtype(kind.dtype, jnp.floating):
             return jnp.zeros(kind.shape, kind.dtype).block_until_ready()
         return jax.random.normal(jax.random.key(0), kind.shape, jnp.bfloat16).astype(kind.dtype).block_until_ready()
 
 
 def _prepare(sketch: Sketch, types: dict[int, Any], tuned: bool) -> PreparedCall:
-    """For the default device. XLA's buffers are dense and aligned, and those that it lets a call write are disjoint."""
+    """For the first local device. XLA's buffers are dense and aligned, and those that it lets a call write are disjoint."""
     arrays = {at: stand_in_for(at, kind.dtype.name, kind.shape) for at, kind in types.items()}
     samples = {}
     if jax.default_backend() == "gpu":
