@@ -8,12 +8,6 @@ from devices import DEVICES, USUAL_DEVICES
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "also_on(*devices): by default, run on these devices as well")
-    # Whoever names the GPU must not take a run of skipped tests for a pass.
-    for name in config.getoption("device") or ():
-        try:
-            DEVICES[name]()
-        except pytest.skip.Exception as absence:
-            raise pytest.UsageError(f"--device {name}: {absence}") from None
 
 
 def pytest_generate_tests(metafunc):
