@@ -16,6 +16,7 @@ tile_mlir_library(TileGPUToThreads
   SharedLowerings.cpp
   SharedTile.cpp
   SliceLowerings.cpp
+  Speculation.cpp
   ThreadBuilder.cpp
   Transposition.cpp
   ValueLowerings.cpp

@@ -1,3 +1,5 @@
+#include "Speculation.h"
+
 #include "tile/Conversion/TileGPUToThreads/Lowerings.h"
 
 #include "tile/Support/Interruption.h"
@@ -71,6 +73,7 @@ LogicalResult tile::threads::lowerScalarCode(ModuleOp module) {
     TypeSwitch<Operation *>(op).Case<arith::AddFOp, arith::SubFOp>(
         [](auto sum) { contract(sum); });
   });
+  speculate(module);
   // Each lowering computed its own positions and constants.
   MLIRContext *context = module.getContext();
   IRRewriter rewriter(context);

@@ -102,6 +102,7 @@ static void lowerUnlikelySelect(ThreadBuilder &builder, arith::SelectOp op) {
       [&](OpBuilder &inner, Location loc) {
         scf::YieldOp::create(inner, loc, usual);
       });
+  branch->setAttr(unlikelyAttr, builder.getUnitAttr());
   builder.define(branch.getResults());
 }
 

@@ -15,7 +15,7 @@ inline constexpr llvm::StringLiteral inRangeAttr = "tile.in_range";
 
 /// On an `arith.select` of tiles whose mask is mostly false throughout,
 /// and has few distinct elements. A thread tests its own, and only if one is
-/// true computes the first choice.
+/// true computes the first choice. The mark passes to that branch.
 inline constexpr llvm::StringLiteral unlikelyAttr = "tile.unlikely";
 
 } // namespace tile

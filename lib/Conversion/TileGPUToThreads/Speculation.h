@@ -1,0 +1,18 @@
+// Work that starts before an unlikely branch, as if that were not taken.
+//
+// An assembler moves nothing across a branch, so the special function unit
+// would rest from a softmax's maxima until the branch that tests them. Instead,
+// a few elements go ahead, and the branch computes them again if it is taken:
+//
+//   x = large ? rare : x          p = exp2(x * c + o)
+//   p = exp2(x * c + o)     ->    if large: p = exp2(rare * c + o)
+#pragma once
+
+#include "mlir/IR/Operation.h"
+
+namespace tile::threads {
+
+/// Applies to each `scf.if` that an unlikely select was lowered to.
+void speculate(mlir::Operation *scope);
+
+} // namespace tile::threads
