@@ -246,9 +246,10 @@ class Snapshot:
         if origins.of_class(kind) != Origin.USER:
             return
         (entries,) = gc.get_referents(vars(kind))
-        # Python calls these without being asked by name. Those that make text tend to mention every attribute.
+        # Python calls these without being asked by name. Those that make text tend to mention every attribute,
+        # and the one that makes annotations, from Python 3.14 on, holds the class's whole dict.
         special = {name for name, each in entries.items() if str(name).startswith("__") and callable(each)}
-        self._watch(self._watch_attributes(entries, kind), special - {"__repr__", "__str__"})
+        self._watch(self._watch_attributes(entries, kind), special - {"__repr__", "__str__", "__annotate_func__"})
         self._watch_field(_BASES_OF, kind)
         self._pending.append(type(kind))
 
