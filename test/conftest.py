@@ -6,7 +6,9 @@ from devices import DEVICES
 
 
 def pytest_addoption(parser):
-    parser.addoption("--device", action="append", choices=list(DEVICES), help="where kernels run; repeat it for several")
+    parser.addoption(
+        "--device", action="append", choices=list(DEVICES), help="where kernels run; repeat it for several"
+    )
 
 
 def pytest_configure(config):

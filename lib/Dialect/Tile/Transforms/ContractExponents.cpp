@@ -129,7 +129,8 @@ void Contraction::apply() {
   // A floor against -inf matters only to rows that are large anyway.
   Spread peak = exponent.reference;
   if (auto floor = peak.source.getDefiningOp<arith::MaximumFOp>();
-      floor && constantOf(floor.getRhs()) == std::numeric_limits<float>::lowest())
+      floor &&
+      constantOf(floor.getRhs()) == std::numeric_limits<float>::lowest())
     peak.source = floor.getLhs();
   Value reference = peak.materialize(builder, loc, rows);
   Value lead = reference;
