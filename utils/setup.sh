@@ -106,7 +106,7 @@ need_ptxas() {
 }
 
 need_nvrtc() {
-  local packaged=$root/.venv/lib/python*/site-packages/nvidia/cu13
+  local packaged="$root/.venv/lib/python*/site-packages/nvidia/cu13"
   compgen -G "$packaged/lib/libnvrtc.so.13" >/dev/null && compgen -G "$packaged/include/cuda_fp16.h" >/dev/null && return
   compgen -G "/usr/local/cuda/lib64/libnvrtc.so.1[23]" >/dev/null && return
   announce "Installing NVRTC and CUDA's headers"
