@@ -49,9 +49,9 @@ void tile::buildOptimizationPipeline(OpPassManager &pm,
     pm.addPass(createRelaxTanh());
     pm.addPass(createSeparateBiases());
     pm.addPass(createFoldScales());
+    pm.addPass(createRelaxRounding());
     pm.addPass(createSinkScales());
     normalize(pm);
-    pm.addPass(createRelaxRounding());
     pm.addPass(createContractExponents());
     pm.addPass(createCanonicalizerPass());
   }

@@ -52,7 +52,7 @@ def test_many_loads_are_not_all_put_before_their_uses():
 
     x = np.zeros((80, 256), np.float32)
     assembly = kernel.options(warps=1).compile(x, x.copy(), target="sm_90a").asm
-    assert assembly[: assembly.index("add.f32")].count("ld.global") <= 4
+    assert assembly[: assembly.index("add.rn.f32")].count("ld.global") <= 4
 
 
 def test_long_code_is_shared_among_more_warps():

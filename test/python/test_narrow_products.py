@@ -103,8 +103,8 @@ def test_fast_sums_of_float8_stay_in_the_tensor_cores():
         matmul.options(splits=1).compile(*operands(float8_e4m3fn, float8_e4m3fn), PRECISION=each, target="sm_90a").asm
         for each in ("fast", None)
     )
-    assert "add.f32" in promoted
-    assert "add.f32" not in fast
+    assert "add.rn.f32" in promoted
+    assert "add.rn.f32" not in fast
 
 
 @pytest.mark.also_on("gfx942", "gfx950")

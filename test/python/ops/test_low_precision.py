@@ -126,7 +126,7 @@ def test_packed_weights_stay_in_registers(tmp_path, bits):
     arrays = x, integers((2, 128, 16 * bits), np.uint8), normal((2, 128), bfloat16), None, None, y
     compiled = packed_product_kernel.compile(*arrays, tw.int(bits), 128, True, 16, 256, target="sm_90a")
     loop = loop_around(compiled.asm, "wgmma.mma_async")
-    assert not any(each in loop for each in ("ld.global", "st.shared", "cvt.rn", "mul.f32"))
+    assert not any(each in loop for each in ("ld.global", "st.shared", "cvt.rn", "mul.rn.f32"))
     assert_no_complaint(compiled, tmp_path)
 
 

@@ -153,6 +153,61 @@ def test_a_rounded_maximum_is_no_bound(device):
 
 
 @tw.kernel
+def average(s, v, w, out, TERM: tw.Const, ROWS: tw.Const = 64):
+    for _ in tw.grid(1):
+        steps = tw.tiles(s.shape[1], 32)
+        peak, total, acc = tw.full((ROWS, 1), -tw.inf, s.dtype), 0, 0
+        for n in steps:
+            peak = tw.maximum(peak, s[:64, n].max(1 if ROWS > 1 else None, keepdims=True))
+        for n in steps:
+            total += tw.exp(s[:64, n] - peak).sum(1, keepdims=True)
+        for n in steps:
+            acc += TERM(tw.exp(s[:64, n] - peak), total, w[n][None, :], v[n, :16])
+        out[:64, :16] = acc
+
+
+def test_terms_that_are_normalized_at_different_points(device):
+    inputs = np.zeros((64, 96), f32), np.ones((96, 16), f32), np.ones(96, f32)
+    expected = np.full((64, 16), 2, f32)
+    check(device, average, *inputs, expected=expected, TERM=lambda p, z, w, v: (p / z) @ v + (p * w / z) @ v)
+
+
+def test_an_average_in_float64_keeps_its_digits(device):
+    inputs = np.zeros((64, 96)), np.ones((96, 16)), np.ones(96)
+    check(device, average, *inputs, expected=np.ones((64, 16)), rtol=1e-14, TERM=lambda p, z, w, v: (p / z) @ v)
+
+
+def test_rows_far_below_a_shared_maximum_do_not_underflow_float16(device):
+    s = np.zeros((64, 96), f32)
+    s[0, 0] = 20
+    constants = {"TERM": lambda p, z, w, v: (p / z).astype(v.dtype) @ v, "ROWS": 1}
+    check(device, average, s, np.ones((96, 16), f16), s[1], expected=np.ones((64, 16), f32), rtol=1e-3, **constants)
+
+
+def test_each_exponential_follows_the_maximum_that_it_subtracts(device):
+    @tw.kernel
+    def totals(x, out):
+        for _ in tw.grid(1):
+            peak = even_peak = -tw.inf
+            for n in tw.tiles(x.shape[0], 128):
+                peak = tw.maximum(peak, x[n].max())
+                even_peak = tw.maximum(even_peak, tw.where(n.index % 2 == 0, x[n], -tw.inf).max())
+            out[0] = peak
+            out[1] = total_of(lambda n: tw.where(n.index % 2 == 0, tw.exp(x[n] - even_peak), 0), x.shape[0])
+
+    check(device, totals, np.tile(f32([0, 100]), 128), expected=f32([100, 128]))
+
+
+def test_a_stored_maximum_is_one_of_the_written_values(device):
+    @tw.kernel
+    def largest(x, t, out):
+        for i in tw.grid(x.shape[0]):
+            out[i] = (x[i, :128] / t).max()
+
+    check(device, largest, MULTIPLES, 41.0, expected=MULTIPLES.max(1) / f32(41), rtol=0)
+
+
+@tw.kernel
 def apply(x, t, out, F: tw.Const):
     for m in tw.grid(tw.tiles(x.shape[0], 8)):
         out[m, :128] = F(x[m, :128], t)
@@ -178,6 +233,7 @@ FORMULAS = {
     "huge divisor": (lambda x, t: x * 1e33 / t, 3e38),
     "two scales": (lambda x, t: x * 0.1 * 10 == x, 0.0),
     "scales that cancel": (lambda x, t: x * 1e-30 * t * t, 1e30),
+    "rounding by addition": (lambda x, t: x * t + 12582912.0 - 12582912.0, 1 / 82),
     "distance from the top": (lambda x, t: x * t - top(x * t), 1.1e9),
     "difference of squares": (lambda x, t: root(x * t * (x * t) - t * x * (t * x)), 0.37),
 }

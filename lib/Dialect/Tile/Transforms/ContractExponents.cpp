@@ -64,8 +64,7 @@ private:
 /// that a distance which overflows would have given 0 anyway.
 static bool isUsual(const Scaling &scaling) {
   FloatRange range = FloatRange::of(scaling.factor.source);
-  return !scaling.divides() && range.leastMagnitude() >= 0x1p-50 &&
-         range.magnitude() <= 0x1p50;
+  return range.leastMagnitude() >= 0x1p-50 && range.magnitude() <= 0x1p50;
 }
 
 std::optional<Contraction> Contraction::match(Operation *op) {

@@ -49,16 +49,13 @@ bool Exponential::findCover(Value value) {
                         Spread::of(loops->twinOf(product.getOperand(1 - side)));
            });
   };
-  for (const Peak &candidate : loops->peaks) {
-    const Cover *found = llvm::find_if(candidate.covers, matches);
-    if (found == candidate.covers.end() ||
-        getElementTypeOrSelf(loops->first.getResult(candidate.index)) !=
-            getElementTypeOrSelf(value))
-      continue;
-    peak = &candidate, cover = found, x = value, pending = found->masked;
-    return true;
-  }
-  return false;
+  const Cover *found = llvm::find_if(peak->covers, matches);
+  if (found == peak->covers.end() ||
+      getElementTypeOrSelf(loops->first.getResult(peak->index)) !=
+          getElementTypeOrSelf(value))
+    return false;
+  cover = found, x = value, pending = found->masked;
+  return true;
 }
 
 /// Whether `link` masks, or scales or shifts by something that is as constant
@@ -101,7 +98,20 @@ int Exponential::signOfRate() const {
 
 std::optional<Exponential> Exponential::match(Operation *op,
                                               const LoopPair &loops) {
+  // Several peaks may cover one value. The one that is subtracted suits best.
+  std::optional<Exponential> best;
+  for (const Peak &peak : loops.peaks)
+    if (std::optional<Exponential> next = matchUnder(peak, op, loops);
+        next && (!best || next->remainder() < best->remainder()))
+      best = next;
+  return best;
+}
+
+std::optional<Exponential> Exponential::matchUnder(const Peak &peak,
+                                                   Operation *op,
+                                                   const LoopPair &loops) {
   Exponential result;
+  result.peak = &peak;
   result.loops = &loops;
   result.op = op;
   for (Value value = op->getOperand(0); !result.findCover(value);) {
@@ -262,7 +272,12 @@ bool Exponential::reachesOne() const {
   constexpr double farthestFloat16 = 65504;
   double start =
       constantOf(loops->first.getInitArgs()[peak->index]).value_or(0);
+  auto joinsTwo = [](const Cover &cover) {
+    return isa_and_nonnull<arith::MaximumFOp, arith::MinimumFOp>(
+        cover.value.getDefiningOp());
+  };
   return start * peak->direction <= -farthestFloat16 &&
+         llvm::count_if(peak->covers, joinsTwo) == 1 &&
          llvm::all_of(chain, [&](Link link) {
            return !link.isMask(*loops) ||
                   isSettledBy(cast<arith::SelectOp>(link.op),
@@ -273,6 +288,8 @@ bool Exponential::reachesOne() const {
 Exponential::Remainder Exponential::remainder() const {
   auto links = llvm::make_filter_range(
       chain, [&](Link link) { return !link.isMask(*loops); });
+  if (links.empty())
+    return Remainder::Any;
   Link innermost = *links.begin();
   if (!isa<arith::SubFOp>(innermost.op) ||
       !llvm::all_of(llvm::drop_begin(links), [](Link link) {

@@ -37,8 +37,8 @@ public:
   /// Whether a mask on the way from `x` makes some terms 0, whatever the shift.
   bool isMasked() const;
 
-  /// Whether the peak starts at infinity and no other mask hides `x`, so that
-  /// the largest term is 1.
+  /// Whether the peak starts at infinity and is taken over `x` alone, and no
+  /// other mask hides `x`, so that the largest term is 1.
   bool reachesOne() const;
 
   enum class Remainder {
@@ -74,6 +74,8 @@ private:
     bool multiplies() const;
   };
 
+  static std::optional<Exponential>
+  matchUnder(const Peak &peak, mlir::Operation *op, const LoopPair &loops);
   bool findCover(mlir::Value value);
   bool isLink(Link link) const;
   /// 1 or -1, or 0 if it is not known before run time.

@@ -93,7 +93,8 @@ static bool mayChangeBase(math::ExpOp op, Sensitivity &sensitivity) {
   if (exponent && exponent->isOfSoftmax())
     return true;
   std::optional<Scaling> scaling = Scaling::match(op.getOperand());
-  if (scaling && !isPowerOfTwo(constantOf(scaling->factor.source)))
+  if (scaling && constantOf(scaling->factor.source) &&
+      !isPowerOfTwo(constantOf(scaling->factor.source)))
     return !sensitivity.mayBe(op, Fate::Decisive);
   return (exponent || scaling) &&
          !sensitivity.mayBe(op, Fate::Stored | Fate::Decisive);

@@ -119,9 +119,18 @@ void Fusion::buildDamping() {
   Value steps = math::CeilOp::create(
       builder, loc,
       arith::DivFOp::create(builder, loc, length, toFloat(second.getStep())));
-  termCount = arith::MulFOp::create(
+  Value count = arith::MulFOp::create(
       builder, loc, arith::MaximumFOp::create(builder, loc, steps, number(1)),
-      number(static_cast<double>(termsInStep)));
+      number(static_cast<double>(2 * termsInStep)));
+  // With its fraction cleared it is a power of two, which changes no digit.
+  constexpr int32_t exponentBits = 0x7f800000;
+  Value bits =
+      arith::BitcastOp::create(builder, loc, builder.getI32Type(), count);
+  bits = arith::AndIOp::create(
+      builder, loc, bits,
+      arith::ConstantIntOp::create(builder, loc, exponentBits, 32));
+  termCount =
+      arith::BitcastOp::create(builder, loc, builder.getF32Type(), bits);
   damping = arith::DivFOp::create(builder, loc, number(1), termCount);
 }
 

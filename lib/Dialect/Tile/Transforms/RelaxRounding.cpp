@@ -53,6 +53,9 @@ static bool comesFromReduction(Value value, int depth = 0) {
 static bool mayMirrorProduct(Operation *sum, Value other) {
   if (isa<arith::SubFOp>(sum) && other.getDefiningOp<arith::MulFOp>())
     return true;
+  // Adding such a constant is a way to round to an integer.
+  if (std::abs(constantOf(other).value_or(0)) >= 0x1p22)
+    return true;
   Axes axes = Spread::of(other).axes;
   return (axes.empty() || axes.size() < longAxes(other).size()) &&
          comesFromReduction(other);
@@ -108,6 +111,10 @@ static bool isSoftmaxTotal(Value value, DenseSet<Value> &seen) {
            llvm::all_of(exponent->rate, [](const Scaling &scaling) {
              return FloatRange::of(scaling.factor.source).min >= 0;
            });
+  // A sum may be rescaled, but a product of two terms may be subnormal.
+  if (isa<arith::MulFOp>(op) && op->getOperand(0).getDefiningOp() &&
+      !op->getOperand(0).getDefiningOp<scf::ForOp>())
+    return false;
   if (isa<arith::SelectOp>(op))
     return areTotals(op->getOperands().drop_front());
   return isa<ReduceOp, arith::AddFOp, arith::MulFOp, arith::MaximumFOp>(op) &&

@@ -11,6 +11,7 @@ using namespace tile;
 
 bool Factor::operator==(const Factor &other) const {
   return kind == other.kind && axes == other.axes && late == other.late &&
+         normalizes == other.normalizes &&
          (!exponential || exponential->scalesLike(*other.exponential));
 }
 
@@ -33,8 +34,14 @@ bool Scale::hasExponential() const {
 bool Scale::staysInRange() const {
   auto rescaling =
       llvm::make_filter_range(factors, std::mem_fn(&Factor::rescales));
+  // A remainder is the size of the largest term, unless that is not in the sum.
+  auto isHarmless = [](const Factor &factor) {
+    return factor.normalizes &&
+           (!factor.exponential ||
+            (!factor.isGuarded && factor.exponential->reachesOne()));
+  };
   if (mayOverflow || llvm::range_size(rescaling) > 1 ||
-      !llvm::all_of(rescaling, std::mem_fn(&Factor::normalizes)))
+      !llvm::all_of(rescaling, isHarmless))
     return false;
   // Under the peak so far, a term may be 1 that ends up as 0, and a score that
   // weighs it may be a finite mask. Attention's values are not checked, since a
@@ -111,10 +118,8 @@ std::optional<Scale> Scales::addTo(Value value,
   term->unmasked.append(scale->unmasked);
   if (scale->sum == value)
     return term;
-  for (auto [own, other] : llvm::zip(term->factors, scale->factors)) {
+  for (auto [own, other] : llvm::zip(term->factors, scale->factors))
     own.isGuarded &= other.isGuarded;
-    own.normalizes &= other.normalizes;
-  }
   term->isData = term->isTrusted() && scale->isTrusted();
   term->bound += scale->bound;
   term->reachesBound = false;
@@ -131,6 +136,11 @@ std::optional<Scale> Scales::postpone(Operation *op, Factor::Kind kind,
   Factor factor{kind, spread.axes, spread.source};
   factor.normalizes =
       factor.rescales() && scale->hasExponential() && scale->bound <= moderate;
+  // Rows that share one peak do not each reach it.
+  if (factor.normalizes && llvm::any_of(factor.axes, [&](int64_t axis) {
+        return !llvm::is_contained(scale->factors.front().axes, axis);
+      }))
+    scale->reachesBound = false;
   scale->factors.push_back(factor);
   standIns[op] = term;
   return scale;
@@ -202,6 +212,11 @@ std::optional<Scale> Scales::interpretMatmul(MatmulOp matmul) {
 /// exponential, whose size the peak settles.
 std::optional<Scale> Scales::interpretNarrowing(Scale scale, Type element) {
   constexpr double largestFloat16 = 65504;
+  // A factor of `f64` may be beyond the range of the sum that it is applied to.
+  if (llvm::any_of(scale.factors, [](const Factor &factor) {
+        return factor.late && getElementTypeOrSelf(factor.late).isF64();
+      }))
+    return std::nullopt;
   if (element.isF32() || element.isBF16())
     return scale;
   if (!element.isF16() || !scale.hasExponential() ||
@@ -291,7 +306,10 @@ Scales::Scales(const LoopPair &loops)
     if (!loops.isDependent(&op) ||
         (op.getNumResults() == 1 && loops.isLate(op.getResult(0))))
       continue;
-    if (std::optional<Scale> scale = interpret(&op)) {
+    // Each squaring doubles the factors.
+    constexpr size_t mostFactors = 16;
+    if (std::optional<Scale> scale = interpret(&op);
+        scale && scale->factors.size() <= mostFactors) {
       scales[op.getResult(0)] = std::move(*scale);
     } else if (isShift(&op)) {
       shifted.insert(op.getResult(0));

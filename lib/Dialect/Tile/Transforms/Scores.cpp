@@ -127,8 +127,8 @@ static bool isTopOf(Value top, Value score) {
   top = Spread::of(top).source;
   if (auto reduce = top.getDefiningOp<ReduceOp>())
     return reduce.getCombiner() == Combiner::Max && reduce.getSource() == score;
-  if (auto a = Scaling::matchProduct(top), b = Scaling::matchProduct(score);
-      a && b && a->factor == b->factor)
+  if (auto a = Scaling::match(top), b = Scaling::match(score);
+      a && b && a->divides() == b->divides() && a->factor == b->factor)
     return isTopOf(a->rest, b->rest);
   auto a = Biased::match(top), b = Biased::match(score);
   return a && b && a->bias == b->bias && isTopOf(a->rest, b->rest);

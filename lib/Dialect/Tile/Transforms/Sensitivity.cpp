@@ -42,6 +42,10 @@ static Fate fateOf(OpOperand &use, Fate after) {
   unsigned index = use.getOperandNumber();
   Fate mixed = after & ~Fate::StoredAlone;
 
+  if (isa<StoreOp, ScatterOp>(op) &&
+      llvm::any_of(op->getOperand(1).getUsers(),
+                   llvm::IsaPred<LoadOp, GatherOp>))
+    return Fate::Decisive;
   if (isa<StoreOp, ScatterOp, AtomicOp>(op))
     return isWide(use.get()) ? Fate::Stored | Fate::StoredAlone : Fate::Lost;
   if (isa<arith::TruncFOp>(op))
@@ -53,23 +57,30 @@ static Fate fateOf(OpOperand &use, Fate after) {
 
   if (isa<arith::AddFOp, arith::SubFOp>(op))
     return beforeSum(after, [&] { return mayCancel(op); });
+  // A maximum picks one element, which a later kernel may subtract again.
   if (auto reduce = dyn_cast<ReduceOp>(op))
-    return beforeSum(mixed, [&] {
-      return reduce.getCombiner() == Combiner::Add && mayCancel(op);
-    });
+    return reduce.getCombiner() == Combiner::Add
+               ? beforeSum(mixed, [&] { return mayCancel(op); })
+               : after;
   if (isa<MatmulOp, math::FmaOp>(op))
     return beforeSum(mixed, [] { return true; });
 
   if (std::optional<Exponent> exponent = Exponent::match(op);
-      exponent && exponent->isOfSoftmax())
+      exponent && isMaximumOver(exponent->reference.source, exponent->score))
     return Fate::Lost;
-  if (isa<math::ExpOp, math::Exp2Op, math::LogOp, math::Log2Op, math::SqrtOp,
-          math::RsqrtOp, math::PowFOp, ApproxOp>(op) ||
+  // Near 1, a logarithm is a difference.
+  if (isa<math::LogOp, math::Log2Op>(op))
+    return beforeSum(after, [] { return true; }) | Fate::Singular;
+  if (isa<math::ExpOp, math::Exp2Op, math::SqrtOp, math::RsqrtOp, ApproxOp>(
+          op) ||
       (isa<arith::DivFOp>(op) && index == 1))
     return after | Fate::Singular;
+  // Their own error is as large.
+  if (isa<math::TanhOp, math::ErfOp>(op))
+    return mixed;
   if (isa<arith::MulFOp, arith::DivFOp, arith::NegFOp, arith::ExtFOp,
           arith::MaximumFOp, arith::MinimumFOp, arith::SelectOp, math::AbsFOp,
-          math::TanhOp, math::ErfOp, LoadOp, GatherOp, SliceOp, TakeOp>(op) ||
+          LoadOp, GatherOp, SliceOp, TakeOp>(op) ||
       axesAfter(op, {}))
     return after;
   return Fate::Decisive;

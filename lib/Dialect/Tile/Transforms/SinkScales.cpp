@@ -27,24 +27,25 @@ static bool isPositive(Value factor) {
 static LogicalResult sinkThrough(Operation *op, OpOperand &operand,
                                  std::optional<int64_t> axis,
                                  PatternRewriter &rewriter) {
-  std::optional<Scaling> product = Scaling::matchProduct(operand.get());
+  std::optional<Scaling> scaling = Scaling::match(operand.get());
   std::optional<Biased> biased = Biased::match(operand.get());
   if (!isInPlainLoop(op) || !isFloat32Tile(operand.get()) ||
-      !((product && isPositive(product->factor.source)) ||
+      !((scaling && isPositive(scaling->factor.source)) ||
         (biased && !llvm::is_contained(biased->bias.axes, axis))))
     return failure();
 
   Location loc = operand.get().getLoc();
   Operation *clone = rewriter.clone(*op);
   clone->setOperand(operand.getOperandNumber(),
-                    product ? product->rest : biased->rest);
+                    scaling ? scaling->rest : biased->rest);
   Value result = clone->getResult(0);
-  Value other = (product ? product->factor : biased->bias)
+  Value other = (scaling ? scaling->factor : biased->bias)
                     .materialize(rewriter, loc, shapeOf(result));
-  rewriter.replaceOp(
-      op, product ? rewriter.createOrFold<arith::MulFOp>(loc, result, other)
-                  : rewriter.createOrFold<arith::AddFOp>(
-                        loc, result, other, arith::FastMathFlags::reassoc));
+  // A copy keeps the flags, and so rounds as the original does.
+  Operation *rising = rewriter.clone(*operand.get().getDefiningOp());
+  rising->setOperands({result, other});
+  rising->getResult(0).setType(result.getType());
+  rewriter.replaceOp(op, rising);
   return success();
 }
 

@@ -143,8 +143,8 @@ def FoldScales : Tile_Pass<"fold-scales"> {
 def SinkScales : Tile_Pass<"sink-scales"> {
   let summary = "Scales a row's maximum instead of its elements";
   let description = [{
-    In a loop, moves a finite positive factor, or a row's bias whose addition is
-    marked `reassoc`, past a mask of -inf and past a maximum along the row.
+    In a loop, moves a finite positive factor or divisor, or a row's bias whose
+    addition is marked `reassoc`, past a mask of -inf and a row's maximum.
 
     No value changes.
   }];
