@@ -1,18 +1,30 @@
 """The work of compiling grows in line with a kernel. It is counted, not timed; benchmarks/growth.py times it."""
 
-import itertools
+import collections
 
 import numpy as np
+import pytest
 
 import tilewright as tw
+from tilewright.tracing.trace import Trace
 
 
-def test_nested_loops_do_not_multiply_the_trials():
-    trials = itertools.count()
+@pytest.fixture
+def emitted(monkeypatch):
+    """How often each operation is traced, in any attempt. A kernel that counted for itself would be traced again."""
+    counts, emit = collections.Counter(), Trace.emit
 
+    def counting(trace, name, *arguments, **keywords):
+        counts[name] += 1
+        return emit(trace, name, *arguments, **keywords)
+
+    monkeypatch.setattr(Trace, "emit", counting)
+    return counts
+
+
+def test_nested_loops_do_not_multiply_the_trials(emitted):
     def nest(value, depth, n):
         if depth == 0:
-            next(trials)
             return value * 0.5 + 1
         for _ in range(n):
             value = nest(value, depth - 1, n)
@@ -26,22 +38,19 @@ def test_nested_loops_do_not_multiply_the_trials():
     x = np.float32([4])
     kernel(x, 1)
     assert x == 3
-    assert next(trials) <= 2 * 12
+    assert 1 <= emitted["arith.mulf"] <= 2 * 12
 
 
-def test_the_old_values_of_many_atomics_take_one_more_attempt():
-    attempts = itertools.count()
-
+def test_the_old_values_of_many_atomics_take_one_more_attempt(emitted):
     @tw.kernel
     def kernel(x):
-        next(attempts)
         for i in tw.grid(1):
             x[3] = tw.atomic_add(x, i, 1) + tw.atomic_max(x, 1, 1) + tw.atomic_or(x, 2, 1)
 
     x = np.int32([2, 4, 8, 0])
     kernel(x)
     assert list(x) == [3, 4, 9, 14]
-    assert next(attempts) == 2
+    assert emitted["tile.grid"] == 2
 
 
 def test_many_loads_are_not_all_put_before_their_uses():

@@ -124,7 +124,7 @@ def test_a_chip_with_anothers_shared_memory_is_planned_like_it(tiles):
 
 
 def test_too_little_shared_memory_is_an_error():
-    with pytest.raises(tw.CompileError, match="needs 65536 bytes of shared memory, but sm_80 has 40000"):
+    with pytest.raises(tw.CompileError, match="needs 49152 bytes of shared memory, but sm_80 has 40000"):
         matmul.options(target="sm_80", shared_bytes=40000).compile(A, W.T, C)
 
 
