@@ -556,6 +556,49 @@ _tensor(lambda scale: scale.numpy()[2], 3)
 _tensor(lambda scale: np.asarray(scale).mean(), 3)
 
 
+def _statement(fill):
+    """`fill` copies a tensor into zeros, which are an array or a tensor."""
+
+    def read(scale, zeros):
+        fill(zeros, scale)
+        return float(zeros[1])
+
+    _tensor(lambda scale: read(scale, np.zeros(3)), 3)
+    _tensor(lambda scale: read(scale, scale.new_zeros(3)), 3)
+
+
+@_statement
+def _by_a_call(zeros, scale):
+    if isinstance(zeros, np.ndarray):
+        np.copyto(zeros, scale)
+    else:
+        zeros.copy_(other=scale)
+
+
+@_statement
+def _by_assignment(zeros, scale):
+    zeros[:] = scale
+
+
+@_statement
+def _by_assigning_an_attribute(zeros, scale):
+    zeros.real = scale
+
+
+@_statement
+def _as_an_index(zeros, scale):
+    zeros[:] = 2
+    zeros[scale] = 1
+
+
+@_statement
+def _in_place(zeros, scale):
+    if isinstance(zeros, np.ndarray):
+        np.add.at(zeros, [0, 1, 2], scale)
+    else:
+        zeros += scale
+
+
 @changing
 def submodule():
     torch = pytest.importorskip("torch")
@@ -634,6 +677,22 @@ def test_what_the_kernel_does_not_read_may_change(traces):
         layer.steps += 1
         Layer.calls += 1
     assert len(traces) == 1
+
+
+def test_a_tensor_that_is_only_put_in_a_container_may_change(traces):
+    weight = pytest.importorskip("torch").ones(3)
+
+    def read():
+        listed, named = [], {}
+        listed.append(weight)
+        listed += [weight]
+        named["weight"] = weight
+        return len(listed) + len(named)
+
+    kernel = kernel_of(read)
+    assert result_of(kernel) == 3
+    weight += 1
+    assert [result_of(kernel), len(traces)] == [3, 1]
 
 
 def test_a_variant_names_the_question_that_changed():

@@ -96,6 +96,8 @@ def _write(owner: Any, name: str, value: Any) -> None:
         with current().building(owner):
             call_implicitly(set_, descriptor, owner, value)
     else:
+        if _is_array(owner):
+            opaque.watch_tensors(value)
         setattr(owner, name, value)
 
 
@@ -126,6 +128,8 @@ class _View:
         if is_users(special := class_attribute(type(owner), "__setitem__")):
             call_implicitly(special, owner, index, value)
         else:
+            if _is_array(owner):
+                opaque.watch_tensors(index, value)
             owner[index] = value
 
     def __delitem__(self, index: Any) -> None:
@@ -138,6 +142,12 @@ def _state_of(view: _View) -> tuple[Any, bool]:
 
 def _is_foreign(owner: object) -> bool:
     return origins.of_instance(owner) == Origin.FOREIGN
+
+
+def _is_array(owner: object) -> bool:
+    """Of the host's or a library's. It copies the elements of what it is assigned, where a list would refer to it."""
+    is_convertible = hasattr(type(owner), "__array__") or hasattr(type(owner), "__dlpack__")
+    return is_convertible and origins.of_instance(owner) != Origin.OURS
 
 
 def _needs_view(owner: Any) -> bool:
@@ -157,7 +167,7 @@ def for_reading(owner: Any) -> Any:
 def for_writing(owner: Any) -> Any:
     """Likewise for the target of an assignment."""
     aliases.before_change(owner)
-    return _View(owner, True) if _needs_view(owner) else owner
+    return _View(owner, True) if _needs_view(owner) or _is_array(owner) else owner
 
 
 def from_the_end(owner: Any, literal: int) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import io
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -60,6 +61,17 @@ def ask(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> An
     return answer
 
 
+def watch_tensors(*values: Any) -> None:
+    """Has each launch check the elements that an operation reads, where it has effects and cannot be made again."""
+    for each in _leaves(values, depth=5):
+        if origins.hides_values(each) and hasattr(type(each), "__dlpack__"):
+            ask(_elements, each)
+
+
+def _elements(tensor: Any) -> Any:
+    return tensor.detach().clone() if hasattr(tensor, "detach") else copy.copy(tensor)
+
+
 def _draw(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """Random numbers are constants only from a generator that the kernel seeds, under the same run-time conditions."""
     trace, owner = current(), origins.owner_of(function)
@@ -87,6 +99,8 @@ def call(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any], is
     else:
         if module not in _INCURIOUS or name in _FORMATTING:
             current().reads.expose((owner, given))
+        if module not in _INCURIOUS:
+            watch_tensors(given)
         aliases.before_change(owner)
         result = function(*arguments, **keywords)
 

@@ -62,6 +62,7 @@ def operate(name: str, *operands: Any) -> Any:
         is_in_place = name[0] == "i" and len(operands) == 2
         if not is_in_place or not hasattr(operands[0], f"__{name}__"):
             return opaque.ask(function, *operands)
+        opaque.watch_tensors(operands[1])
     if name.endswith("mod") and isinstance(operands[0], str):
         current().reads.expose(operands[1])
     _expose_plain_objects(*operands)
