@@ -124,6 +124,24 @@ def test_a_run_time_integer_must_fit_too(function, number):
         evaluate(function, BYTES, out, number)
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, i, n: tw.where(x[i] > 9, x[i], i.start + n * 2**32 + 7),
+        lambda x, i, n: tw.where(x[i] > 9, x[i], i.start + 2**32 + 7 if n else 7),
+        lambda x, i, n: tw.where(x[i] > 9, x[i], 7 - np.int64(2**32) * n),
+        lambda x, i, n: tw.maximum(x[i], (i.start + n) * 2**40 | 7),
+        lambda x, i, n: x[i] if x[0] else n * 2**32 + 7,
+    ],
+)
+def test_an_integer_made_of_a_wide_constant_must_fit_int32(function):
+    x, out = np.zeros(8, np.int32), np.zeros(8)
+    evaluate(function, x, out, 0)
+    assert_equal(out, 7)
+    with pytest.raises(ValueError, match=rf"numbers\.py:{function.__code__.co_firstlineno}.*does not fit in int32"):
+        evaluate(function, x, out, 1)
+
+
 def test_a_power_of_a_tile_that_becomes_a_float(device):
     exponents, out = padded(np.arange(-4, 4), np.int8), poisoned(8)
     device.run(evaluate, lambda x, i: 1.5 * 2 ** -x[i], exponents, out)

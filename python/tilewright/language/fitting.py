@@ -6,12 +6,13 @@ else it would silently become another number.
 
 from __future__ import annotations
 
+from numbers import Integral
 from typing import Any
 
 from ..dtypes import DType, Kind
 from ..tracing.trace import current
 from . import debugging, literals, selection
-from .operands import as_operand, common_type, type_of
+from .operands import as_operand, classes_of, common_type, type_of
 from .tile import Tile
 
 
@@ -20,6 +21,15 @@ def wrapped(value: Any, dtype: DType) -> Any:
     operand = as_operand(value)
     is_wrappable = type(operand) is int and dtype.kind == Kind.INTEGER and -(1 << 63) <= operand < 1 << 64
     return dtype.wrap(operand) if is_wrappable else operand  # type: ignore[arg-type]
+
+
+def note_arithmetic(*values: Any) -> None:
+    """Of the kernel's own sums and products. A constant past 32 bits shows that its integers are not all positions."""
+    is_wide = any(isinstance(each, Integral) and not -(1 << 31) <= int(each) < 1 << 31 for each in values)
+    if is_wide and any(isinstance(each, Tile) and int in classes_of(each) for each in values):
+        trace = current()
+        if not trace.lessons.has_wide_integers:
+            trace.lessons.has_wide_integers = trace.is_outdated = True
 
 
 def _limits_to_check(number: Any, dtype: DType) -> tuple[int | None, int | None]:
@@ -31,7 +41,8 @@ def _limits_to_check(number: Any, dtype: DType) -> tuple[int | None, int | None]
         return lowest if number < lowest else None, highest if number > highest else None
     trace = current()
     # A check in the grid costs time, so a position there is trusted to fit an index tile of 32 bits.
-    bits = 32 if trace.is_narrow or number.value.block is not trace.launch else 64
+    is_trusted = trace.is_narrow or number.value.block is not trace.launch
+    bits = 32 if is_trusted and not trace.lessons.has_wide_integers else 64
     return lowest if lowest > -(1 << bits - 1) else None, highest if highest < (1 << bits - 1) - 1 else None
 
 

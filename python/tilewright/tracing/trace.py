@@ -35,6 +35,8 @@ class Lessons:
     fetching: set[CallChain] = field(default_factory=set)
     #: Whether a float64 is made of a value that has a shadow.
     needs_shadows: bool = False
+    #: Whether a run-time Python integer is computed from a constant past 32 bits.
+    has_wide_integers: bool = False
     #: The powers of two that a float is made of, and whether the kernel can be traced with each as a float.
     real_powers: dict[CallChain, bool] = field(default_factory=dict)
     reads: Reads = field(default_factory=Reads)
