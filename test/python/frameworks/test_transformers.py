@@ -60,9 +60,10 @@ def gradients(model, **inputs):
 def test_a_pretrained_model_says_the_same(torch_place):
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(PRETRAINED)
-        model = transformers.AutoModelForCausalLM.from_pretrained(PRETRAINED, dtype=torch.float32).to(torch_place)
+        model = transformers.AutoModelForCausalLM.from_pretrained(PRETRAINED, dtype=torch.float32, use_kernels=False)
     except OSError:
         pytest.skip(f"{PRETRAINED} cannot be downloaded")
+    model.to(torch_place)
     prompt = tokenizer("The capital of France is", return_tensors="pt").to(torch_place)
     expected = model.generate(**prompt, max_new_tokens=3, **GREEDY)
     actual = patch(model).generate(**prompt, max_new_tokens=3, **GREEDY)
