@@ -52,7 +52,7 @@ def _sample_of(kind: Any) -> Any:
 
 
 def _prepare(sketch: Sketch, types: dict[int, Any], tuned: bool) -> PreparedCall:
-    """For the first local device. XLA's buffers are dense and aligned, and those that it lets a call write are disjoint."""
+    """For the first local device. XLA's buffers are dense and aligned, and those that a call writes are disjoint."""
     arrays = {at: stand_in_for(at, kind.dtype.name, kind.shape) for at, kind in types.items()}
     samples = {}
     if jax.default_backend() == "gpu":
