@@ -44,11 +44,14 @@ def _finite(array):
     return np.where(np.isfinite(array), np.abs(array), 0)
 
 
+def _weights(case):
+    arrays = [each for each in case.arguments.values() if getattr(each, "summed", False)]
+    return [each.view(each.allocate()).astype(np.float64) for each in arrays]
+
+
 def _flushed(case):
     """What the sum of a row may lose when subnormal results are flushed, each of which may have a weight."""
-    arrays = [each for each in case.arguments.values() if getattr(each, "summed", False)]
-    weights = [_finite(each.view(each.allocate()).astype(np.float64)).sum() for each in arrays]
-    return 2 * float(FLOAT32.tiny) * max([1, *weights])
+    return 2 * float(FLOAT32.tiny) * max([1, *(_finite(each).sum() for each in _weights(case))])
 
 
 def find_unfaithful(case, name, default, exact, true, size):
@@ -63,5 +66,7 @@ def find_unfaithful(case, name, default, exact, true, size):
         # Exact mode is no standard where its own overflow, or underflow, has spoilt it.
         is_spoilt = np.where(np.isfinite(true), ~np.isfinite(exact), ~_same(exact, true))
         may_overflow = ~(size < FLOAT32.max) & np.isfinite(true)
+        # An infinite weight makes NaN of a flushed term.
+        is_flushed = np.isinf(exact) & np.isnan(default) & any(np.isinf(each).any() for each in _weights(case))
         is_hidden = np.isnan(exact) & case.hides
-    return ~(_same(default, exact) | is_near | is_spoilt | may_overflow | is_hidden)
+    return ~(_same(default, exact) | is_near | is_spoilt | may_overflow | is_flushed | is_hidden)

@@ -128,6 +128,17 @@ def summarize(x, out, TERM: tw.Const):
         out[i] = total_of(lambda n: TERM(tw.exp(x[i, n] - peak), x[i, n]), x.shape[1])
 
 
+def test_a_soft_cap_is_accurate_where_the_total_shows_it(device):
+    @tw.kernel
+    def total(x, out):
+        for _ in tw.grid(1):
+            s = 50 * tw.tanh(x[:8, :2] / 50)
+            out[:8] = tw.exp(s - s.max(1, keepdims=True)).sum(1)
+
+    x = normal(8, 2)
+    check(device, total, x, expected=f32(1 / softmax(50 * np.tanh(x.astype(np.float64) / 50)).max(1)), rtol=4e-7)
+
+
 def test_a_finite_mask_weighs_nothing(device):
     x = np.full((1, 384), LOWEST, f32)
     x[0, 300:302] = 2

@@ -86,17 +86,12 @@ static void selectAddedMask(arith::AddFOp op) {
 }
 
 /// Rounding `x * log2(e)` costs an ulp of the result for each unit of `x`. In a
-/// softmax that is less than an ulp of the largest term; an argument that is a
-/// rounded product has such an error already.
+/// softmax that is less than an ulp of the largest term.
 static bool mayChangeBase(math::ExpOp op, Sensitivity &sensitivity) {
   std::optional<Exponent> exponent = Exponent::match(op);
   if (exponent && exponent->isOfSoftmax())
     return true;
-  std::optional<Scaling> scaling = Scaling::match(op.getOperand());
-  if (scaling && constantOf(scaling->factor.source) &&
-      !isPowerOfTwo(constantOf(scaling->factor.source)))
-    return !sensitivity.mayBe(op, Fate::Decisive);
-  return (exponent || scaling) &&
+  return (exponent || Scaling::match(op.getOperand())) &&
          !sensitivity.mayBe(op, Fate::Stored | Fate::Decisive);
 }
 

@@ -168,19 +168,13 @@ bool Exponent::isRounded() const {
   return ::isRounded(op->getResult(0)) && !isRetaken(op);
 }
 
-static bool isOnlySummed(Operation *exponential) {
-  return exponential->hasOneUse() &&
-         isa<ReduceOp>(*exponential->user_begin()) && !isRetaken(exponential);
-}
-
 std::vector<ScorePart> ScorePart::allOf(const Exponent &exponent) {
   // The maximum and the subtraction.
   bool servesSoftmaxAlone =
       exponent.score.hasNUses(2) && exponent.isOfSoftmax();
-  std::vector<ScorePart> parts{
-      {exponent.score, llvm::to_vector<2>(exponent.rate),
-       servesSoftmaxAlone &&
-           (exponent.isRounded() || isOnlySummed(exponent.op))}};
+  std::vector<ScorePart> parts{{exponent.score,
+                                llvm::to_vector<2>(exponent.rate),
+                                servesSoftmaxAlone && exponent.isRounded()}};
   for (size_t next = 0; next < std::min(parts.size(), mostVisited); ++next) {
     ScorePart part = parts[next];
     auto descend = [&](Value operand) {

@@ -77,9 +77,8 @@ struct ScorePart {
   static std::vector<ScorePart> allOf(const Exponent &exponent);
 
   /// Builds whether an absolute error in this part is negligible. That is so if
-  /// the exponentials are rounded to 16 bits or only summed, and the error
-  /// stays far below such a rounding. Only a run-time scalar makes it no
-  /// constant.
+  /// the exponentials are rounded to 16 bits, and the error stays far below
+  /// that rounding. The result is a constant unless a run-time scalar decides.
   mlir::Value buildIsNegligible(mlir::OpBuilder &builder,
                                 mlir::Value error) const;
 

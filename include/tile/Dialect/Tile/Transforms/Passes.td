@@ -97,7 +97,7 @@ def RelaxTanh : Tile_Pass<"relax-tanh"> {
     Most of the cost of `tanh` buys relative accuracy near 0, which an exponent
     has no use for. One that is part of a softmax's score becomes
     `1 - 2 / (exp(2 x) + 1)`, if the cap is at most 64 and the exponentials are
-    rounded to 16 bits or only summed. A cap that is known only at run time
+    rounded to 16 bits. A cap that is known only at run time
     chooses between the two forms with an `scf.if`.
 
     A score moves by up to 2^-16.
@@ -112,7 +112,7 @@ def SeparateBiases : Tile_Pass<"separate-biases"> {
     computes `i` as the sum of a column that never changes and a row, both
     floats. No integer is then converted for each element.
 
-    If the exponentials are rounded to 16 bits or only summed, and the bias
+    If the exponentials are rounded to 16 bits, and the bias
     changes by at most 256 across a tile, the two are scaled and added one after
     the other, and the row's addition is marked `reassoc`. A slope that is known
     only at run time is tested by an `scf.if`.
@@ -129,7 +129,7 @@ def FoldScales : Tile_Pass<"fold-scales"> {
     | Before | After | If |
     |---|---|---|
     | `x + where(mask, 0, -inf)` | `where(mask, x, -inf)` | it is a score, in a loop |
-    | `exp(x)` | `exp2(x * log2(e))` | `x` is a softmax's exponent or a rounded product, or no wide result shows the error |
+    | `exp(x)` | `exp2(x * log2(e))` | `x` is a softmax's exponent, or no wide result shows the error |
     | `x * a / b`, for constants | `x * (a / b)` | no comparison, integer or stored element shows the rounding |
     | the same, for a score in a loop | `(usual ? x : x * a / b) * (usual ? a / b : 1)` | likewise |
 
